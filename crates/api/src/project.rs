@@ -1,0 +1,56 @@
+//! Registered folders and their permission modes.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::named_enum;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Project {
+    /// Stays the same when the project is renamed.
+    pub id: String,
+    pub name: String,
+    /// Absolute, with every link resolved.
+    pub path: PathBuf,
+    pub mode: Mode,
+    pub commands: Commands,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Mode {
+        ReadOnly,
+        Handoff,
+        #[default]
+        Ask,
+        Edit,
+        Project,
+        Full,
+    }
+}
+
+named_enum! {
+    /// The switch for commands that stands beside the mode.
+    #[derive(Default)]
+    pub enum Commands {
+        Off,
+        #[default]
+        Sandbox,
+        Unconfined,
+    }
+}
+
+impl Mode {
+    /// What the mode means, in one line that suits both the owner and a model.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Mode::ReadOnly => "reading only; edits and commands are refused",
+            Mode::Handoff => "reading, and writing plans under .ai-bridge/; nothing else",
+            Mode::Ask => "reading runs; edits and commands wait for approval",
+            Mode::Edit => "reading and edits run; commands wait for approval",
+            Mode::Project => "reading and edits run; commands run when they can be sandboxed",
+            Mode::Full => "everything runs without approval, except the use of secret files",
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The Owner API: everything that the window and the CLI can ask for.
+//!
+//! Each variant's doc comment names the type of its reply, where it has one.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Commands, Decision, Mode, Scope, ToolSet, named_enum};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    Owner(OwnerRequest),
+    Server(ServerRequest),
+}
+
+/// Requests that the gate answers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum OwnerRequest {
+    /// `Vec<Project>`
+    Projects,
+    /// `Project`
+    AddProject { path: PathBuf, name: Option<String>, mode: Option<Mode> },
+    /// `Project`
+    SetProject { project: String, change: ProjectChange },
+    RemoveProject { project: String },
+    /// `Vec<Client>`
+    Clients,
+    /// `Client`
+    SetClient { client: String, change: ClientChange },
+    RevokeClient { client: String },
+    /// `Vec<Approval>`, oldest first
+    Approvals,
+    Decide { id: String, decision: Decision },
+    /// `Vec<GrantView>`
+    Grants,
+    RevokeGrant { id: String },
+    /// `Vec<Activity>`, newest first
+    Activity { limit: u32, before: Option<i64> },
+    /// `Settings`
+    Settings,
+    /// `Settings`. The value is JSON, or else plain text.
+    SetSetting { name: String, value: String },
+}
+
+/// Requests about the server and its listeners.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ServerRequest {
+    /// `Status`
+    Status,
+    /// `NewClient`
+    AddClient { name: String, read_only: bool, tools: ToolSet },
+    /// `Revision`, as soon as it differs from `seen`. The caller counts as showing the queue to
+    /// the owner until its connection ends.
+    Watch { seen: Option<Revision>, by: Program },
+    /// `bool`: whether a desktop program is attached, and so was asked to show its window.
+    ShowWindow,
+    /// `bool`: whether this was an idle console server, which now stops.
+    HandOver,
+    Stop,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ProjectChange {
+    pub name: Option<String>,
+    pub mode: Option<Mode>,
+    pub commands: Option<Commands>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ClientChange {
+    pub projects: Option<ProjectChoice>,
+    pub scopes: Option<Vec<Scope>>,
+    pub tools: Option<ToolSet>,
+    pub structured: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ProjectChoice {
+    All,
+    Named(Vec<String>),
+}
+
+named_enum! {
+    pub enum Program {
+        Console,
+        Desktop,
+    }
+}
+
+/// Counters that rise when their part of the state changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    pub queue: u64,
+    pub config: u64,
+    pub activity: u64,
+    /// Rises when the window should be shown.
+    pub summons: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub program: Option<Program>,
+    pub version: String,
+    /// The local MCP endpoint, while the server runs.
+    pub url: Option<String>,
+    pub data_folder: PathBuf,
+    pub pending: usize,
+    pub paused: bool,
+}
+
+impl From<OwnerRequest> for Request {
+    fn from(request: OwnerRequest) -> Self {
+        Request::Owner(request)
+    }
+}
+
+impl From<ServerRequest> for Request {
+    fn from(request: ServerRequest) -> Self {
+        Request::Server(request)
+    }
+}

@@ -1,0 +1,24 @@
+//! `deskgate`: the CLI, the headless server and the stdio adapter.
+
+mod adapter;
+mod args;
+mod call;
+mod commands;
+mod prompt;
+mod serve;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use deskgate_api::IoContext;
+use deskgate_platform::DataDir;
+
+fn main() -> ExitCode {
+    let args::Cli { json, command } = args::Cli::parse();
+    let data = DataDir::locate().about("The data folder");
+    data.and_then(|data| commands::run(&data, command, show::Output { json })).unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,59 @@
+//! Unified diffs of a file's two versions.
+
+use std::{fmt::Write, time::Duration};
+
+use deskgate_api::{Change, FileDiff, size};
+use similar::{ChangeTag, TextDiff};
+
+use crate::text;
+
+/// Compares two versions, of which one may not exist.
+pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
+    let change = match (before, after) {
+        (None, _) => Change::Added,
+        (_, None) => Change::Deleted,
+        _ => Change::Modified,
+    };
+    let mut diff = FileDiff { path: path.to_owned(), change, added: 0, removed: 0, hunks: String::new() };
+    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let (Some(old), Some(new)) = (text::decode(before), text::decode(after)) else {
+        let [before, after] = [before, after].map(|bytes| size(bytes.len() as u64));
+        diff.hunks = format!("\\ Binary file: {before} before, {after} after\n");
+        return diff;
+    };
+    let (old_lines, new_lines) = (old.lines(), new.lines());
+    // Carriage returns are noise, unless they are part of what changes.
+    let restyled = old.content.contains('\r') != new.content.contains('\r');
+    let (old, new) = if change == Change::Modified && (restyled || old_lines == new_lines) {
+        (&old.content, &new.content)
+    } else {
+        (&old_lines, &new_lines)
+    };
+    let [old, new]: [Vec<&str>; 2] = [old, new].map(|text| text.split_inclusive('\n').collect());
+    // Past the time limit the diff is longer than it need be, and still right.
+    let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
+    for hunk in lines.unified_diff().iter_hunks() {
+        _ = writeln!(diff.hunks, "{}", hunk.header());
+        for line in hunk.iter_changes() {
+            diff.added += usize::from(line.tag() == ChangeTag::Insert);
+            diff.removed += usize::from(line.tag() == ChangeTag::Delete);
+            _ = write!(diff.hunks, "{}{}", line.tag(), line.value());
+            if !line.value().ends_with('\n') {
+                diff.hunks.push_str("\n\\ No newline at end of file\n");
+            }
+        }
+    }
+    diff
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn carriage_returns_show_only_when_they_change() {
+        let hunks = |before: &[u8], after: &[u8]| diff("f", Some(before), Some(after)).hunks;
+        assert_eq!(hunks(b"a\r\nb\r\n", b"a\r\nc\r\n"), "@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
+        assert_eq!(hunks(b"a\r\n", b"a\n"), "@@ -1 +1 @@\n-a\r\n+a\n");
+    }
+}

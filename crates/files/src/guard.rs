@@ -1,0 +1,116 @@
+//! Which paths hold secrets, and which are executed by other programs.
+//!
+//! Only the path decides, so code that merely looks like a secret is never hidden. Names are
+//! compared as the most lenient file system would compare them.
+
+use std::borrow::Cow;
+
+const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store"];
+const SECRET_NAMES: &[&str] = &[
+    ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc", ".htpasswd", ".git-credentials",
+    ".dev.vars", ".vault-token", ".credentials.json", "credentials", "credentials.json",
+    "credentials.toml", "application_default_credentials.json", "secrets.json", "secrets.toml",
+    "secrets.yaml", "secrets.yml", "service-account.json", ".bash_history", ".zsh_history",
+];
+const SECRET_EXTENSIONS: &[&str] =
+    &["env", "pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk", "kdbx", "tfstate"];
+const PRIVATE_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+/// A repository's configuration is here because a remote's address can hold a token.
+const SECRET_ENDINGS: &[&str] =
+    &[".git/config", ".docker/config.json", ".config/gh/hosts.yml", ".codex/auth.json"];
+const EXAMPLE_MARKS: &[&str] = &["example", "sample", "template", "dist", "defaults", "schema"];
+
+/// Files and folders that git, a shell, an editor or an agent runs or takes commands from.
+pub const PROTECTED_NAMES: &[&str] = &[
+    ".git", ".githooks", ".husky", ".gitconfig", ".gitmodules", ".pre-commit-config.yaml",
+    "lefthook.yml", ".lefthook.yml", ".envrc", ".mise.toml", "mise.toml", ".bashrc",
+    ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".vscode", ".idea", ".zed",
+    ".helix", ".nvim.lua", ".exrc", ".dir-locals.el", ".devcontainer", ".mcp.json", ".claude",
+    ".codex", ".cursor", ".gemini", ".windsurf", ".opencode", "opencode.json",
+];
+
+/// `path` is a file's, with `/` between its names.
+pub fn is_secret(path: &str) -> bool {
+    let path = fold(path);
+    let name = path.rsplit('/').next().unwrap_or_default();
+    if path.split('/').any(|folder| SECRET_FOLDERS.contains(&folder)) {
+        return true;
+    }
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_key = |key: &&str| name.starts_with(key) && matches!(extension, "" | "bak" | "old");
+    let looks_secret = name.starts_with(".env.")
+        || name.starts_with(".env-")
+        || SECRET_NAMES.contains(&name)
+        || SECRET_EXTENSIONS.contains(&extension)
+        || PRIVATE_KEYS.iter().any(is_key)
+        || SECRET_ENDINGS.iter().any(|ending| ends_with(&path, ending));
+    looks_secret && !name.split(['.', '-']).any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
+}
+
+pub fn is_protected(path: &str) -> bool {
+    let path = fold(path);
+    path.split('/').any(|name| PROTECTED_NAMES.contains(&name))
+        || [".cargo/config.toml", ".cargo/config"].iter().any(|ending| ends_with(&path, ending))
+        || path.ends_with(".code-workspace")
+}
+
+/// Whether `path` is `folder` or lies below it, in any spelling.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    std::path::Path::new(&*fold(path)).starts_with(&*fold(folder))
+}
+
+fn ends_with(path: &str, ending: &str) -> bool {
+    path.strip_suffix(ending).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}
+
+/// Lowers the case, and drops what NTFS and HFS+ ignore in a name and an editor's backup mark.
+fn fold(path: &str) -> Cow<'_, str> {
+    let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'/' | b'.' | b'_' | b'-');
+    if path.bytes().all(plain) && !path.ends_with('.') && !path.contains("./") {
+        return path.into();
+    }
+    let ignored = |c: char| {
+        matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}')
+    };
+    // Going through upper case also folds letters such as the long s.
+    let folded = path.replace(ignored, "").to_uppercase().to_lowercase();
+    let names = folded.split(['/', '\\']).map(|name| name.trim_end_matches(['.', ' ', '~']));
+    names.collect::<Vec<_>>().join("/").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_known_in_any_spelling() {
+        let secrets = [
+            ".env", "a/.ENV", ".env.local", ".env~", "prod.env", "tls/server.key", "ID_RSA",
+            ".ssh/config", ".ſsh/config", ".env.", "sub/.git/config", "example.com.key",
+        ];
+        for path in secrets {
+            assert!(is_secret(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn look_alikes_are_not_secret() {
+        let ordinary = [
+            ".env.example", ".env.local.sample", "env.rs", "src/secrets.py", "id_rsa.pub",
+            "key.rs", "credentials/mod.rs", ".env/bin/python", "my.git/config",
+        ];
+        for path in ordinary {
+            assert!(!is_secret(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn protected_names_are_known_in_any_spelling() {
+        for path in [".git/hooks/x", "a/.GIT", ".g\u{200C}it/config", ".git./x", ".VSCode/tasks.json"] {
+            assert!(is_protected(path), "{path}");
+        }
+        for path in [".gitignore", ".github/ci.yml", "git/config", "..notes"] {
+            assert!(!is_protected(path), "{path}");
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Reads and writes that are confined to a folder by its handle.
+//!
+//! A client's path is first resolved to a [`Place`], with every link followed, and that is what
+//! policy judges. The place is then opened one name at a time from the folder's handle, following
+//! no link at all. A link that is swapped in after the check makes the open fail.
+
+mod change;
+mod diff;
+pub mod edit;
+mod endings;
+pub mod guard;
+mod name;
+pub mod page;
+mod root;
+pub mod text;
+
+pub use change::FileChange;
+pub use diff::diff;
+pub use root::{Located, Place, Root, open_in};

@@ -1,0 +1,246 @@
+//! A call that can outlive its request, and the rules by which a repeat joins it.
+
+use std::{sync::Arc, time::Instant};
+
+use deskgate_api::{Approval, MINUTE, Millis, Result, Rule, bail, error};
+use deskgate_policy::Effect;
+use deskgate_shell::{Job, JobRecord};
+use deskgate_store::{ActionRow, Stage};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::{Reply, core::Core};
+
+/// How long after its end an unclaimed result counts as a reply that was just lost.
+const LOST_REPLY_WINDOW: Millis = 10 * MINUTE;
+
+pub(crate) struct Action {
+    pub id: String,
+    pub client_id: String,
+    pub project_id: Option<String>,
+    pub tool: String,
+    pub summary: String,
+    /// Equal for calls that ask for the same thing.
+    pub fingerprint: String,
+    pub key: Option<String>,
+    pub state: watch::Sender<State>,
+    arrived: Instant,
+    marks: Mutex<Marks>,
+}
+
+#[derive(Clone)]
+pub(crate) enum State {
+    /// Being planned or executed.
+    Working,
+    Pending(Arc<Pending>),
+    Job(Arc<Job>),
+    /// Its answer is another action's, from a cursor in that one's output.
+    Follows(Arc<Action>, Option<u64>),
+    Done(Reply),
+}
+
+/// What the owner is shown and asked to allow. The work itself waits in the database.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pending {
+    pub card: Approval,
+    pub effects: Vec<Effect>,
+    /// The grants that the card spells out.
+    pub rules: Vec<Rule>,
+    pub stored_bytes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StoredResult {
+    Reply(Reply),
+    Job(JobRecord),
+}
+
+#[derive(Default)]
+struct Marks {
+    /// It has a row in the database.
+    stored: bool,
+    /// An identical call is a new call now.
+    settled: bool,
+    began: Option<Instant>,
+    /// When its result was stored and its last process ended.
+    ended_at: Option<Millis>,
+}
+
+/// The actions that are unfinished, or that a repeat could still join.
+#[derive(Default)]
+pub(crate) struct Actions(Mutex<Vec<Arc<Action>>>);
+
+impl Action {
+    pub fn new(id: String, client_id: &str, project_id: Option<&str>, tool: &str) -> Self {
+        Self {
+            id,
+            client_id: client_id.to_owned(),
+            project_id: project_id.map(str::to_owned),
+            tool: tool.to_owned(),
+            summary: String::new(),
+            fingerprint: String::new(),
+            key: None,
+            state: watch::Sender::new(State::Working),
+            arrived: Instant::now(),
+            marks: Mutex::default(),
+        }
+    }
+
+    pub fn describing(self, summary: String, fingerprint: String, key: Option<String>) -> Self {
+        Self { summary, fingerprint, key, ..self }
+    }
+
+    /// Revives a stored action. Unless it is done, the caller gives it its state.
+    pub fn revive(core: &Core, row: &ActionRow) -> Arc<Self> {
+        let action = Self::new(row.id.clone(), &row.client_id, row.project_id.as_deref(), &row.tool)
+            .describing(row.summary.clone(), row.fingerprint.clone(), row.idempotency_key.clone());
+        let done = row.stage == Stage::Done;
+        *action.marks.lock() = Marks {
+            stored: true,
+            settled: !row.joinable,
+            began: (row.stage != Stage::Pending).then_some(action.arrived),
+            ended_at: done.then_some(row.updated_at),
+        };
+        action.state.send_replace(match done.then(|| serde_json::from_str(&row.detail)) {
+            Some(Ok(StoredResult::Reply(reply))) => State::Done(reply),
+            Some(Ok(StoredResult::Job(record))) => State::Job(Job::recorded(record, core.job_log(&action.job_id()))),
+            _ => State::Done(Reply::interrupted()),
+        });
+        Arc::new(action)
+    }
+
+    /// A command's job shares its action's random part, so either id finds it.
+    pub fn job_id(&self) -> String {
+        self.id.replacen("act_", "job_", 1)
+    }
+
+    pub fn pending(&self) -> Option<Arc<Pending>> {
+        match &*self.state.borrow() {
+            State::Pending(pending) => Some(pending.clone()),
+            _ => None,
+        }
+    }
+
+    /// Its job, while any of its processes lives.
+    pub fn live_job(&self) -> Option<Arc<Job>> {
+        match &*self.state.borrow() {
+            State::Job(job) if !job.progress().gone => Some(job.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.marks.lock().stored
+    }
+
+    /// The row to store for `stage`. From now on the action counts as stored.
+    pub fn row(&self, stage: Stage, detail: String, now: Millis) -> ActionRow {
+        let mut marks = self.marks.lock();
+        marks.stored = true;
+        if stage == Stage::Running {
+            marks.began.get_or_insert_with(Instant::now);
+        }
+        ActionRow {
+            id: self.id.clone(),
+            client_id: self.client_id.clone(),
+            project_id: self.project_id.clone(),
+            tool: self.tool.clone(),
+            summary: self.summary.clone(),
+            fingerprint: self.fingerprint.clone(),
+            idempotency_key: self.key.clone(),
+            updated_at: now,
+            joinable: !marks.settled,
+            stage,
+            detail,
+        }
+    }
+
+    pub fn mark_ended(&self, now: Millis) {
+        self.marks.lock().ended_at = Some(now);
+    }
+
+    /// Ends the time in which an identical call joins this one.
+    pub fn settle(&self, core: &Core) {
+        let mut marks = self.marks.lock();
+        if !std::mem::replace(&mut marks.settled, true) && marks.stored {
+            core.store.settle_action(&self.id);
+        }
+    }
+
+    fn is_over(&self, now: Millis) -> bool {
+        let marks = self.marks.lock();
+        marks.ended_at.is_some_and(|ended| marks.settled || (now - ended).abs() > LOST_REPLY_WINDOW)
+    }
+}
+
+impl Actions {
+    pub fn all(&self) -> Vec<Arc<Action>> {
+        self.0.lock().clone()
+    }
+
+    pub fn insert(&self, action: Arc<Action>) {
+        self.0.lock().push(action);
+    }
+
+    /// Enters `new`, unless it repeats an earlier call, which is then returned.
+    pub fn claim(&self, core: &Core, new: &Arc<Action>) -> Result<Option<Arc<Action>>> {
+        let now = core.now();
+        let mut live = self.0.lock();
+        if live.iter().any(|action| Arc::ptr_eq(action, new)) {
+            return Ok(None);
+        }
+        live.retain(|action| {
+            let over = action.is_over(now);
+            if over {
+                action.settle(core);
+            }
+            !over
+        });
+        let mut own = live.iter().filter(|action| action.client_id == new.client_id);
+        let first = match &new.key {
+            None => own.find(|action| action.fingerprint == new.fingerprint && !action.marks.lock().settled).cloned(),
+            Some(key) => match own.find(|action| action.key == new.key) {
+                Some(action) => Some(action.clone()),
+                None => core.store.action_by_key(&new.client_id, key)?.map(|row| Action::revive(core, &row)),
+            },
+        };
+        match &first {
+            Some(first) if first.fingerprint != new.fingerprint => bail!(
+                Conflict,
+                "That idempotency_key belongs to a different call, {}. Use a new key for a new call.",
+                first.id
+            ),
+            Some(_) => {}
+            None => live.push(new.clone()),
+        }
+        Ok(first)
+    }
+
+    /// Finds an action by its id or its job's id, for the client that made it.
+    pub fn find(&self, core: &Core, client_id: &str, id: &str) -> Result<Arc<Action>> {
+        let wanted = id.trim().replacen("job_", "act_", 1);
+        let live = self.0.lock().iter().find(|action| action.id == wanted).cloned();
+        let action = match live {
+            Some(action) => Some(action),
+            None => core.store.action(&wanted)?.map(|row| Action::revive(core, &row)),
+        };
+        let own = action.filter(|action| action.client_id == client_id && core.caller(action).is_ok());
+        own.ok_or_else(|| {
+            let id = deskgate_api::shorten(id, 40);
+            error!(NotFound, "This client has no request or job {id}. Copy the id from the reply that gave it.")
+        })
+    }
+
+    /// After `change` altered the project, what its client started earlier is out of date, and
+    /// asking for it again means it.
+    pub fn supersede(&self, core: &Core, change: &Action) {
+        for earlier in self.0.lock().iter() {
+            let began_before = earlier.marks.lock().began.is_some_and(|began| began < change.arrived);
+            if began_before && (&earlier.client_id, &earlier.project_id) == (&change.client_id, &change.project_id) {
+                earlier.settle(core);
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The gate: every call goes parse → plan → decide → execute → record.
+//!
+//! The gate has two handles. A [`Requester`], which an [`Entrance`] gives to a known client, can
+//! call tools and do nothing else. The [`Owner`] decides requests and changes what is allowed.
+
+mod action;
+mod card;
+mod core;
+mod execution;
+mod overview;
+mod owner;
+mod pipeline;
+mod planner;
+mod queue;
+mod reference;
+mod reply;
+mod report;
+mod requester;
+mod schema;
+mod tool;
+mod tools;
+mod upkeep;
+
+pub use owner::{Attendance, Owner};
+pub use reference::tool_reference;
+pub use reply::{Reply, ReplyStatus};
+pub use requester::{Entrance, LocalOptions, Requester};
+pub use schema::Listing;
+pub use tool::{Nature, Spec};
+pub use tools::INSTRUCTIONS;

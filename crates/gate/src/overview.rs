@@ -1,0 +1,71 @@
+//! The account of a project that orients a model in one reply.
+
+mod checks;
+mod layout;
+
+use std::fmt::Write;
+
+use deskgate_api::{Commands, Project, count, shorten, visible_line};
+use deskgate_changes::{GitState, git_state};
+use deskgate_files::{Place, Root, text};
+use deskgate_index::{Kind, walk};
+
+const INSTRUCTION_BYTES: usize = 12 * 1024;
+const CHANGES_SHOWN: usize = 15;
+
+pub(crate) fn describe(project: &Project, root: &Root) -> String {
+    let (entries, git) = std::thread::scope(|scope| {
+        let git = scope.spawn(|| git_state(root.path()));
+        (walk(root, "", None), git.join().unwrap_or(Ok(None)))
+    });
+    let files: Vec<_> = entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect();
+
+    let mut text = format!("{} on {}. Mode {}: {}.", project.name, std::env::consts::OS, project.mode, project.mode.meaning());
+    if project.commands == Commands::Off {
+        text += " Commands are off.";
+    }
+    _ = write!(text, "\n{}{}", count(files.len(), "file"), layout::languages(&files));
+    match git {
+        Ok(Some(git)) => text += &describe_git(&git),
+        Ok(None) => text += "\nGit: none",
+        Err(error) => _ = write!(text, "\nGit: {}", error.message),
+    }
+    let checks = checks::detect(&files, |path| read(root, path));
+    if !checks.is_empty() {
+        _ = write!(text, "\nChecks: {}", checks.join("; "));
+    }
+    _ = write!(text, "\nLayout, with file counts:\n{}", layout::outline(&files));
+    if let Some((name, content)) = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, read(root, name)?))) {
+        let kept = &content[..content.floor_char_boundary(INSTRUCTION_BYTES)];
+        _ = write!(text, "\n\n{name}:\n{}", kept.trim_end());
+        if kept.len() < content.len() {
+            _ = write!(text, "\n[more: file_read with start_line={}]", kept.lines().count());
+        }
+    }
+    text
+}
+
+/// The text of a file that the client could read unasked.
+fn read(root: &Root, path: &str) -> Option<String> {
+    let at = root.locate(path).ok().filter(|at| matches!(at.place, Place::Inside(_)) && !at.is_secret())?;
+    Some(text::decode(&root.read(&at).ok()?)?.lines().into_owned())
+}
+
+fn describe_git(git: &GitState) -> String {
+    let mut text = format!("\nGit: {}", git.branch.as_deref().unwrap_or("detached"));
+    match &git.head {
+        Some(head) => _ = write!(text, " at {}", shorten(head, 90)),
+        None => text += ", no commits",
+    }
+    if let Some((ahead, behind)) = git.upstream.filter(|counts| *counts != (0, 0)) {
+        _ = write!(text, "; {ahead} ahead, {behind} behind");
+    }
+    git.operation.as_ref().inspect(|operation| _ = write!(text, "; {operation} in progress"));
+    let shown = git.changes.iter().take(CHANGES_SHOWN).map(|(letter, path)| format!("{letter} {}", visible_line(path)));
+    let more = if git.changes.len() > CHANGES_SHOWN { ", …" } else { "" };
+    match git.changes.len() {
+        0 => text += "; clean",
+        changed => _ = write!(text, "; {changed} changed: {}{more}", shown.collect::<Vec<_>>().join(", ")),
+    }
+    text
+}

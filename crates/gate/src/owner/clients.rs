@@ -1,0 +1,103 @@
+//! Adding, limiting and revoking clients.
+
+use deskgate_api::{Client, ClientChange, OWNER, ProjectChoice, Result, Route, Scope, ToolSet, bail, error};
+use deskgate_platform::{random_id, random_token, sha256_hex};
+use deskgate_store::Config;
+use strum::VariantArray;
+
+use super::{check_name, projects};
+use crate::core::Core;
+
+/// Returns the new client's token.
+pub(crate) fn add(core: &Core, name: &str, route: Route, read_only: bool, tools: ToolSet) -> Result<String> {
+    let token = random_token("dg");
+    let client = core.configure(|config| {
+        if find(config, name.trim()).is_ok_and(|client| !client.revoked) {
+            bail!(Exists, "A client is called {name} already. Revoke it for a new token, or choose another name.");
+        }
+        let mut client = Client { tools, ..new(core, name, route)? };
+        client.scopes.retain(|scope| !read_only || *scope == Scope::Read);
+        core.store.put_client(&client, Some(&sha256_hex(&token))).map(|()| client)
+    })?;
+    core.log_owner("client add", None, &describe(&client));
+    Ok(token)
+}
+
+/// The stdio client of this name, which is added on first use and stays revoked once revoked.
+pub(crate) fn local(core: &Core, name: &str) -> Result<Client> {
+    let known = |config: &Config| find(config, name.trim()).ok().cloned();
+    let client = match known(&core.config()) {
+        Some(client) => client,
+        None => core.configure(|config| {
+            known(config).map(Ok).unwrap_or_else(|| {
+                let client = new(core, name, Route::Local)?;
+                core.store.put_client(&client, None).map(|()| client)
+            })
+        })?,
+    };
+    if client.revoked {
+        bail!(Unauthorized, "The owner revoked the client {name}. `deskgate client add {name}` lets it in again.");
+    }
+    if client.route != Route::Local {
+        bail!(Unauthorized, "The client {name} connects through the tunnel. Pass another name to --client.");
+    }
+    Ok(client)
+}
+
+pub(crate) fn set(core: &Core, name: &str, change: ClientChange) -> Result<Client> {
+    let client = core.configure(|config| {
+        let old = find(config, name)?.clone();
+        let client = Client {
+            projects: change.projects.map_or(Ok(old.projects), |choice| project_ids(config, &choice))?,
+            scopes: change.scopes.unwrap_or(old.scopes),
+            tools: change.tools.unwrap_or(old.tools),
+            structured: change.structured.unwrap_or(old.structured),
+            ..old
+        };
+        core.store.put_client(&client, None).map(|()| client)
+    })?;
+    core.log_owner("client set", None, &describe(&client));
+    Ok(client)
+}
+
+pub(crate) fn revoke(core: &Core, name: &str) -> Result<()> {
+    let client = core.configure(|config| {
+        let client = Client { revoked: true, ..find(config, name)?.clone() };
+        core.store.put_client(&client, None).map(|()| client)
+    })?;
+    core.log_owner("client revoke", None, &client.name);
+    Ok(())
+}
+
+pub(crate) fn new(core: &Core, name: &str, route: Route) -> Result<Client> {
+    let name = check_name(name)?;
+    if name.eq_ignore_ascii_case(OWNER) {
+        bail!(InvalidArgument, "The activity log keeps the name {OWNER} for you. Choose another.");
+    }
+    Ok(Client {
+        id: random_id("cli"),
+        name,
+        route,
+        scopes: Scope::VARIANTS.to_vec(),
+        projects: None,
+        tools: ToolSet::default(),
+        structured: false,
+        revoked: false,
+        created_at: core.now(),
+    })
+}
+
+pub(crate) fn project_ids(config: &Config, choice: &ProjectChoice) -> Result<Option<Vec<String>>> {
+    let ProjectChoice::Named(names) = choice else { return Ok(None) };
+    names.iter().map(|name| Ok(Some(projects::find(config, name)?.id.clone()))).collect()
+}
+
+pub(crate) fn find<'c>(config: &'c Config, name: &str) -> Result<&'c Client> {
+    let found = config.clients.iter().find(|client| client.id == name || client.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| error!(NotFound, "There is no client {name:?}. `deskgate client list` shows them."))
+}
+
+pub(crate) fn describe(client: &Client) -> String {
+    let scopes: Vec<_> = client.scopes.iter().map(Scope::to_string).collect();
+    format!("{} ({}; {} tools)", client.name, scopes.join(", "), client.tools)
+}

@@ -1,0 +1,92 @@
+//! Registering, changing and removing projects.
+
+use std::path::{Path, PathBuf};
+
+use deskgate_api::{Commands, IoContext, Mode, Project, ProjectChange, Result, bail, error};
+use deskgate_platform::random_id;
+use deskgate_store::Config;
+
+use super::check_name;
+use crate::core::Core;
+
+pub(crate) fn add(core: &Core, path: &Path, name: Option<String>, mode: Option<Mode>) -> Result<Project> {
+    let project = core.configure(|config| {
+        let path = check_folder(core, config, path)?;
+        let name = match name {
+            Some(name) => free_name(config, &name, None)?,
+            None => default_name(config, &path)?,
+        };
+        let mode = mode.unwrap_or_default();
+        let project = Project { id: random_id("prj"), name, path, mode, commands: Commands::default() };
+        core.store.put_project(&project).map(|()| project)
+    })?;
+    let summary = format!("{} in {} mode", project.path.display(), project.mode);
+    core.log_owner("project add", Some(&project.name), &summary);
+    Ok(project)
+}
+
+pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Project> {
+    let project = core.configure(|config| {
+        let old = find(config, name)?;
+        let name = change.name.map(|name| free_name(config, &name, Some(old))).transpose()?;
+        let project = Project {
+            name: name.unwrap_or_else(|| old.name.clone()),
+            mode: change.mode.unwrap_or(old.mode),
+            commands: change.commands.unwrap_or(old.commands),
+            ..old.clone()
+        };
+        core.store.put_project(&project).map(|()| project)
+    })?;
+    let summary = format!("{} mode, commands {}", project.mode, project.commands);
+    core.log_owner("project set", Some(&project.name), &summary);
+    Ok(project)
+}
+
+/// Forgets the project. Its files stay.
+pub(crate) fn remove(core: &Core, name: &str) -> Result<()> {
+    let project = core.configure(|config| {
+        let project = find(config, name)?;
+        core.store.remove_project(&project.id).map(|()| project.clone())
+    })?;
+    core.log_owner("project remove", Some(&project.name), &project.path.to_string_lossy());
+    Ok(())
+}
+
+/// Finds a project by its name or id.
+pub(crate) fn find<'c>(config: &'c Config, name: &str) -> Result<&'c Project> {
+    let found = config.projects.iter().find(|project| project.id == name || project.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| error!(NotFound, "There is no project {name:?}. `deskgate project list` shows them."))
+}
+
+/// The real path of a folder that can become a project.
+pub(crate) fn check_folder(core: &Core, config: &Config, path: &Path) -> Result<PathBuf> {
+    let shown = path.display();
+    let real = dunce::canonicalize(path).about(&shown)?;
+    if !real.is_dir() || real.to_str().is_none() {
+        bail!(InvalidPath, "{shown} is not a folder with a Unicode name. Choose the project's folder.");
+    }
+    if real.starts_with(core.data.path()) || real.parent().is_none() && cfg!(unix) {
+        bail!(InvalidPath, "{shown} is Deskgate's data or the whole system. Choose a project's folder.");
+    }
+    if let Some(project) = config.projects.iter().find(|project| project.path == real) {
+        bail!(Exists, "{shown} is registered already, as {}.", project.name);
+    }
+    Ok(real)
+}
+
+pub(crate) fn free_name(config: &Config, name: &str, renamed: Option<&Project>) -> Result<String> {
+    let name = check_name(name)?;
+    if find(config, &name).is_ok_and(|holder| Some(holder) != renamed) {
+        bail!(Exists, "A project is called {name} already. Choose another name.");
+    }
+    Ok(name)
+}
+
+/// The folder's name, with a number if that is taken.
+fn default_name(config: &Config, path: &Path) -> Result<String> {
+    let folder = path.file_name().map_or("project".into(), |name| name.to_string_lossy());
+    let folder = check_name(&folder.chars().take(60).collect::<String>())?;
+    let numbered = (2..).map(|number| format!("{folder}-{number}"));
+    let mut names = [folder.clone()].into_iter().chain(numbered);
+    Ok(names.find(|name| find(config, name).is_err()).unwrap_or_default())
+}

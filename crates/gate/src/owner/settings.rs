@@ -1,0 +1,26 @@
+//! Changing a setting by its name.
+
+use deskgate_api::{Result, Settings, bail, error};
+use serde_json::Value;
+
+use super::json;
+use crate::core::Core;
+
+pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
+    let value = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+    let settings = core.configure(|config| {
+        let mut all = json(&config.settings)?;
+        let Some(slot) = all.get_mut(name) else {
+            bail!(NotFound, "There is no setting {name:?}. `deskgate settings get` shows them.");
+        };
+        *slot = value.clone();
+        let settings: Settings =
+            serde_json::from_value(all).map_err(|cause| error!(InvalidArgument, "{name}: {cause}."))?;
+        if settings.approval_seconds == 0 || settings.history_days == 0 || settings.port == Some(0) {
+            bail!(InvalidArgument, "{name} has to be at least 1.");
+        }
+        core.store.put_setting(name, &value).map(|()| settings)
+    })?;
+    core.log_owner("settings set", None, &format!("{name} = {value}"));
+    Ok(settings)
+}

@@ -1,0 +1,75 @@
+//! Takes a parsed call through plan and decide, and on to execution or the queue.
+
+use std::sync::Arc;
+
+use deskgate_api::{Client, Result, Scope, bail};
+use deskgate_policy::{Effect, Standing, Verdict, decide};
+
+use crate::{
+    Nature,
+    action::Action,
+    core::Core,
+    execution::{Execution, contained, record},
+    planner::Planner,
+    queue::{self, Request},
+    tool::{Call, Outcome},
+};
+
+pub(crate) struct Parsed {
+    pub action: Arc<Action>,
+    pub nature: Nature,
+    pub call: Box<dyn Call>,
+    pub purpose: Option<String>,
+    /// The scopes of this connection or token, when they are fewer than the client's.
+    pub scopes: Option<Vec<Scope>>,
+}
+
+/// Blocks until the call is done, queued or has become a job, and leaves that in its action.
+pub(crate) fn start(core: &Arc<Core>, parsed: Parsed) {
+    let (action, nature) = (parsed.action.clone(), parsed.nature);
+    if let Some(outcome) = contained(|| advance(core, parsed)).transpose() {
+        record(core, &action, nature, outcome);
+    }
+}
+
+/// `None` when the call now waits for the owner.
+fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
+    let Parsed { action, nature, call, purpose, scopes } = parsed;
+    let caller = core.caller(&action)?;
+    if caller.config.settings.paused {
+        bail!(Refused, "The owner has paused all access. Ask them to resume it.");
+    }
+    let narrowed = scopes.map(|mut scopes| {
+        scopes.retain(|scope| caller.client().scopes.contains(scope));
+        Client { scopes, ..caller.client().clone() }
+    });
+    let standing = caller.standing(core.now());
+    let standing = Standing { client: narrowed.as_ref().unwrap_or(standing.client), ..standing };
+    let root = caller.project().map(|project| core.root(project)).transpose()?;
+
+    let one_edit_at_a_time = core.lock_edits(&action, nature);
+    let mut planner = Planner::new(core, standing, root.as_ref());
+    if let Some(scope) = nature.scope() {
+        planner.declare(Effect::Use { scope })?;
+    }
+    let work = match call.plan(&mut planner) {
+        Err(error) if !planner.saw_guarded => return Err(error),
+        work => work,
+    };
+
+    let effects = planner.effects;
+    match decide(standing, &effects) {
+        Verdict::Refuse(refusal) => Err(refusal),
+        Verdict::Ask => {
+            drop(one_edit_at_a_time);
+            if let Some(first) = core.actions.claim(core, &action)? {
+                return Ok(Some(Outcome::Follow(first, None)));
+            }
+            queue::enter(core, &action, standing, Request { effects, work, purpose }).map(|()| None)
+        }
+        Verdict::Allow(permit) => {
+            let run = Execution { permit, core, action: &action, caller: &caller, root: root.as_ref(), folder: None };
+            run.run(work?, nature).map(Some)
+        }
+    }
+}

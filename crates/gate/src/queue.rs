@@ -1,0 +1,230 @@
+//! The approval queue: how a request enters it, and each way in which it leaves.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use deskgate_api::{
+    Decision, Error, Grant, HOUR, Millis, OWNER, Result, Rule, SECOND, Span, bail, error,
+    limits::{PENDING_BYTES_PER_CLIENT, PENDING_PER_CLIENT},
+    shorten,
+};
+use deskgate_platform::random_id;
+use deskgate_policy::{Effect, Permit, Standing, Verdict};
+use deskgate_store::{ActionRow, Stage};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{
+    Reply,
+    action::{Action, Pending, State, StoredResult},
+    card,
+    core::Core,
+    execution::{Execution, contained, record},
+    tool::Work,
+    tools,
+};
+
+pub(crate) struct Request {
+    pub effects: Vec<Effect>,
+    /// An error when planning failed on a file that the client may not read unasked.
+    pub work: Result<Box<dyn Work>>,
+    pub purpose: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredPlan {
+    pending: Arc<Pending>,
+    work: Result<Box<RawValue>>,
+}
+
+pub(crate) fn enter(core: &Arc<Core>, action: &Arc<Action>, standing: Standing<'_>, request: Request) -> Result<()> {
+    let lifetime = Millis::from(core.config().settings.approval_seconds) * SECOND;
+    let (card, rules) = card::draw(action, standing, &request, lifetime);
+    let work = match request.work {
+        Ok(work) => Ok(work.store().map_err(unstorable)?),
+        Err(error) => Err(error),
+    };
+    let stored_bytes = work.as_ref().map_or(0, |work| work.get().len());
+    let pending = Arc::new(Pending { card, effects: request.effects, rules, stored_bytes });
+    let detail = serde_json::to_string(&StoredPlan { pending: pending.clone(), work }).map_err(unstorable)?;
+    {
+        let _deciding = core.deciding.lock();
+        let own = waiting(core).into_iter().filter(|(other, _)| other.client_id == action.client_id);
+        let sizes: Vec<_> = own.map(|(_, other)| other.stored_bytes).collect();
+        if sizes.len() >= PENDING_PER_CLIENT || sizes.iter().sum::<usize>() + stored_bytes > PENDING_BYTES_PER_CLIENT {
+            bail!(Busy, "{} requests wait for the owner already. Let them be decided first.", sizes.len());
+        }
+        core.store.put_action(&action.row(Stage::Pending, detail, core.now()))?;
+        core.log(action, None, "pending");
+        action.state.send_replace(State::Pending(pending));
+    }
+    core.revision.send_modify(|revision| revision.queue += 1);
+    if let Some(serving) = core.serving.get().filter(|_| !is_attended(core)) {
+        (serving.summon)();
+    }
+    Ok(())
+}
+
+/// Puts a stored request back in the queue after a restart.
+pub(crate) fn restore(action: &Action, row: &ActionRow) -> Result<()> {
+    let plan: StoredPlan = serde_json::from_str(&row.detail).map_err(unstorable)?;
+    action.state.send_replace(State::Pending(plan.pending));
+    Ok(())
+}
+
+pub(crate) fn is_attended(core: &Core) -> bool {
+    core.attendants.iter().any(|count| count.load(Ordering::Relaxed) > 0)
+}
+
+/// The queue, oldest first.
+pub(crate) fn waiting(core: &Core) -> Vec<(Arc<Action>, Arc<Pending>)> {
+    core.actions.all().into_iter().filter_map(|action| action.pending().map(|pending| (action, pending))).collect()
+}
+
+pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<()> {
+    review(core);
+    let deciding = core.deciding.lock();
+    let Some((action, pending)) = waiting(core).into_iter().find(|(action, _)| action.id == id) else {
+        bail!(NotFound, "No request {id} is waiting. It may have been decided or have expired.");
+    };
+    let (span, folder) = match decision {
+        Decision::Allow { span, folder } => (span, folder),
+        Decision::Deny { reason } => {
+            let denial = match reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty()) {
+                Some(reason) => error!(Denied, "The owner said no: {}", shorten(reason, 4000)),
+                None => error!(Denied, "The owner said no. Ask them what they want instead of trying again."),
+            };
+            return close(core, &action, denial, Some(OWNER));
+        }
+    };
+    let (rules, outcome) = match span {
+        Span::Once => (Vec::new(), "allowed once"),
+        Span::Hour if !pending.rules.is_empty() => (pending.rules.clone(), "allowed for an hour"),
+        Span::Always if !pending.rules.is_empty() => (pending.rules.clone(), "allowed always"),
+        Span::AllEditsForHour if pending.card.offers_all_edits => {
+            (vec![Rule::Edit { path: String::new() }], "all edits allowed for an hour")
+        }
+        _ => bail!(InvalidArgument, "That cannot be saved as a grant for this request. Allow it once."),
+    };
+    match (&folder, pending.card.needs_folder) {
+        (None, true) => bail!(InvalidArgument, "This request needs a folder. Pick one, or pass --folder."),
+        (Some(folder), true) => _ = crate::owner::projects::check_folder(core, &core.config(), folder)?,
+        (Some(_), false) => bail!(InvalidArgument, "This request takes no folder."),
+        (None, false) => {}
+    }
+    let permit = deskgate_policy::approve(core.caller(&action)?.standing(core.now()), &pending.effects)?;
+    save_grants(core, &action, rules, span)?;
+    release(core, &action, permit, folder, Some(outcome))?;
+    drop(deciding);
+    review(core);
+    Ok(())
+}
+
+/// Takes a request back for its client, and tells whether it was still in the queue.
+pub(crate) fn withdraw(core: &Core, action: &Action) -> Result<bool> {
+    let _deciding = core.deciding.lock();
+    match action.pending() {
+        Some(_) => close(core, action, error!(Cancelled, "The request was withdrawn before it ran."), None).map(|()| true),
+        None => Ok(false),
+    }
+}
+
+/// Judges each waiting request again, since time or a change by the owner may have settled it.
+pub(crate) fn review(core: &Arc<Core>) {
+    let _deciding = core.deciding.lock();
+    let now = core.now();
+    for (action, pending) in waiting(core) {
+        let verdict = core.caller(&action).map(|caller| deskgate_policy::decide(caller.standing(now), &pending.effects));
+        let settled = match verdict {
+            _ if now >= pending.card.expires_at => {
+                let expired = error!(Expired, "The owner did not answer in time, so nothing ran. Ask them, then call again.");
+                close(core, &action, expired, None)
+            }
+            _ if core.config().settings.paused => {
+                close(core, &action, error!(Refused, "The owner paused all access, so nothing ran."), None)
+            }
+            Err(refusal) | Ok(Verdict::Refuse(refusal)) => close(core, &action, refusal, None),
+            Ok(Verdict::Allow(permit)) if core.serving.get().is_some() => release(core, &action, permit, None, None),
+            Ok(_) => Ok(()),
+        };
+        if let Err(error) = settled {
+            eprintln!("{} could not leave the queue: {error}", action.id);
+        }
+    }
+}
+
+/// Expires requests on time. It sleeps for as long as the queue is empty.
+pub(crate) async fn expire(core: Arc<Core>) {
+    let mut revision = core.revision.subscribe();
+    loop {
+        let seen = revision.borrow().queue;
+        let next = waiting(&core).iter().map(|(_, pending)| pending.card.expires_at).min();
+        // The cap notices a clock that jumped or a computer that slept.
+        let delay = next.map(|next| Duration::from_millis((next - core.now()).clamp(50, 5 * SECOND) as u64));
+        let changed = async { _ = revision.wait_for(|revision| revision.queue != seen).await };
+        if tokio::time::timeout(delay.unwrap_or(Duration::MAX), changed).await.is_err() {
+            let core = core.clone();
+            _ = tokio::task::spawn_blocking(move || review(&core)).await;
+        }
+    }
+}
+
+/// Ends a request without running it. The caller holds `deciding`.
+fn close(core: &Core, action: &Action, why: Error, actor: Option<&str>) -> Result<()> {
+    let reply = Reply::from(why);
+    let detail = serde_json::to_string(&StoredResult::Reply(reply.clone())).map_err(unstorable)?;
+    core.store.put_action_durably(&action.row(Stage::Done, detail, core.now()))?;
+    core.log(action, actor, reply.outcome());
+    action.mark_ended(core.now());
+    action.state.send_replace(State::Done(reply));
+    core.revision.send_modify(|revision| revision.queue += 1);
+    Ok(())
+}
+
+/// Runs the stored plan, once. The caller holds `deciding`.
+fn release(core: &Arc<Core>, action: &Arc<Action>, permit: Permit, folder: Option<PathBuf>, decision: Option<&str>) -> Result<()> {
+    let Some(serving) = core.serving.get() else {
+        bail!(Unavailable, "No server is running to carry this out. Start Deskgate first.");
+    };
+    let tool = tools::find(&action.tool)?;
+    let stored = core.store.action(&action.id)?.map(|row| row.detail).unwrap_or_default();
+    let plan: StoredPlan = serde_json::from_str(&stored).map_err(unstorable)?;
+    core.store.put_action_durably(&action.row(Stage::Running, String::new(), core.now()))?;
+    decision.inspect(|decision| core.log(action, Some(OWNER), decision));
+    action.state.send_replace(State::Working);
+    core.revision.send_modify(|revision| revision.queue += 1);
+
+    let nature = tool.spec.nature;
+    let execute = || {
+        let _one_edit_at_a_time = core.lock_edits(action, nature);
+        let caller = core.caller(action)?;
+        let root = caller.project().map(|project| core.root(project)).transpose()?;
+        let work = (tool.revive)(&plan.work?).map_err(unstorable)?;
+        Execution { permit, core, action, caller: &caller, root: root.as_ref(), folder }.run(work, nature)
+    };
+    // Running it here keeps approved edits and commands in the order of their approval.
+    let _runtime = serving.runtime.enter();
+    record(core, action, nature, contained(execute));
+    Ok(())
+}
+
+fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Result<()> {
+    let Some(project_id) = action.project_id.as_ref().filter(|_| !rules.is_empty()) else { return Ok(()) };
+    let now = core.now();
+    let grant = |rule| Grant {
+        id: random_id("grant"),
+        client_id: action.client_id.clone(),
+        project_id: project_id.clone(),
+        rule,
+        created_at: now,
+        expires_at: (span != Span::Always).then_some(now + HOUR),
+    };
+    core.configure(|_| core.store.add_grants(&rules.into_iter().map(grant).collect::<Vec<_>>()))
+}
+
+fn unstorable(error: serde_json::Error) -> Error {
+    error!(Internal, "The stored request cannot be used ({error}). Deny it, and have it sent again.")
+}

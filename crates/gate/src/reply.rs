@@ -1,0 +1,60 @@
+//! What a call answers.
+
+use deskgate_api::{Error, error};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The text says everything. The other fields repeat the parts that a program branches on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reply {
+    pub status: ReplyStatus,
+    pub text: String,
+    /// The id of the request or job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The code of the error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyStatus {
+    Ok,
+    Pending,
+    Running,
+    Error,
+}
+
+impl Reply {
+    pub(crate) fn new(status: ReplyStatus, text: String, id: Option<String>) -> Self {
+        Self { status, text, id, code: None, exit_code: None }
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::from(error!(
+            Interrupted,
+            "Deskgate stopped while this ran, and did not run it again. Check what it did before \
+             you repeat it."
+        ))
+    }
+
+    /// The word for the activity log.
+    pub(crate) fn outcome(&self) -> &str {
+        self.code.as_deref().unwrap_or("ok")
+    }
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self::new(ReplyStatus::Ok, text, None)
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Self {
+        Self { code: Some(error.code.to_string()), ..Self::new(ReplyStatus::Error, error.to_string(), None) }
+    }
+}

@@ -1,0 +1,143 @@
+//! Waits for an action, for a bounded time, and says where it stands.
+
+use std::{
+    fmt::Write,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use deskgate_api::{
+    Code, Error, IoContext, MINUTE, Result,
+    limits::{MAX_WAIT_SECONDS, PAGE_BYTES},
+};
+use deskgate_shell::{Ending, Job, Progress};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::{
+    Reply, ReplyStatus,
+    action::{Action, Pending, State},
+    core::Core,
+    queue,
+};
+
+const HEAD_BYTES: usize = 3 * 1024;
+const TAIL_BYTES: usize = 11 * 1024;
+/// New output is reported once it has paused for this long.
+const QUIET: Duration = Duration::from_millis(150);
+
+pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration) -> Reply {
+    let start = Instant::now();
+    let mut cursor = None;
+    loop {
+        let mut states = action.state.subscribe();
+        let state = states.borrow_and_update().clone();
+        match state {
+            State::Follows(target, from) => (action, cursor) = (target, from),
+            State::Done(reply) => {
+                action.settle(core);
+                return reply;
+            }
+            State::Job(job) => {
+                _ = timeout_at(start + wait, news(&job, cursor)).await;
+                let progress = job.progress();
+                if progress.ending.is_some() {
+                    action.settle(core);
+                }
+                return job_reply(core, &action, &job, progress, cursor).unwrap_or_else(Reply::from);
+            }
+            State::Pending(pending) => {
+                if timeout_at(start + wait, states.changed()).await.is_err() {
+                    return pending_reply(core, &action, &pending);
+                }
+            }
+            // Only a stored action can be asked for again, so any other is waited out.
+            State::Working if !action.is_stored() => _ = states.changed().await,
+            State::Working => {
+                if timeout_at(start + Duration::from_secs(MAX_WAIT_SECONDS), states.changed()).await.is_err() {
+                    let text = format!("running: {}. Call action_status with this id.", action.id);
+                    return Reply::new(ReplyStatus::Running, text, Some(action.id.clone()));
+                }
+            }
+        }
+    }
+}
+
+/// Ends with the job, or with new output when the caller follows it by cursor.
+async fn news(job: &Job, cursor: Option<u64>) {
+    let Some(mut seen) = cursor else {
+        return job.wait_for(|progress| progress.ending.is_some()).await;
+    };
+    let full_page = seen.saturating_add(PAGE_BYTES as u64);
+    let more = |seen| job.wait_for(move |progress| progress.gone || progress.printed > seen);
+    job.wait_for(|progress| progress.ending.is_some() || progress.printed > seen).await;
+    loop {
+        let progress = job.progress();
+        seen = progress.printed;
+        if progress.gone || seen >= full_page || timeout(QUIET, more(seen)).await.is_err() {
+            return;
+        }
+    }
+}
+
+fn pending_reply(core: &Core, action: &Action, pending: &Pending) -> Reply {
+    let id = &action.id;
+    let minutes = ((pending.card.expires_at - core.now()) as f64 / MINUTE as f64).ceil();
+    let how = match queue::is_attended(core) {
+        true => "It is showing in Deskgate.".to_owned(),
+        false => format!("Tell them to open Deskgate, or to run `deskgate approvals` and then `deskgate approve {id}`."),
+    };
+    let text = format!(
+        "pending: {id} waits for the owner's approval, for up to {minutes} min. {how} Call action_status with this id for the result."
+    );
+    Reply::new(ReplyStatus::Pending, text, Some(id.clone()))
+}
+
+fn job_reply(core: &Core, action: &Action, job: &Job, progress: Progress, cursor: Option<u64>) -> Result<Reply> {
+    let id = action.job_id();
+    let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
+    let facts = format!("({id}, {}, {:.1} s)", progress.shell, progress.duration.as_secs_f32());
+    let mut reply = match progress.ending {
+        None => {
+            let text = format!("running {facts}. shell_status waits for its end, or with cursor={next} for new output.");
+            Reply::new(ReplyStatus::Running, text, None)
+        }
+        Some(Ending::Exited(code)) => {
+            let left = if progress.gone { "" } else { ". What it left in the background runs until its timeout or shell_cancel." };
+            Reply { exit_code: Some(code), ..format!("exit {code} {facts}{left}").into() }
+        }
+        Some(Ending::Cancelled) if core.stopping.load(Ordering::Relaxed) => Reply::interrupted(),
+        Some(Ending::Cancelled) => format!("cancelled {facts}. Its processes were ended.").into(),
+        Some(Ending::TimedOut) => {
+            let advice = format!("Its processes were ended {facts}. Raise timeout_seconds if it needs longer.");
+            Error::new(Code::Timeout, advice).into()
+        }
+    };
+    if !output.is_empty() {
+        _ = write!(reply.text, "\n{}", output.trim_end_matches('\n'));
+    }
+    Ok(Reply { id: Some(id), ..reply })
+}
+
+/// A page from the cursor, or else the start and the end. Also gives the cursor to go on from.
+fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(String, u64)> {
+    let whole = printed <= (HEAD_BYTES + TAIL_BYTES) as u64;
+    if let Some(cursor) = cursor.or(whole.then_some(0)) {
+        // A byte that is not text can take three in the reply.
+        let mut page = job.excerpt(cursor, PAGE_BYTES, printed)?;
+        if page.text.len() > PAGE_BYTES {
+            page = job.excerpt(cursor, PAGE_BYTES / 3, printed)?;
+        }
+        if page.start > cursor {
+            page.text.insert_str(0, &format!("[{} bytes were not kept]\n", page.start - cursor));
+        }
+        if printed - page.end > 3 {
+            _ = write!(page.text, "[{} more bytes: shell_status with cursor={}]", printed - page.end, page.end);
+        }
+        return Ok((page.text, page.end));
+    }
+    let head = job.excerpt(0, HEAD_BYTES, printed)?;
+    let tail = job.excerpt(printed - TAIL_BYTES as u64, TAIL_BYTES, printed)?;
+    let from_a_line_start = tail.text.split_once('\n').map(|(_, rest)| rest).filter(|rest| rest.len() > TAIL_BYTES / 2);
+    let gap = format!("[about {} bytes left out: shell_status with cursor={}]", tail.start - head.end, head.end);
+    Ok((format!("{}\n{gap}\n{}", head.text.trim_end(), from_a_line_start.unwrap_or(&tail.text)), tail.end))
+}

@@ -1,0 +1,202 @@
+//! The handle that MCP holds. It can call tools and nothing else. This is also the parse step.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use deskgate_api::{
+    Client, Project, Result, Route, Scope, ToolSet, bail, error,
+    limits::{DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS, REPLY_BYTES},
+    shorten,
+};
+use deskgate_platform::{random_id, sha256_hex};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    Listing, Reply, ReplyStatus,
+    action::Action,
+    core::{Caller, Core},
+    owner,
+    pipeline::{self, Parsed},
+    report::report,
+    schema::{LISTINGS, SHARED, Shared},
+    tool, tools,
+};
+
+/// Turns a credential into a [`Requester`].
+#[derive(Clone)]
+pub struct Entrance(pub(crate) Arc<Core>);
+
+#[derive(Clone)]
+pub struct Requester {
+    core: Arc<Core>,
+    client_id: String,
+    /// Fewer scopes than the client has, for this connection alone.
+    scopes: Option<Vec<Scope>>,
+    tools: Option<ToolSet>,
+    /// The project that holds this folder is the default one.
+    folder: Option<PathBuf>,
+}
+
+/// Who is at the stdio adapter. The system has vouched for the user, who chose these.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LocalOptions {
+    pub client: String,
+    pub read_only: bool,
+    pub tools: Option<ToolSet>,
+    pub folder: Option<PathBuf>,
+}
+
+impl Entrance {
+    /// Admits the holder of a token that was issued for `route`.
+    pub fn by_token(&self, token: &str, route: Route) -> Option<Requester> {
+        let config = self.0.config();
+        let caller = Caller::new(config.clone(), config.tokens.get(&sha256_hex(token))?).ok()?;
+        (caller.client().route == route).then(|| self.requester(caller.client()))
+    }
+
+    /// Admits a program of the owner's own, and adds its client on first use.
+    pub fn local(&self, options: LocalOptions) -> Result<Requester> {
+        let client = owner::clients::local(&self.0, &options.client)?;
+        Ok(Requester {
+            scopes: options.read_only.then(|| vec![Scope::Read]),
+            tools: options.tools,
+            folder: options.folder.and_then(|folder| dunce::canonicalize(folder).ok()),
+            ..self.requester(&client)
+        })
+    }
+
+    /// Whether the process `pid` descends from a job. `None` when that cannot be established.
+    pub fn is_from_job(&self, pid: Option<u32>) -> Option<bool> {
+        let lineage = deskgate_platform::lineage(pid?);
+        let shells: Vec<_> = self.0.actions.all().iter().filter_map(|action| action.live_job()?.pid()).collect();
+        let prefix = self.0.mark_prefix();
+        let marked = |mark: &String| mark.starts_with(&prefix);
+        let from_job = lineage.iter().any(|process| shells.contains(&process.pid) || process.mark.as_ref().is_some_and(marked));
+        (!lineage.is_empty()).then_some(from_job)
+    }
+
+    fn requester(&self, client: &Client) -> Requester {
+        Requester { core: self.0.clone(), client_id: client.id.clone(), scopes: None, tools: None, folder: None }
+    }
+}
+
+impl Requester {
+    /// The client's tools. The list does not depend on modes or scopes, because clients cache it.
+    pub fn tools(&self) -> Result<impl Iterator<Item = &'static Listing> + use<>> {
+        let set = self.tool_set(&self.caller()?);
+        Ok(LISTINGS.iter().filter(move |listing| listing.spec.set <= set))
+    }
+
+    pub fn wants_structured(&self) -> bool {
+        self.caller().is_ok_and(|caller| caller.client().structured)
+    }
+
+    /// Calls a tool. Dropping the future stops the waiting, and never the work.
+    pub async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Reply {
+        let mut reply = self.try_call(tool, arguments).await.unwrap_or_else(|error| {
+            let action = Action::new(String::new(), &self.client_id, None, &shorten(tool, 60));
+            self.core.log(&action, None, &error.code.to_string());
+            error.into()
+        });
+        if reply.text.len() > REPLY_BYTES {
+            reply.text = shorten(&reply.text, REPLY_BYTES - 100).into_owned() + "\n[cut at the reply limit: ask for less]";
+        }
+        reply
+    }
+
+    async fn try_call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Reply> {
+        let core = &self.core;
+        let (parsed, wait) = self.parse(tool, arguments)?;
+        let action = parsed.action.clone();
+        // A narrowed connection must not reach a result that a wider one asked for.
+        let may_join = parsed.nature.runs_once() && self.has_scope(parsed.nature.scope());
+        let first = if may_join { core.actions.claim(core, &action)? } else { None };
+        let reply = match first {
+            Some(first) => {
+                core.log(&first, None, "joined");
+                let mut reply = report(core, first, wait).await;
+                if action.key.is_none() && reply.status != ReplyStatus::Pending {
+                    reply.text += "\n[This is the result of the identical call before it. Nothing ran twice.]";
+                }
+                reply
+            }
+            None => {
+                let core = core.clone();
+                tokio::task::spawn_blocking(move || pipeline::start(&core, parsed));
+                report(&self.core, action.clone(), wait).await
+            }
+        };
+        // The owner may have cut the client off while it waited.
+        core.caller(&action).map(|_| reply)
+    }
+
+    fn parse(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<(Parsed, Duration)> {
+        let caller = self.caller()?;
+        let definition = tools::find(tool)?;
+        let spec = definition.spec;
+        if spec.set > self.tool_set(&caller) {
+            bail!(Refused, "{tool} is not among this client's tools. The owner can give it the {} set.", spec.set);
+        }
+        arguments.retain(|_, value| !value.is_null());
+        let shared = Map::from_iter(SHARED.iter().filter_map(|name| arguments.remove_entry(*name)));
+        let shared: Shared = tool::parse(&shared.into())?;
+        if shared.idempotency_key.as_ref().is_some_and(|key| key.len() > 200) {
+            bail!(InvalidArgument, "idempotency_key is longer than 200 bytes. Use a short, unique one.");
+        }
+        let mut arguments = Value::from(arguments);
+        let call = (definition.parse)(&arguments)?;
+        let project = match spec.nature.in_project() {
+            true => Some(&*choose_project(&caller, shared.project.as_deref(), self.folder.as_deref())?.id),
+            false => None,
+        };
+        arguments.sort_all_objects();
+        let fingerprint = sha256_hex(format!("{tool} {project:?} {arguments}"));
+        let keyed = spec.nature.runs_once() && self.has_scope(spec.nature.scope());
+        let key = shared.idempotency_key.filter(|key| keyed && !key.is_empty());
+        let action = Action::new(random_id("act"), &self.client_id, project, tool)
+            .describing(shorten(&call.summary(), 300).into_owned(), fingerprint, key);
+        let wait = shared.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS as f64).clamp(0.0, MAX_WAIT_SECONDS as f64);
+        let parsed = Parsed {
+            action: Arc::new(action),
+            nature: spec.nature,
+            call,
+            purpose: shared.purpose.filter(|purpose| !purpose.trim().is_empty()),
+            scopes: self.scopes.clone(),
+        };
+        Ok((parsed, Duration::from_secs_f64(wait)))
+    }
+
+    fn caller(&self) -> Result<Caller> {
+        Caller::new(self.core.config(), &self.client_id)
+    }
+
+    fn tool_set(&self, caller: &Caller) -> ToolSet {
+        self.tools.unwrap_or(caller.client().tools)
+    }
+
+    fn has_scope(&self, scope: Option<Scope>) -> bool {
+        scope.zip(self.scopes.as_ref()).is_none_or(|(scope, scopes)| scopes.contains(&scope))
+    }
+}
+
+fn choose_project<'c>(caller: &'c Caller, name: Option<&str>, folder: Option<&Path>) -> Result<&'c Project> {
+    let projects: Vec<_> = caller.visible_projects().collect();
+    let holds_folder = |project: &&&Project| folder.is_some_and(|folder| folder.starts_with(&project.path));
+    let chosen = match (name.filter(|name| !name.is_empty()), &projects[..]) {
+        (Some(name), _) => projects.iter().find(|project| project.name.eq_ignore_ascii_case(name)),
+        (None, [only]) => Some(only),
+        (None, _) => projects.iter().filter(holds_folder).max_by_key(|project| project.path.as_os_str().len()),
+    };
+    chosen.copied().ok_or_else(|| {
+        let names = projects.iter().map(|project| &*project.name).collect::<Vec<_>>().join(", ");
+        match name {
+            _ if projects.is_empty() => error!(NotFound, "{}", tools::NO_PROJECTS),
+            Some(name) => error!(NotFound, "There is no project {:?}. Use one of: {names}.", shorten(name, 80)),
+            None => error!(InvalidArgument, "There are several projects. Set project to one of: {names}."),
+        }
+    })
+}

@@ -1,0 +1,37 @@
+//! `shell_cancel`
+
+use super::prelude::*;
+use crate::queue;
+
+/// End a job with all of its processes, or withdraw a request that is still pending.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ShellCancel {
+    id: String,
+}
+
+impl Tool for ShellCancel {
+    const SPEC: Spec = Spec { name: "shell_cancel", title: "Cancel a job", nature: Nature::Stops, set: ToolSet::Minimal };
+    type Work = String;
+
+    fn summary(&self) -> String {
+        self.id.clone()
+    }
+
+    fn plan(self, _: &mut Planner<'_>) -> Result<String> {
+        Ok(self.id)
+    }
+
+    fn execute(id: String, run: &Execution<'_>) -> Result<Outcome> {
+        let action = run.own_action(&id)?;
+        if queue::withdraw(run.core, &action)? {
+            action.settle(run.core);
+            return Ok(format!("Withdrew {}. Nothing ran.", action.id).into());
+        }
+        if let Some(job) = action.live_job() {
+            job.cancel();
+            tokio::runtime::Handle::current().block_on(job.wait_for(|progress| progress.gone));
+        }
+        Ok(Outcome::Follow(action, None))
+    }
+}

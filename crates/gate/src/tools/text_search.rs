@@ -1,0 +1,115 @@
+//! `text_search`
+
+use std::fmt::Write;
+
+use deskgate_api::{error, shorten, visible_line};
+use deskgate_files::{Located, Place, guard};
+use deskgate_index::{Cursor, Filter, Found, Kind, Query, path_order, search, walk};
+
+use super::prelude::*;
+
+const DEFAULT_RESULTS: usize = 100;
+const MOST_RESULTS: usize = 1000;
+const MOST_CONTEXT: usize = 50;
+
+/// Search the text of a project's files, line by line. Matches read `12:text` and context lines
+/// `13-text`. Leaves out ignored, binary and secret files.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TextSearch {
+    /// Literal text, unless regex is set.
+    query: String,
+    /// Rust regex syntax, as in ripgrep.
+    #[serde(default)]
+    regex: bool,
+    /// Default: only if the query has a capital.
+    case_sensitive: Option<bool>,
+    /// A folder or file to search in.
+    path: Option<String>,
+    /// Such as `*.py`, or `!tests` to exclude.
+    glob: Option<String>,
+    /// Lines around each match, up to 50. It often saves a file_read.
+    #[serde(default)]
+    context: usize,
+    /// Default 100, at most 1000.
+    max_results: Option<usize>,
+    /// From a reply that was cut.
+    cursor: Option<String>,
+}
+
+impl Tool for TextSearch {
+    const SPEC: Spec = Spec { name: "text_search", title: "Search text", nature: Nature::Reads, set: ToolSet::Minimal };
+    type Work = (Located, Self);
+
+    fn summary(&self) -> String {
+        let place = self.path.as_ref().map(|path| format!(" in {path}")).unwrap_or_default();
+        format!("{}{place}", shorten(&self.query, 200))
+    }
+
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        Ok((planner.reading(self.path.as_deref().unwrap_or("."))?, self))
+    }
+
+    fn execute((at, call): Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let query = Query::new(&call.query, call.regex, call.case_sensitive, call.context.min(MOST_CONTEXT))?;
+        let from = call.cursor.as_deref().map(parse_cursor).transpose()?;
+        let project = run.root()?;
+        project.metadata(&at.place).map_err(|error| project.explain(&at, &error))?;
+        let (root, start) = project.around(&at)?;
+        let filter = Filter::new(call.glob.as_deref(), &start)?;
+        let base = if matches!(at.place, Place::Outside(_)) { root.path().to_string_lossy() } else { "".into() };
+        // A secret file that was named as the path has been through the owner.
+        let is_secret = |path: &str| path != start && guard::is_secret(&format!("{base}/{path}"));
+
+        let entries = walk(&root, &start, None);
+        let files = entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
+        let remaining = files.filter(|path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge()));
+        let paths: Vec<_> = remaining.filter(|path| filter.admits(path) && !is_secret(path)).collect();
+        let limit = call.max_results.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS);
+        let found = search(&root, &paths, &query, from.as_ref(), limit + 1);
+
+        let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
+            let looks_like_regex = !call.regex && ["|", ".*", "\\"].iter().any(|part| call.query.contains(part));
+            let hint = if looks_like_regex { " The query was taken literally; set regex for a pattern." } else { "" };
+            format!("No matches in {}.{hint}", count(paths.len(), "file"))
+        });
+        if found.unreadable > 0 {
+            _ = write!(text, "\n[{} could not be read]", count(found.unreadable, "file"));
+        }
+        Ok(text.into())
+    }
+}
+
+fn parse_cursor(text: &str) -> Result<Cursor> {
+    let parsed = text.rsplit_once(':').and_then(|(path, line)| Some(Cursor { path: path.to_owned(), line: line.parse().ok()? }));
+    parsed.ok_or_else(|| error!(InvalidArgument, "cursor is not one that text_search gave. Copy it, or leave it out."))
+}
+
+/// `None` when nothing matched.
+fn render(found: &Found, limit: usize, with_context: bool) -> Option<String> {
+    let (mut body, mut matches, mut files, mut cut) = (String::new(), 0, 0, None);
+    'files: for file in &found.files {
+        let mut previous = None;
+        for (index, line) in file.lines.iter().enumerate() {
+            let is_over = matches == limit && (line.is_match || previous != Some(line.number - 1));
+            if is_over || body.len() > PAGE_BYTES - 1024 {
+                cut = Some(format!("{}:{}", file.path, line.number));
+                break 'files;
+            }
+            if index == 0 {
+                files += 1;
+                _ = write!(body, "\n{}", visible_line(&file.path));
+            } else if with_context && previous != Some(line.number - 1) {
+                body += "\n--";
+            }
+            _ = write!(body, "\n{}{}{}", line.number, if line.is_match { ':' } else { '-' }, line.text);
+            matches += usize::from(line.is_match);
+            previous = Some(line.number);
+        }
+    }
+    let heading = format!("{} in {}", count(matches, "match"), count(files, "file"));
+    match cut {
+        Some(cursor) => Some(format!("First {heading}{body}\n[cut: narrow the search, or repeat it with cursor={cursor:?}]")),
+        None => (matches > 0).then(|| heading + &body),
+    }
+}

@@ -1,0 +1,192 @@
+//! Searches files in order, on several threads, and stops at a limit for the whole search.
+
+use std::{
+    io::{self, Read},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
+};
+
+use deskgate_api::{Result, bail, error, limits::EDIT_BYTES};
+use deskgate_files::{Place, Root, open_in, page, text};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+
+const PREVIEW_BYTES: usize = 300;
+const FILES_PER_THREAD: usize = 64;
+const BATCH: usize = 16;
+
+pub struct Query {
+    matcher: RegexMatcher,
+    context: usize,
+}
+
+/// The first place that a search looks at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    pub path: String,
+    pub line: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    pub files: Vec<FileHits>,
+    /// Files that could not be read, and so may hold matches too.
+    pub unreadable: usize,
+}
+
+#[derive(Debug)]
+pub struct FileHits {
+    pub path: String,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Debug)]
+pub struct Line {
+    pub number: u64,
+    /// Cut down to the part around the match when the line is long.
+    pub text: String,
+    pub is_match: bool,
+}
+
+impl Query {
+    /// With no `case_sensitive`, case matters only if the pattern has a capital.
+    pub fn new(pattern: &str, regex: bool, case_sensitive: Option<bool>, context: usize) -> Result<Self> {
+        if pattern.is_empty() || pattern.contains(['\n', '\r']) {
+            bail!(InvalidArgument, "query must be one line of text. Search for a single line, with context.");
+        }
+        let mut builder = RegexMatcherBuilder::new();
+        builder.fixed_strings(!regex).multi_line(true).line_terminator(Some(b'\n')).size_limit(10 << 20);
+        builder.case_smart(case_sensitive.is_none()).case_insensitive(case_sensitive == Some(false));
+        let matcher = builder.build(pattern).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            error!(InvalidArgument, "query is not a usable regex: {cause}. Mend it, or leave regex off.")
+        })?;
+        Ok(Self { matcher, context })
+    }
+}
+
+/// Finds the first `limit` matching lines in `paths`, and perhaps some after them.
+pub fn search(root: &Root, paths: &[&str], query: &Query, from: Option<&Cursor>, limit: usize) -> Found {
+    let (next, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    // Batches are taken in order and always finished, so stopping early leaves no gap.
+    let work = || {
+        let mut reader = FileSearcher::new(root, query);
+        let (mut hits, mut unreadable) = (Vec::new(), 0);
+        while total.load(Relaxed) < limit {
+            let batch = next.fetch_add(1, Relaxed);
+            let Some(paths) = paths.chunks(BATCH).nth(batch) else { break };
+            let mut room = limit;
+            for path in paths {
+                let first_line = from.filter(|from| from.path == *path).map_or(1, |from| from.line);
+                let mut sink = Collector { query, first_line, room, lines: Vec::new() };
+                match reader.search(path, &mut sink) {
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => unreadable += 1,
+                    _ => {}
+                }
+                if sink.room < room {
+                    hits.push((batch, FileHits { path: (*path).to_owned(), lines: sink.lines }));
+                }
+                room = sink.room;
+                if room == 0 {
+                    break;
+                }
+            }
+            total.fetch_add(limit - room, Relaxed);
+        }
+        (hits, unreadable)
+    };
+    let threads = match paths.len() / FILES_PER_THREAD {
+        0 | 1 => 1,
+        wanted => thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()).min(12)),
+    };
+    let (mut hits, unreadable) = thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        helpers.into_iter().fold(work(), |(mut hits, unreadable), helper| {
+            let (more, failed) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            hits.extend(more);
+            (hits, unreadable + failed)
+        })
+    });
+    hits.sort_by_key(|(batch, _)| *batch);
+    Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable }
+}
+
+/// One thread's buffers, and the folder that its last file was in.
+struct FileSearcher<'a> {
+    root: &'a Root,
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    folder: Option<(&'a str, cap_std::fs::Dir)>,
+    bytes: Vec<u8>,
+}
+
+impl<'a> FileSearcher<'a> {
+    fn new(root: &'a Root, query: &Query) -> Self {
+        let mut builder = SearcherBuilder::new();
+        builder.before_context(query.context).after_context(query.context);
+        let searcher = builder.bom_sniffing(false).heap_limit(Some(EDIT_BYTES)).build();
+        Self { root, matcher: query.matcher.clone(), searcher, folder: None, bytes: Vec::new() }
+    }
+
+    fn search(&mut self, path: &'a str, sink: &mut Collector<'_>) -> io::Result<()> {
+        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (_, dir) = match &mut self.folder {
+            Some(open) if open.0 == parent => open,
+            other => other.insert((parent, self.root.folder(&Place::Inside(parent.to_owned()))?)),
+        };
+        let (file, metadata) = open_in(dir, name)?;
+        if metadata.len() > EDIT_BYTES as u64 {
+            let Some(reader) = page::decoding_reader(file)? else { return Ok(()) };
+            return self.searcher.search_reader(&self.matcher, reader, sink);
+        }
+        self.bytes.clear();
+        self.bytes.reserve(metadata.len() as usize);
+        file.into_std().take(metadata.len()).read_to_end(&mut self.bytes)?;
+        let Some(text) = text::decode(&self.bytes) else { return Ok(()) };
+        self.searcher.search_slice(&self.matcher, text.lines().as_bytes(), sink)
+    }
+}
+
+struct Collector<'a> {
+    query: &'a Query,
+    first_line: u64,
+    /// How many more matches are wanted.
+    room: usize,
+    lines: Vec<Line>,
+}
+
+impl Collector<'_> {
+    fn push(&mut self, number: Option<u64>, line: &[u8], is_match: bool) {
+        let Some(number) = number.filter(|number| *number >= self.first_line) else { return };
+        let line = line.trim_ascii_end();
+        let focus = match line.len() > PREVIEW_BYTES {
+            true => self.query.matcher.find(line).ok().flatten().map_or(0, |found| found.start()),
+            false => 0,
+        };
+        let start = focus.saturating_sub(PREVIEW_BYTES / 3);
+        let end = line.len().min(start + PREVIEW_BYTES);
+        let part: String = line[start..end].utf8_chunks().map(|chunk| chunk.valid()).collect();
+        let mark = |cut: bool| if cut { "…" } else { "" };
+        let text = [mark(start > 0), &part, mark(end < line.len())].concat();
+        self.room -= usize::from(is_match);
+        self.lines.push(Line { number, text, is_match });
+    }
+}
+
+impl Sink for Collector<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        if self.room > 0 {
+            self.push(found.line_number(), found.bytes(), true);
+        }
+        Ok(self.room > 0)
+    }
+
+    fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
+        self.push(context.line_number(), context.bytes(), false);
+        Ok(true)
+    }
+}

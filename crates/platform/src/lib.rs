@@ -1,0 +1,23 @@
+//! What differs between operating systems: the data folder, local sockets and process lifetimes.
+//!
+//! This is the only crate with `unsafe` code.
+
+mod data_dir;
+pub mod ipc;
+mod lineage;
+mod spawn;
+mod token;
+mod tree;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use data_dir::{DataDir, create_private_dir, home_dir};
+pub use lineage::{JOB_VARIABLE, end_marked, lineage};
+pub use spawn::{has_display, sibling_program, spawn_detached};
+pub use token::{random_id, random_token, sha256_hex};
+pub use tree::ProcessTree;
+
+/// Milliseconds since the Unix epoch.
+pub fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}

@@ -1,0 +1,62 @@
+//! Recognises the processes that a job started, even after they left its process group.
+//!
+//! Every job carries a mark in its environment, which its descendants inherit. A process that
+//! clears the mark is still known by its ancestors.
+
+use std::collections::HashSet;
+
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+pub const JOB_VARIABLE: &str = "DESKGATE_JOB";
+
+/// A process or one of its ancestors.
+pub struct Ancestor {
+    pub pid: u32,
+    pub mark: Option<String>,
+}
+
+/// The process `pid` and its ancestors. Empty when it cannot be looked up.
+pub fn lineage(pid: u32) -> Vec<Ancestor> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let mut line: Vec<Ancestor> = Vec::new();
+    let mut next = Some(Pid::from_u32(pid));
+    // Windows reuses the ids of dead parents, which can close a loop.
+    while let Some(pid) = next.filter(|pid| line.iter().all(|seen| seen.pid != pid.as_u32())) {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, with_environment());
+        let Some(process) = system.process(pid) else { break };
+        line.push(Ancestor { pid: pid.as_u32(), mark: mark(process).map(str::to_owned) });
+        next = process.parent();
+    }
+    line
+}
+
+/// Kills every process whose mark starts with `prefix`, and all of their descendants.
+pub fn end_marked(prefix: &str) {
+    // A process can fork between the look and the kill, so look until there is nothing new.
+    let mut ended = HashSet::from([Pid::from_u32(std::process::id())]);
+    for _ in 0..8 {
+        let Ok(mut system) = System::new() else { return };
+        system.refresh_processes_specifics(ProcessesToUpdate::All, false, with_environment());
+        let parent = |process: &&Process| system.process(process.parent()?);
+        let before = ended.len();
+        for (pid, process) in system.processes() {
+            let mut line = std::iter::successors(Some(process), parent).take(256);
+            let marked = line.any(|process| mark(process).is_some_and(|mark| mark.starts_with(prefix)));
+            if marked && ended.insert(*pid) {
+                process.kill();
+            }
+        }
+        if ended.len() == before {
+            return;
+        }
+    }
+}
+
+fn with_environment() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always)
+}
+
+fn mark(process: &Process) -> Option<&str> {
+    let mut variables = process.environ().iter();
+    variables.find_map(|variable| variable.to_str()?.strip_prefix(JOB_VARIABLE)?.strip_prefix('='))
+}

@@ -1,0 +1,46 @@
+//! What a plan would do, as far as permission is concerned.
+
+use deskgate_api::Scope;
+use serde::{Deserialize, Serialize};
+
+/// Paths are the real ones, with every link resolved: relative inside the project, and absolute
+/// outside it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "effect", rename_all = "snake_case")]
+pub enum Effect {
+    /// Calling a tool at all.
+    Use { scope: Scope },
+    Read { path: String, secret: bool },
+    /// `protected` marks a file that other programs execute.
+    Write { path: String, secret: bool, protected: bool },
+    /// `folder` is the path itself for a folder, and its parent for a file.
+    ReadOutside { path: String, folder: String, secret: bool },
+    WriteOutside { path: String, secret: bool },
+    Run(Run),
+    /// Registering a folder, which the owner picks.
+    AddProject,
+    /// Renaming or removing a project.
+    ManageProjects,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub command: String,
+    pub shell: String,
+    pub cwd: String,
+    /// Whether the client also feeds the command, which can be a program in itself.
+    pub has_input: bool,
+}
+
+impl Effect {
+    pub fn scope(&self) -> Scope {
+        match self {
+            Effect::Use { scope } => *scope,
+            Effect::Read { .. } | Effect::ReadOutside { .. } => Scope::Read,
+            Effect::Write { .. } | Effect::WriteOutside { .. } | Effect::AddProject | Effect::ManageProjects => {
+                Scope::Write
+            }
+            Effect::Run(_) => Scope::Commands,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! How the CLI, the stdio adapter and the window reach the server.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Write},
+    thread,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{Error, IoContext, Request, Result, bail, error};
+use deskgate_gate::{LocalOptions, Owner};
+use deskgate_platform::{
+    DataDir, JOB_VARIABLE,
+    ipc::{self, Channel, Reader, Writer},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{control::Control, ensure_running};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The Owner API. With no server running it works on the data folder itself, and holds its lock.
+pub struct Link(Way);
+
+enum Way {
+    Socket(BufReader<Reader>, Writer),
+    Direct { control: Control, _lock: File },
+}
+
+pub(crate) enum Claim {
+    Locked(File),
+    Served(Reader, Writer),
+}
+
+impl Link {
+    pub fn open(data: &DataDir) -> Result<Self> {
+        Ok(Self(match claim(data)? {
+            Claim::Served(reader, writer) => Way::Socket(BufReader::new(reader), writer),
+            Claim::Locked(_lock) => {
+                let control = Control { owner: Owner::open(data.clone())?, data: data.clone(), running: None };
+                Way::Direct { control, _lock }
+            }
+        }))
+    }
+
+    /// Reaches a running server only.
+    pub fn to_server(data: &DataDir) -> Result<Self> {
+        let (reader, writer) = ipc::connect(data, Channel::Owner).map_err(|_| gone())?;
+        Ok(Self(Way::Socket(BufReader::new(reader), writer)))
+    }
+
+    /// `T` is the type that the request's documentation names.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: impl Into<Request>) -> Result<T> {
+        match &mut self.0 {
+            Way::Socket(reader, writer) => exchange(reader, writer, &request.into()),
+            Way::Direct { control, .. } => serde_json::from_value(control.handle(request.into())?).map_err(unreadable),
+        }
+    }
+
+    /// Waits until the process that was serving `data` has exited.
+    pub fn wait_for_exit(mut self, data: &DataDir) -> Result<()> {
+        if let Way::Socket(reader, _) = &mut self.0 {
+            _ = io::copy(reader, &mut io::sink());
+            claim(data)?;
+        }
+        Ok(())
+    }
+}
+
+/// Opens a connection that carries MCP, and starts a server if there is none.
+pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<Reader>, Writer)> {
+    let connect = || ipc::connect(data, Channel::Mcp).map_err(|_| gone());
+    let (reader, mut writer) = connect().or_else(|_| ensure_running(data).and_then(|()| connect()))?;
+    let mut reader = BufReader::with_capacity(1 << 16, reader);
+    exchange::<()>(&mut reader, &mut writer, options)?;
+    Ok((reader, writer))
+}
+
+/// Gets the data folder, or a connection to the server that has it. In between, the folder may
+/// belong to a server that is starting or stopping, or to a CLI command.
+pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Ok((reader, writer)) = ipc::connect(data, Channel::Owner) {
+            return Ok(Claim::Served(reader, writer));
+        }
+        if std::env::var(JOB_VARIABLE).is_ok_and(|mark| mark.starts_with(&data.tag())) {
+            return Err(from_job());
+        }
+        match data.try_lock().about(data.path().display())? {
+            Some(lock) => return Ok(Claim::Locked(lock)),
+            None => thread::sleep(Duration::from_millis(2)),
+        }
+    }
+    bail!(Unavailable, "Another Deskgate process holds {} and does not answer. End it first.", data.path().display())
+}
+
+pub(crate) fn from_job() -> Error {
+    error!(Refused, "A command that Deskgate runs cannot control Deskgate. The owner has to do this.")
+}
+
+fn exchange<T: DeserializeOwned>(reader: &mut impl BufRead, writer: &mut impl Write, request: &impl Serialize) -> Result<T> {
+    let mut line = serde_json::to_string(request).map_err(|error| error!(InvalidArgument, "{error}."))? + "\n";
+    writer.write_all(line.as_bytes()).map_err(|_| gone())?;
+    line.clear();
+    match reader.read_line(&mut line) {
+        Ok(1..) => serde_json::from_str(&line).map_err(unreadable)?,
+        _ => Err(gone()),
+    }
+}
+
+fn gone() -> Error {
+    error!(Unavailable, "The server is not running. Start Deskgate and try again.")
+}
+
+fn unreadable(error: serde_json::Error) -> Error {
+    error!(Unavailable, "The server's reply cannot be read ({error}). If it is another version, run `deskgate stop`.")
+}

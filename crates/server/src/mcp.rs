@@ -1,0 +1,102 @@
+//! MCP in both eras, on any transport. It knows tools only by their listings.
+
+use deskgate_api::{Error, error};
+use deskgate_gate::{INSTRUCTIONS, Listing, ReplyStatus, Requester};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    },
+    service::RequestContext,
+};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+#[derive(Clone)]
+pub(crate) struct Handler {
+    requester: Requester,
+}
+
+/// The parts of a JSON-RPC message that say what to do with it.
+#[derive(Deserialize)]
+pub struct Envelope<'a> {
+    jsonrpc: Option<String>,
+    pub id: Option<Value>,
+    pub method: Option<String>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+}
+
+impl Handler {
+    pub fn new(requester: Requester) -> Self {
+        Self { requester }
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("deskgate", env!("CARGO_PKG_VERSION")).with_title("Deskgate"))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+        let listings = self.requester.tools().map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
+        let structured = self.requester.wants_structured();
+        Ok(ListToolsResult::with_all_items(listings.map(|listing| describe(listing, structured)).collect()))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+        let reply = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
+            reply = self.requester.call(&request.name, request.arguments.unwrap_or_default()) => reply,
+        };
+        let structured = self.requester.wants_structured().then(|| json!(reply));
+        let content = vec![ContentBlock::text(reply.text)];
+        let mut result = match reply.status {
+            ReplyStatus::Error => CallToolResult::error(content),
+            _ => CallToolResult::success(content),
+        };
+        result.structured_content = structured;
+        Ok(result.into())
+    }
+}
+
+fn describe(listing: &'static Listing, structured: bool) -> Tool {
+    let nature = listing.spec.nature;
+    let mut tool = Tool::new(listing.spec.name, listing.description.as_str(), listing.input_schema.clone());
+    tool.title = Some(listing.spec.title.to_owned());
+    tool.output_schema = structured.then(|| listing.output_schema.clone());
+    let hints = ToolAnnotations::new().read_only(nature.is_read_only()).destructive(!nature.is_read_only());
+    tool.annotations = Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
+    tool
+}
+
+/// Reads a message's envelope, or gives the error to answer it with. rmcp would drop malformed
+/// input in silence, or refuse it without saying why.
+pub fn check_message(bytes: &[u8]) -> Result<Envelope<'_>, Value> {
+    let advice = "Send one JSON-RPC 2.0 object, with a method and an object as its params";
+    let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(|cause| {
+        let number = if cause.is_data() { -32600 } else { -32700 };
+        rpc_error(None, number, &error!(InvalidArgument, "The message cannot be read: {cause}. {advice}."))
+    })?;
+    let well_formed = bytes.trim_ascii_start().starts_with(b"{")
+        && envelope.jsonrpc.as_deref() == Some("2.0")
+        && (envelope.method.is_some() || envelope.id.is_some() && envelope.params.is_none())
+        && envelope.id.as_ref().is_none_or(|id| id.is_string() || id.is_i64())
+        && envelope.params.is_none_or(|params| params.get().starts_with('{'));
+    match well_formed {
+        true => Ok(envelope),
+        false => Err(rpc_error(envelope.id, -32600, &error!(InvalidArgument, "{advice}."))),
+    }
+}
+
+pub fn rpc_error(id: Option<Value>, number: i32, error: &Error) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": number, "message": error.to_string()}})
+}
+
+pub fn too_large() -> Error {
+    error!(TooLarge, "A request can be up to 16 MiB. Split the work into several calls.")
+}

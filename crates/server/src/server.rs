@@ -1,0 +1,79 @@
+//! Starting and stopping the one server of a data folder.
+
+use std::{fs::File, sync::Arc, time::Duration};
+
+use deskgate_api::{IoContext, Program, Result};
+use deskgate_gate::Owner;
+use deskgate_platform::{
+    DataDir,
+    ipc::{Channel, Listener},
+};
+use tokio::{runtime::Runtime, sync::Notify};
+
+use crate::{
+    control::{Control, Running},
+    http, launch,
+    link::{Claim, claim},
+    local, sockets,
+};
+
+pub struct Server {
+    runtime: Runtime,
+    owner: Owner,
+    stop: Arc<Notify>,
+    lock: File,
+}
+
+impl Server {
+    /// `None` when a server is running for this data folder already.
+    pub fn start(data: &DataDir, program: Program) -> Result<Option<Self>> {
+        let Claim::Locked(lock) = claim(data)? else { return Ok(None) };
+        let owner = Owner::open(data.clone())?;
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        // The workers only move bytes. Tools run on the blocking pool.
+        let runtime = builder.worker_threads(1).enable_all().build().about("Starting the server")?;
+        let _inside = runtime.enter();
+
+        let tcp = local::bind(&owner)?;
+        let port = tcp.local_addr().about("The local listener")?.port();
+        let bind = |channel| Listener::bind(data, channel).about("The socket in the data folder");
+        let (mcp_socket, owner_socket) = (bind(Channel::Mcp)?, bind(Channel::Owner)?);
+        let entrance = owner.serve(runtime.handle(), launch::summoner(data.clone(), program));
+        let stop = Arc::new(Notify::new());
+        let running = Running { program, port, stop: stop.clone() };
+        let control = Arc::new(Control { owner: owner.clone(), data: data.clone(), running: Some(running) });
+
+        runtime.spawn(sockets::serve_mcp(mcp_socket, entrance.clone()));
+        runtime.spawn(sockets::serve_owner(owner_socket, entrance.clone(), control));
+        runtime.spawn(http::serve(tcp, local::router(entrance, port)));
+        runtime.spawn(stop_on_signal(stop.clone()));
+        Ok(Some(Self { runtime, owner, stop, lock }))
+    }
+
+    /// Serves until the owner or a signal stops it, then ends the jobs. The data folder stays
+    /// locked until the process exits, which is what `deskgate stop` waits for.
+    pub fn wait(self) {
+        self.runtime.block_on(async {
+            self.stop.notified().await;
+            self.owner.shut_down().await;
+            // The last replies get a moment to leave.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        });
+        self.runtime.shutdown_timeout(Duration::from_secs(5));
+        drop(self.owner);
+        std::mem::forget(self.lock);
+    }
+}
+
+async fn stop_on_signal(stop: Arc<Notify>) -> std::io::Result<()> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        _ = terminate.recv() => {}
+    }
+    stop.notify_one();
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! The environment that a job gets: the owner's, less credentials and anything interactive.
+
+use std::{env, ffi::OsString, sync::LazyLock};
+
+const FIXED: &[(&str, &str)] = &[
+    ("NO_COLOR", "1"),
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| {
+    let inherited = env::vars_os().filter(|(name, _)| !is_withheld(&name.to_string_lossy()));
+    inherited.chain(FIXED.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+});
+
+fn is_withheld(name: &str) -> bool {
+    const CREDENTIALS: &[&str] =
+        &["TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "APIKEY", "CREDENTIALS", "PAT"];
+    let name = name.to_ascii_uppercase();
+    // These make a shell run something other than the command that was approved.
+    let changes_the_shell = matches!(&*name, "BASH_ENV" | "ENV" | "CDPATH") || name.starts_with("BASH_FUNC_");
+    changes_the_shell || name.starts_with("DESKGATE_") || name.split('_').any(|word| CREDENTIALS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_withheld_and_the_rest_is_not() {
+        for name in ["GITHUB_TOKEN", "OPENAI_API_KEY", "aws_secret_access_key", "BASH_ENV", "DESKGATE_HOME"] {
+            assert!(is_withheld(name), "{name}");
+        }
+        for name in ["PATH", "HOME", "TOKENIZERS_PARALLELISM", "KEYMAP", "SSH_AUTH_SOCK"] {
+            assert!(!is_withheld(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The activity log, and the thread that writes it in batches.
+
+use std::{mem, sync::Arc, thread, time::Duration};
+
+use deskgate_api::{Activity, Millis, Result};
+use parking_lot::Mutex;
+use rusqlite::{Connection, Row, params};
+
+use crate::{
+    Store,
+    column::{all, run},
+};
+
+const BATCH_DELAY: Duration = Duration::from_millis(50);
+const MOST_ACTIVITY: i64 = 500_000;
+const MOST_ACTIONS: i64 = 50_000;
+
+enum Entry {
+    Activity(Activity),
+    /// The action with this id can no longer be joined.
+    Settled(String),
+}
+
+pub(crate) struct Backlog {
+    connection: Arc<Mutex<Connection>>,
+    entries: Mutex<Vec<Entry>>,
+    on_written: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Store {
+    pub fn log(&self, activity: Activity) {
+        self.backlog.push(Entry::Activity(activity));
+    }
+
+    pub fn settle_action(&self, id: &str) {
+        self.backlog.push(Entry::Settled(id.to_owned()));
+    }
+
+    /// Writes the backlog now.
+    pub fn flush(&self) {
+        self.backlog.write();
+    }
+
+    /// The newest entries before number `before`, newest first.
+    pub fn activity(&self, limit: u32, before: Option<i64>) -> Result<Vec<Activity>> {
+        self.flush();
+        let query = "SELECT * FROM activity WHERE number < ? ORDER BY number DESC LIMIT ?";
+        self.with(|db| all(db, query, params![before.unwrap_or(i64::MAX), limit], activity))
+    }
+
+    /// Drops history from before `oldest` or beyond the caps, and grants that have run out.
+    pub fn prune(&self, oldest: Millis, now: Millis) -> Result<()> {
+        self.with(|db| {
+            run(
+                db,
+                "DELETE FROM activity WHERE at < ? OR number <= (SELECT max(number) FROM activity) - ?",
+                [oldest, MOST_ACTIVITY],
+            )?;
+            run(
+                db,
+                "DELETE FROM actions WHERE stage = 'done'
+                 AND (updated_at < ? OR rowid <= (SELECT max(rowid) FROM actions) - ?)",
+                [oldest, MOST_ACTIONS],
+            )?;
+            run(db, "DELETE FROM grants WHERE expires_at < ?", [now])
+        })
+    }
+}
+
+impl Backlog {
+    pub(crate) fn new(
+        connection: Arc<Mutex<Connection>>,
+        on_written: Box<dyn Fn() + Send + Sync>,
+    ) -> Arc<Self> {
+        Arc::new(Self { connection, entries: Mutex::default(), on_written })
+    }
+
+    /// The first entry of a batch starts its writer, so an idle server has no thread to wake.
+    fn push(self: &Arc<Self>, entry: Entry) {
+        let mut entries = self.entries.lock();
+        entries.push(entry);
+        if entries.len() == 1 {
+            let backlog = Arc::downgrade(self);
+            thread::spawn(move || {
+                thread::sleep(BATCH_DELAY);
+                backlog.upgrade().inspect(|backlog| backlog.write());
+            });
+        }
+    }
+
+    fn write(&self) {
+        // Taking the batch under the connection's lock keeps batches in order.
+        let mut connection = self.connection.lock();
+        let entries = mem::take(&mut *self.entries.lock());
+        if entries.is_empty() {
+            return;
+        }
+        if let Err(error) = write(&mut connection, &entries) {
+            eprintln!("{} activity entries could not be saved: {error}", entries.len());
+        }
+        drop(connection);
+        (self.on_written)();
+    }
+}
+
+fn write(connection: &mut Connection, entries: &[Entry]) -> rusqlite::Result<()> {
+    let db = connection.transaction()?;
+    for entry in entries {
+        match entry {
+            Entry::Activity(Activity { at, actor, project, event, summary, outcome, action, .. }) => {
+                run(
+                    &db,
+                    "INSERT INTO activity VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                    params![at, actor, project, event, summary, outcome, action],
+                )?;
+            }
+            Entry::Settled(id) => run(&db, "UPDATE actions SET joinable = 0 WHERE id = ?", [id])?,
+        }
+    }
+    db.commit()
+}
+
+fn activity(row: &Row<'_>) -> rusqlite::Result<Activity> {
+    Ok(Activity {
+        number: row.get("number")?,
+        at: row.get("at")?,
+        actor: row.get("actor")?,
+        project: row.get("project")?,
+        event: row.get("event")?,
+        summary: row.get("summary")?,
+        outcome: row.get("outcome")?,
+        action: row.get("action")?,
+    })
+}

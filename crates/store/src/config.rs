@@ -1,0 +1,153 @@
+//! What the owner has set up: projects, clients, grants and settings.
+
+use std::collections::HashMap;
+
+use deskgate_api::{Client, Grant, Project, Result, Settings};
+use rusqlite::{Connection, Row, params};
+use serde_json::{Map, Value};
+
+use crate::{
+    Store,
+    column::{all, json, named, run, to_json, unreadable},
+};
+
+/// Small enough to be held in memory whole, so that no call has to query for it.
+#[derive(Debug)]
+pub struct Config {
+    pub projects: Vec<Project>,
+    pub clients: Vec<Client>,
+    pub grants: Vec<Grant>,
+    pub settings: Settings,
+    /// Client ids by the hash of their token.
+    pub tokens: HashMap<String, String>,
+}
+
+impl Store {
+    pub fn config(&self) -> Result<Config> {
+        self.with(|db| {
+            let token = |row: &Row<'_>| Ok((row.get("hash")?, row.get("client_id")?));
+            Ok(Config {
+                projects: all(db, "SELECT * FROM projects ORDER BY name", [], project)?,
+                clients: all(db, "SELECT * FROM clients ORDER BY name", [], client)?,
+                grants: all(db, "SELECT * FROM grants ORDER BY rowid", [], grant)?,
+                settings: settings(db)?,
+                tokens: all(db, "SELECT * FROM tokens", [], token)?.into_iter().collect(),
+            })
+        })
+    }
+
+    pub fn put_project(&self, project: &Project) -> Result<()> {
+        let Project { id, name, path, mode, commands } = project;
+        self.durably(|db| {
+            run(
+                db,
+                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5)
+                 ON CONFLICT (id) DO UPDATE SET name = ?2, path = ?3, mode = ?4, commands = ?5",
+                params![id, name, path.to_str(), mode.to_string(), commands.to_string()],
+            )
+        })
+    }
+
+    /// Its grants go with it.
+    pub fn remove_project(&self, id: &str) -> Result<()> {
+        self.durably(|db| run(db, "DELETE FROM projects WHERE id = ?", [id]))
+    }
+
+    /// Saves a client. A revoked one loses its tokens and grants, and gives way to a new client
+    /// of the same name.
+    pub fn put_client(&self, client: &Client, token_hash: Option<&str>) -> Result<()> {
+        let Client { id, name, route, scopes, projects, tools, structured, revoked, created_at } =
+            client;
+        self.durably(|db| {
+            run(db, "DELETE FROM clients WHERE name = ? AND id != ? AND revoked", [name, id])?;
+            run(
+                db,
+                "INSERT INTO clients VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                 ON CONFLICT (id) DO UPDATE
+                 SET scopes = ?4, projects = ?5, tools = ?6, structured = ?7, revoked = ?8",
+                params![
+                    id,
+                    name,
+                    route.to_string(),
+                    to_json(scopes)?,
+                    to_json(projects)?,
+                    tools.to_string(),
+                    structured,
+                    revoked,
+                    created_at
+                ],
+            )?;
+            if let Some(hash) = token_hash {
+                run(db, "INSERT INTO tokens VALUES (?, ?)", [hash, id])?;
+            }
+            if *revoked {
+                run(db, "DELETE FROM tokens WHERE client_id = ?", [id])?;
+                run(db, "DELETE FROM grants WHERE client_id = ?", [id])?;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn add_grants(&self, grants: &[Grant]) -> Result<()> {
+        self.durably(|db| {
+            grants.iter().try_for_each(|grant| {
+                let Grant { id, client_id, project_id, rule, created_at, expires_at } = grant;
+                run(
+                    db,
+                    "INSERT INTO grants VALUES (?, ?, ?, ?, ?, ?)",
+                    params![id, client_id, project_id, to_json(rule)?, created_at, expires_at],
+                )
+            })
+        })
+    }
+
+    pub fn remove_grant(&self, id: &str) -> Result<()> {
+        self.durably(|db| run(db, "DELETE FROM grants WHERE id = ?", [id]))
+    }
+
+    /// Only what the owner changed is stored, so that other settings follow the defaults.
+    pub fn put_setting(&self, name: &str, value: &Value) -> Result<()> {
+        self.durably(|db| run(db, "REPLACE INTO settings VALUES (?, ?)", [name, &to_json(value)?]))
+    }
+}
+
+fn settings(db: &Connection) -> rusqlite::Result<Settings> {
+    let pair = |row: &Row<'_>| Ok((row.get("name")?, json(row, "value")?));
+    let values = Map::from_iter(all(db, "SELECT * FROM settings", [], pair)?);
+    serde_json::from_value(values.into()).map_err(unreadable)
+}
+
+fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
+    Ok(Project {
+        id: row.get("id")?,
+        name: row.get("name")?,
+        path: row.get::<_, String>("path")?.into(),
+        mode: named(row, "mode")?,
+        commands: named(row, "commands")?,
+    })
+}
+
+fn client(row: &Row<'_>) -> rusqlite::Result<Client> {
+    Ok(Client {
+        id: row.get("id")?,
+        name: row.get("name")?,
+        route: named(row, "route")?,
+        scopes: json(row, "scopes")?,
+        projects: json(row, "projects")?,
+        tools: named(row, "tools")?,
+        structured: row.get("structured")?,
+        revoked: row.get("revoked")?,
+        created_at: row.get("created_at")?,
+    })
+}
+
+fn grant(row: &Row<'_>) -> rusqlite::Result<Grant> {
+    Ok(Grant {
+        id: row.get("id")?,
+        client_id: row.get("client_id")?,
+        project_id: row.get("project_id")?,
+        rule: json(row, "rule")?,
+        created_at: row.get("created_at")?,
+        expires_at: row.get("expires_at")?,
+    })
+}

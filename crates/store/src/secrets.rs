@@ -1,0 +1,73 @@
+//! Credentials that Deskgate has to present to others, and so cannot keep as a hash.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use deskgate_api::{Error, IoContext, Result, error};
+use deskgate_platform::{DataDir, create_private_dir};
+use keyring::Entry;
+
+/// The system's keyring, or owner-only files where there is none. A keyring that exists but is
+/// locked is an error, and never a reason to write a file.
+#[derive(Clone)]
+pub struct Secrets {
+    folder: PathBuf,
+    tag: String,
+}
+
+impl Secrets {
+    pub fn new(data: &DataDir) -> Self {
+        Self { folder: data.join("secrets"), tag: data.tag() }
+    }
+
+    pub fn has_keyring() -> bool {
+        Entry::store_status().is_ok()
+    }
+
+    /// Whether any secret is kept in a file.
+    pub fn uses_files(&self) -> bool {
+        fs::read_dir(&self.folder).is_ok_and(|mut files| files.next().is_some())
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<String>> {
+        // A file is always the newer copy, because saving to the keyring removes it.
+        match fs::read_to_string(self.folder.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            read => return read.map(Some).about("the secrets folder"),
+        }
+        match self.entry(name).and_then(|entry| entry.get_password()) {
+            Ok(secret) => Ok(Some(secret)),
+            Err(keyring::Error::NoEntry | keyring::Error::NoDefaultStore) => Ok(None),
+            Err(error) => Err(locked(error)),
+        }
+    }
+
+    pub fn set(&self, name: &str, secret: &str) -> Result<()> {
+        if !Self::has_keyring() {
+            return self.write_file(name, secret).about("the secrets folder");
+        }
+        self.entry(name).and_then(|entry| entry.set_password(secret)).map_err(locked)?;
+        _ = fs::remove_file(self.folder.join(name));
+        Ok(())
+    }
+
+    fn write_file(&self, name: &str, secret: &str) -> io::Result<()> {
+        create_private_dir(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(secret.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(self.folder.join(name))?;
+        Ok(())
+    }
+
+    fn entry(&self, name: &str) -> keyring::Result<Entry> {
+        Entry::new("Deskgate", &format!("{name} ({})", self.tag))
+    }
+}
+
+fn locked(error: keyring::Error) -> Error {
+    error!(Unavailable, "The system's keyring refused ({error}). Unlock it and try again.")
+}

@@ -1,0 +1,48 @@
+//! What the window can call. Requests and replies cross as JSON text.
+
+use std::path::PathBuf;
+
+use deskgate_api::{Request, Result, Revision, error};
+use deskgate_platform::{DataDir, sibling_program};
+use deskgate_server::Link;
+use serde_json::{Value, json};
+use tauri::{State, WebviewWindow, async_runtime::spawn_blocking};
+use tauri_plugin_dialog::DialogExt;
+use tokio::sync::watch::Receiver;
+
+pub struct Backend {
+    pub data: DataDir,
+    pub revisions: Receiver<Revision>,
+}
+
+/// The Owner API. It takes the same way whether this process hosts the server or not.
+#[tauri::command]
+pub async fn owner(backend: State<'_, Backend>, input: String) -> tauri::Result<String> {
+    let (data, request) = (backend.data.clone(), serde_json::from_str::<Request>(&input)?);
+    let reply = spawn_blocking(move || Link::to_server(&data)?.ask::<Value>(request)).await?;
+    Ok(json!(reply).to_string())
+}
+
+/// Waits until the server's state differs from the revision in `input`.
+#[tauri::command]
+pub async fn watch(backend: State<'_, Backend>, input: String) -> tauri::Result<String> {
+    let seen: Revision = serde_json::from_str(&input)?;
+    let mut revisions = backend.revisions.clone();
+    let now = revisions.wait_for(|now| *now != seen).await.map(|now| *now);
+    Ok(json!(now.map_err(|_| error!(Unavailable, "The server has stopped."))).to_string())
+}
+
+#[tauri::command]
+pub async fn pick_folder(window: WebviewWindow) -> tauri::Result<String> {
+    let dialog = window.dialog().file().set_parent(&window).set_title("Choose the project's folder");
+    let picked = spawn_blocking(|| dialog.blocking_pick_folder()).await?;
+    let folder: Result<Option<PathBuf>> = Ok(picked.and_then(|folder| folder.into_path().ok()));
+    Ok(json!(folder).to_string())
+}
+
+/// The path that clients have to start for stdio.
+#[tauri::command]
+pub fn console_program() -> String {
+    let program: Result<PathBuf> = Ok(sibling_program("deskgate").unwrap_or_else(|| "deskgate".into()));
+    json!(program).to_string()
+}

@@ -1,0 +1,73 @@
+//! `deskgate-desktop`: the server in-process, and the window in which the owner decides.
+
+#![windows_subsystem = "windows"]
+
+mod assets;
+mod commands;
+mod watcher;
+mod window;
+
+use std::{process, thread};
+
+use clap::Parser;
+use deskgate_api::{IoContext, Program, Result, ServerRequest, Status};
+use deskgate_platform::{DataDir, has_display};
+use deskgate_server::{Link, Server};
+
+/// Deskgate's desktop program.
+#[derive(Parser)]
+#[command(name = "deskgate-desktop", version)]
+struct Args {
+    /// Serve without opening the window. It opens when a request needs you
+    #[arg(long)]
+    headless: bool,
+    /// Show the queue of the server that started this program, and leave that server running
+    #[arg(long, hide = true)]
+    attach: bool,
+}
+
+fn main() -> process::ExitCode {
+    run(&Args::parse()).map_or_else(
+        |error| {
+            eprintln!("{error}");
+            process::ExitCode::FAILURE
+        },
+        |()| process::ExitCode::SUCCESS,
+    )
+}
+
+fn run(args: &Args) -> Result<()> {
+    let data = DataDir::locate().about("The data folder")?;
+    if let Ok(mut link) = Link::to_server(&data) {
+        let status: Status = link.ask(ServerRequest::Status)?;
+        let shown_by_another = !args.headless && link.ask(ServerRequest::ShowWindow)?;
+        if shown_by_another || args.headless && status.program == Some(Program::Desktop) {
+            eprintln!("Deskgate is running already.");
+            return Ok(());
+        }
+        // A server that hands over may exit before its reply is out.
+        if !args.attach && link.ask(ServerRequest::HandOver).unwrap_or(true) {
+            link.wait_for_exit(&data)?;
+        }
+    }
+    let server = if args.attach { None } else { Server::start(&data, Program::Desktop)? };
+    if !has_display() {
+        eprintln!("There is no display, so no window opens. `deskgate approvals` shows what waits.");
+        server.into_iter().for_each(Server::wait);
+        return Ok(());
+    }
+    let hosts = server.is_some();
+    if let Some(server) = server {
+        thread::spawn(|| {
+            server.wait();
+            process::exit(0)
+        });
+    }
+    let (revisions, wishes) = watcher::start(&data, hosts)?;
+    // The toolkit is loaded only once a window is wanted.
+    let first = match args.headless || args.attach {
+        true => wishes.recv().unwrap_or(watcher::Wish::Show),
+        false => watcher::Wish::Focus,
+    };
+    window::run(commands::Backend { data, revisions }, hosts, first, wishes)
+}

@@ -1,0 +1,72 @@
+//! Deskgate's window. It sees only the wire types, and reaches the core through the Owner API.
+
+mod backend;
+mod card;
+mod pages;
+mod parts;
+mod state;
+
+use deskgate_api::OwnerRequest;
+use leptos::prelude::*;
+use strum::VariantArray;
+
+use crate::state::{Page, State};
+
+fn main() {
+    leptos::mount::mount_to_body(App);
+}
+
+#[component]
+fn App() -> impl IntoView {
+    let state = State::start();
+    provide_context(state);
+    let paused = move || state.status.with(|status| status.as_ref().is_some_and(|status| status.paused));
+    let toggle_pause = move |_| state.send(OwnerRequest::SetSetting { name: "paused".into(), value: (!paused()).to_string() });
+    let page = move || match state.page.get() {
+        Page::Approvals => pages::Approvals().into_any(),
+        Page::Projects => pages::Projects().into_any(),
+        Page::Clients => pages::Clients().into_any(),
+        Page::Grants => pages::Grants().into_any(),
+        Page::Activity => pages::ActivityLog().into_any(),
+    };
+    let failure = move |message: String| {
+        view! {
+            <div class="failure row" role="alert">
+                <span class="grow">{message}</span>
+                <button on:click=move |_| state.failure.set(None)>"Dismiss"</button>
+            </div>
+        }
+    };
+    view! {
+        <nav aria-label="Pages">
+            <div class="brand"><img src="icon.svg" alt="" />"Deskgate"</div>
+            {Page::VARIANTS.iter().map(|page| tab(state, *page)).collect_view()}
+            <button class="pause" on:click=toggle_pause>
+                {move || if paused() { "Resume access" } else { "Pause all access" }}
+            </button>
+        </nav>
+        <main>
+            <div class="page">
+                <Show when=paused>
+                    <p class="note" role="status">"All access is paused. Every call is refused until you resume."</p>
+                </Show>
+                {page}
+            </div>
+            {move || state.failure.get().map(failure)}
+        </main>
+    }
+}
+
+fn tab(state: State, page: Page) -> impl IntoView {
+    let waiting = move || state.waiting().filter(|waiting| page == Page::Approvals && *waiting > 0);
+    view! {
+        <button
+            class="tab"
+            aria-current=move || (state.page.get() == page).then_some("page")
+            on:click=move |_| state.page.set(page)
+        >
+            {page.to_string()}
+            {move || waiting().map(|waiting| view! { <span class="badge">{waiting}</span> })}
+        </button>
+    }
+}

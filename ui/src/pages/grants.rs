@@ -1,0 +1,39 @@
+//! Saved decisions.
+
+use deskgate_api::{GrantView, OwnerRequest};
+use leptos::prelude::*;
+
+use crate::{
+    parts::{empty, heading, list, moment},
+    state::State,
+};
+
+#[component]
+pub fn Grants() -> impl IntoView {
+    let none = || empty("No grants are saved", "“Allow for an hour” and “Always allow” save one. You can revoke each here.");
+    view! {
+        <div class="row">{heading("Grants", "What clients may do without asking again.")}</div>
+        {list(State::get().grants, |grant| format!("{grant:?}"), grant, none)}
+    }
+}
+
+fn grant(grant: GrantView) -> impl IntoView {
+    let GrantView { id, client, project, allows, expires_at, .. } = grant;
+    let state = State::get();
+    let term = move || match expires_at {
+        None => "Until you revoke it".to_owned(),
+        Some(end) if end <= state.now.get() => "Expired".to_owned(),
+        Some(end) => format!("Until {}", moment(end)),
+    };
+    view! {
+        <section class="card grant">
+            <div class="row">
+                <div class="grow">
+                    <h2>{format!("{client} may {allows}")}</h2>
+                    <p class="quiet">{format!("In {project}. ")}{term}</p>
+                </div>
+                <button class="danger" on:click=move |_| state.send(OwnerRequest::RevokeGrant { id: id.clone() })>"Revoke"</button>
+            </div>
+        </section>
+    }
+}

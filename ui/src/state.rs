@@ -1,0 +1,121 @@
+//! What the window knows of the server, kept current as the server changes.
+
+use std::time::Duration;
+
+use deskgate_api::{
+    Approval, Client, GrantView, Millis, OwnerRequest, Project, Request, Result, Revision, ServerRequest, Status,
+};
+use leptos::{prelude::*, task::spawn_local};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::backend;
+
+/// How long after the queue has changed a click could still have been aimed at something else.
+const SETTLING: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+pub enum Page {
+    Approvals,
+    Projects,
+    Clients,
+    Grants,
+    Activity,
+}
+
+/// `None` until it has been loaded.
+pub type Loaded<T> = RwSignal<Option<T>>;
+
+#[derive(Clone, Copy)]
+pub struct State {
+    pub page: RwSignal<Page>,
+    pub revision: RwSignal<Revision>,
+    pub status: Loaded<Status>,
+    pub approvals: Loaded<Vec<Approval>>,
+    pub projects: Loaded<Vec<Project>>,
+    pub clients: Loaded<Vec<Client>>,
+    pub grants: Loaded<Vec<GrantView>>,
+    pub failure: RwSignal<Option<String>>,
+    pub now: RwSignal<Millis>,
+    /// How many recent changes may have moved a card.
+    moves: RwSignal<u32>,
+}
+
+impl State {
+    pub fn start() -> Self {
+        let state = Self {
+            page: RwSignal::new(Page::Approvals),
+            revision: RwSignal::default(),
+            status: RwSignal::default(),
+            approvals: RwSignal::default(),
+            projects: RwSignal::default(),
+            clients: RwSignal::default(),
+            grants: RwSignal::default(),
+            failure: RwSignal::default(),
+            now: RwSignal::new(js_sys::Date::now() as Millis),
+            moves: RwSignal::default(),
+        };
+        set_interval(move || state.now.set(js_sys::Date::now() as Millis), Duration::from_secs(1));
+        state.attempt(state.follow());
+        state
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub fn waiting(self) -> Option<usize> {
+        self.approvals.with(|cards| cards.as_ref().map(Vec::len))
+    }
+
+    /// Whether cards have stood still long enough to be allowed.
+    pub fn is_settled(self) -> bool {
+        self.moves.get() == 0
+    }
+
+    /// Makes a request whose effect will show through the next revision.
+    pub fn send(self, request: impl Into<Request> + 'static) {
+        self.attempt(async { backend::ask::<IgnoredAny>(request).await.map(drop) });
+    }
+
+    /// Runs `work`, and shows the owner its error.
+    pub fn attempt(self, work: impl Future<Output = Result<()>> + 'static) {
+        spawn_local(async move {
+            if let Err(error) = work.await {
+                self.failure.set(Some(error.message));
+            }
+        });
+    }
+
+    async fn follow(self) -> Result<()> {
+        let mut seen = None::<Revision>;
+        let mut now = Revision::default();
+        loop {
+            if seen.is_none_or(|seen| seen.queue != now.queue) && load(self.approvals, OwnerRequest::Approvals).await? {
+                self.moves.update(|moves| *moves += 1);
+                set_timeout(move || self.moves.update(|moves| *moves -= 1), SETTLING);
+            }
+            if seen.is_none_or(|seen| seen.config != now.config) {
+                load(self.status, ServerRequest::Status).await?;
+                load(self.projects, OwnerRequest::Projects).await?;
+                load(self.clients, OwnerRequest::Clients).await?;
+                load(self.grants, OwnerRequest::Grants).await?;
+            }
+            seen = Some(now);
+            now = backend::watch(now).await?;
+            self.revision.set(now);
+        }
+    }
+}
+
+/// Tells whether the value changed.
+pub async fn load<T>(signal: Loaded<T>, request: impl Into<Request>) -> Result<bool>
+where
+    T: DeserializeOwned + PartialEq + Send + Sync + 'static,
+{
+    let fresh = Some(backend::ask(request).await?);
+    let changed = signal.try_with_untracked(|known| *known != fresh).unwrap_or(false);
+    if changed {
+        signal.set(fresh);
+    }
+    Ok(changed)
+}
