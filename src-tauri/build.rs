@@ -20,7 +20,12 @@ fn build_ui() -> Result<()> {
     // The outer build holds its own folder's lock. This one lies beside it, for all profiles.
     let target = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("ui");
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["build", "--package=deskgate-ui", "--target=wasm32-unknown-unknown", "--profile=wasm"]);
+    cargo.args([
+        "build",
+        "--package=deskgate-ui",
+        "--target=wasm32-unknown-unknown",
+        "--profile=wasm",
+    ]);
     for outer in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
         cargo.env_remove(outer);
     }

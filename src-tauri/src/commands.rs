@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use deskgate_api::{Request, Result, Revision, error};
-use deskgate_platform::{DataDir, sibling_program};
+use deskgate_platform::{DataDir, home_dir, sibling_program};
 use deskgate_server::Link;
 use serde_json::{Value, json};
 use tauri::{State, WebviewWindow, async_runtime::spawn_blocking};
@@ -34,7 +34,9 @@ pub async fn watch(backend: State<'_, Backend>, input: String) -> tauri::Result<
 
 #[tauri::command]
 pub async fn pick_folder(window: WebviewWindow) -> tauri::Result<String> {
-    let dialog = window.dialog().file().set_parent(&window).set_title("Choose the project's folder");
+    let dialog =
+        window.dialog().file().set_parent(&window).set_title("Choose the project's folder");
+    let dialog = home_dir().into_iter().fold(dialog, |dialog, home| dialog.set_directory(home));
     let picked = spawn_blocking(|| dialog.blocking_pick_folder()).await?;
     let folder: Result<Option<PathBuf>> = Ok(picked.and_then(|folder| folder.into_path().ok()));
     Ok(json!(folder).to_string())
@@ -43,6 +45,7 @@ pub async fn pick_folder(window: WebviewWindow) -> tauri::Result<String> {
 /// The path that clients have to start for stdio.
 #[tauri::command]
 pub fn console_program() -> String {
-    let program: Result<PathBuf> = Ok(sibling_program("deskgate").unwrap_or_else(|| "deskgate".into()));
+    let program: Result<PathBuf> =
+        Ok(sibling_program("deskgate").unwrap_or_else(|| "deskgate".into()));
     json!(program).to_string()
 }

@@ -52,7 +52,9 @@ fn run(args: &Args) -> Result<()> {
     }
     let server = if args.attach { None } else { Server::start(&data, Program::Desktop)? };
     if !has_display() {
-        eprintln!("There is no display, so no window opens. `deskgate approvals` shows what waits.");
+        eprintln!(
+            "There is no display, so no window opens. `deskgate approvals` shows what waits."
+        );
         server.into_iter().for_each(Server::wait);
         return Ok(());
     }

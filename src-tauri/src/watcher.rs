@@ -16,7 +16,10 @@ pub enum Wish {
 }
 
 /// A program that does not host the server exits with it.
-pub fn start(data: &DataDir, hosts: bool) -> Result<(watch::Receiver<Revision>, mpsc::Receiver<Wish>)> {
+pub fn start(
+    data: &DataDir,
+    hosts: bool,
+) -> Result<(watch::Receiver<Revision>, mpsc::Receiver<Wish>)> {
     let link = Link::to_server(data)?;
     let (publish, revisions) = watch::channel(Revision::default());
     let (wish, wishes) = mpsc::channel();
@@ -33,7 +36,11 @@ pub fn start(data: &DataDir, hosts: bool) -> Result<(watch::Receiver<Revision>, 
     Ok((revisions, wishes))
 }
 
-fn follow(mut link: Link, publish: &watch::Sender<Revision>, wish: &mpsc::Sender<Wish>) -> Result<()> {
+fn follow(
+    mut link: Link,
+    publish: &watch::Sender<Revision>,
+    wish: &mpsc::Sender<Wish>,
+) -> Result<()> {
     let (mut seen, mut pending) = (None::<Revision>, 0);
     loop {
         let now: Revision = link.ask(ServerRequest::Watch { seen, by: Program::Desktop })?;

@@ -5,8 +5,8 @@ use std::{sync::mpsc, thread};
 use deskgate_api::{Result, ServerRequest, error};
 use deskgate_server::Link;
 use tauri::{
-    AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder, menu::MenuBuilder,
-    tray::TrayIconBuilder,
+    AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder,
+    menu::MenuBuilder, tray::TrayIconBuilder,
 };
 
 use crate::{
@@ -21,19 +21,32 @@ pub fn run(backend: Backend, hosts: bool, first: Wish, wishes: mpsc::Receiver<Wi
     let app = tauri::Builder::default()
         .plugin(tauri_plugin_dialog::init())
         .manage(backend)
-        .invoke_handler(tauri::generate_handler![commands::owner, commands::watch, commands::pick_folder, commands::console_program])
+        .invoke_handler(tauri::generate_handler![
+            commands::owner,
+            commands::watch,
+            commands::pick_folder,
+            commands::console_program
+        ])
         .setup(move |app| {
             let app = app.handle().clone();
             show(&app, first)?;
             // A desktop with no tray still gets the window.
-            if hosts && let Ok(Err(error)) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray(&app))) {
+            if hosts
+                && let Ok(Err(error)) =
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray(&app)))
+            {
                 eprintln!("There is no tray icon: {error}");
             }
             thread::spawn(move || wishes.iter().for_each(|wish| _ = show(&app, wish)));
             Ok(())
         })
         .build(tauri::generate_context!(assets = Assets))
-        .map_err(|cause| error!(Unavailable, "The window cannot be opened: {cause}. `deskgate serve` works without one."))?;
+        .map_err(|cause| {
+            error!(
+                Unavailable,
+                "The window cannot be opened: {cause}. `deskgate serve` works without one."
+            )
+        })?;
     app.run(move |app, event| match event {
         // Closing the window frees its webview, and the server goes on.
         RunEvent::ExitRequested { api, code: None, .. } if hosts => api.prevent_exit(),
@@ -45,8 +58,12 @@ pub fn run(backend: Backend, hosts: bool, first: Wish, wishes: mpsc::Receiver<Wi
 
 fn show(app: &AppHandle, wish: Wish) -> tauri::Result<()> {
     let Some(window) = app.get_webview_window(WINDOW) else {
-        let window = WebviewWindowBuilder::new(app, WINDOW, WebviewUrl::default()).title("Deskgate");
-        let window = window.inner_size(1040.0, 720.0).min_inner_size(420.0, 400.0).focused(wish == Wish::Focus);
+        let window =
+            WebviewWindowBuilder::new(app, WINDOW, WebviewUrl::default()).title("Deskgate");
+        let window = window
+            .inner_size(1040.0, 720.0)
+            .min_inner_size(420.0, 400.0)
+            .focused(wish == Wish::Focus);
         return window.on_navigation(is_own_page).build().map(drop);
     };
     match wish {
@@ -61,13 +78,25 @@ fn is_own_page(url: &Url) -> bool {
 }
 
 fn tray(app: &AppHandle) -> tauri::Result<()> {
-    let menu = MenuBuilder::new(app).text("open", "Open Deskgate").separator().text("quit", "Quit").build()?;
-    let tray = TrayIconBuilder::new().tooltip("Deskgate").menu(&menu).on_menu_event(|app, event| {
-        let app = app.clone();
-        // Building a window from an event handler deadlocks on Windows.
-        thread::spawn(move || if event.id() == "quit" { stop(&app) } else { _ = show(&app, Wish::Focus) });
-    });
-    app.default_window_icon().cloned().into_iter().fold(tray, TrayIconBuilder::icon).build(app).map(drop)
+    let menu = MenuBuilder::new(app)
+        .text("open", "Open Deskgate")
+        .separator()
+        .text("quit", "Quit")
+        .build()?;
+    let tray =
+        TrayIconBuilder::new().tooltip("Deskgate").menu(&menu).on_menu_event(|app, event| {
+            let app = app.clone();
+            // Building a window from an event handler deadlocks on Windows.
+            thread::spawn(move || {
+                if event.id() == "quit" { stop(&app) } else { _ = show(&app, Wish::Focus) }
+            });
+        });
+    app.default_window_icon()
+        .cloned()
+        .into_iter()
+        .fold(tray, TrayIconBuilder::icon)
+        .build(app)
+        .map(drop)
 }
 
 /// Stops the server, which ends the jobs and then this process.

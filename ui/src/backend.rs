@@ -30,10 +30,15 @@ pub async fn console_program() -> Result<String> {
 }
 
 async fn call<T: DeserializeOwned>(command: &str, input: impl Serialize) -> Result<T> {
-    let broken = |cause: String| error!(Internal, "The window lost its link to Deskgate ({cause}). Open it again.");
+    let broken = |cause: String| {
+        error!(Internal, "The window lost its link to Deskgate ({cause}). Open it again.")
+    };
     let arguments = js_sys::Object::new();
     let input = serde_json::to_string(&input).map_err(|cause| broken(cause.to_string()))?;
     _ = js_sys::Reflect::set(&arguments, &"input".into(), &input.into());
-    let reply = invoke(command, arguments.into()).await.map_err(|cause| broken(cause.as_string().unwrap_or_default()))?;
-    serde_json::from_str(&reply.as_string().unwrap_or_default()).map_err(|cause| broken(cause.to_string()))?
+    let reply = invoke(command, arguments.into())
+        .await
+        .map_err(|cause| broken(cause.as_string().unwrap_or_default()))?;
+    serde_json::from_str(&reply.as_string().unwrap_or_default())
+        .map_err(|cause| broken(cause.to_string()))?
 }

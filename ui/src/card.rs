@@ -6,7 +6,20 @@ use leptos::prelude::*;
 use crate::{backend, state::State};
 
 pub fn card(approval: Approval) -> impl IntoView {
-    let Approval { id, client, project, title, purpose, previews, notes, grants, offers_all_edits, needs_folder, expires_at, .. } = approval;
+    let Approval {
+        id,
+        client,
+        project,
+        title,
+        purpose,
+        previews,
+        notes,
+        grants,
+        offers_all_edits,
+        needs_folder,
+        expires_at,
+        ..
+    } = approval;
     let state = State::get();
     let (id, reason) = (StoredValue::new(id), RwSignal::new(String::new()));
     let allow = move |span| {
@@ -16,12 +29,16 @@ pub fn card(approval: Approval) -> impl IntoView {
             if needs_folder && folder.is_none() {
                 return Ok(());
             }
-            backend::ask(OwnerRequest::Decide { id, decision: Decision::Allow { span, folder } }).await
+            backend::ask(OwnerRequest::Decide { id, decision: Decision::Allow { span, folder } })
+                .await
         });
     };
     let deny = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        state.send(OwnerRequest::Decide { id: id.get_value(), decision: Decision::Deny { reason: Some(reason.get()) } });
+        state.send(OwnerRequest::Decide {
+            id: id.get_value(),
+            decision: Decision::Deny { reason: Some(reason.get()) },
+        });
     };
     let button = move |label: &'static str, span| {
         view! {
@@ -35,7 +52,8 @@ pub fn card(approval: Approval) -> impl IntoView {
         format!("{}:{:02} left", seconds / 60, seconds % 60)
     };
     let can_grant = !grants.is_empty();
-    let granted = format!("“For an hour” and “always” let {client} {} in this project without asking.", grants.join(", and "));
+    let granted =
+        format!("“For an hour” and “always” also let this client {}.", grants.join(", and "));
     view! {
         <article class="card approval" data-id=id.get_value() aria-label=title.clone()>
             <div class="row">
@@ -67,7 +85,11 @@ fn preview(preview: Preview) -> AnyView {
         Preview::Diff(diff) => file_diff(diff).into_any(),
         Preview::Command { command, shell, cwd, stdin } => {
             let cwd = if cwd.is_empty() { "the project's folder".to_owned() } else { cwd };
-            (text_block(format!("With {shell}, in {cwd}"), command), stdin.map(|input| text_block("Its input".into(), input))).into_any()
+            (
+                text_block(format!("With {shell}, in {cwd}"), command),
+                stdin.map(|input| text_block("Its input".into(), input)),
+            )
+                .into_any()
         }
     }
 }
@@ -90,7 +112,9 @@ pub fn file_diff(diff: FileDiff) -> impl IntoView {
     };
     // One element for each run of lines keeps a long diff light.
     let lines: Vec<_> = diff.hunks.lines().collect();
-    let runs = lines.chunk_by(|a, b| kind(a) == kind(b)).map(|run| view! { <pre class=kind(run[0])>{run.join("\n")}</pre> });
+    let runs = lines
+        .chunk_by(|a, b| kind(a) == kind(b))
+        .map(|run| view! { <pre class=kind(run[0])>{run.join("\n")}</pre> });
     let change = match diff.change {
         Change::Added => "new file, ",
         Change::Modified => "",

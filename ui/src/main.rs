@@ -20,8 +20,14 @@ fn main() {
 fn App() -> impl IntoView {
     let state = State::start();
     provide_context(state);
-    let paused = move || state.status.with(|status| status.as_ref().is_some_and(|status| status.paused));
-    let toggle_pause = move |_| state.send(OwnerRequest::SetSetting { name: "paused".into(), value: (!paused()).to_string() });
+    let paused =
+        move || state.status.with(|status| status.as_ref().is_some_and(|status| status.paused));
+    let toggle_pause = move |_| {
+        state.send(OwnerRequest::SetSetting {
+            name: "paused".into(),
+            value: (!paused()).to_string(),
+        })
+    };
     let page = move || match state.page.get() {
         Page::Approvals => pages::Approvals().into_any(),
         Page::Projects => pages::Projects().into_any(),

@@ -28,7 +28,12 @@ pub fn empty(title: &'static str, advice: &'static str) -> impl IntoView {
 
 /// The items of a list, or what to show while it loads or is empty. An item is drawn again only
 /// when its key changes.
-pub fn list<T, K, V, E>(items: Loaded<Vec<T>>, key: fn(&T) -> K, item: fn(T) -> V, when_empty: fn() -> E) -> impl IntoView
+pub fn list<T, K, V, E>(
+    items: Loaded<Vec<T>>,
+    key: fn(&T) -> K,
+    item: fn(T) -> V,
+    when_empty: fn() -> E,
+) -> impl IntoView
 where
     T: Clone + Send + Sync + 'static,
     K: Eq + Hash + leptos::tachys::view::keyed::SerializableKey + 'static,
@@ -44,14 +49,22 @@ where
 }
 
 /// A labelled drop-down of an enum's variants.
-pub fn choice<T>(label: &'static str, chosen: T, words: fn(T) -> &'static str, choose: impl Fn(T) + 'static) -> impl IntoView
+pub fn choice<T>(
+    label: &'static str,
+    chosen: T,
+    words: fn(T) -> &'static str,
+    choose: impl Fn(T) + 'static,
+) -> impl IntoView
 where
     T: VariantArray + Display + PartialEq + Copy,
 {
     let option = |value: &T| view! { <option value=value.to_string() selected={*value == chosen}>{words(*value)}</option> };
     let changed = move |event| {
         let name = event_target_value(&event);
-        T::VARIANTS.iter().filter(|value| value.to_string() == name).for_each(|value| choose(*value));
+        T::VARIANTS
+            .iter()
+            .filter(|value| value.to_string() == name)
+            .for_each(|value| choose(*value));
     };
     view! {
         <label>
@@ -71,12 +84,19 @@ pub fn tick(label: String, checked: bool, toggle: impl Fn(bool) + 'static) -> im
 }
 
 /// A button for something that cannot be taken back, which asks once more.
-pub fn confirmed(label: &'static str, question: &'static str, act: impl Fn() + Clone + Send + Sync + 'static) -> impl IntoView {
+pub fn confirmed(
+    label: &'static str,
+    question: &'static str,
+    act: impl Fn() + Clone + Send + Sync + 'static,
+) -> impl IntoView {
     let asking = RwSignal::new(false);
     move || {
         let act = act.clone();
         match asking.get() {
-            false => view! { <button class="danger" on:click=move |_| asking.set(true)>{label}</button> }.into_any(),
+            false => {
+                view! { <button class="danger" on:click=move |_| asking.set(true)>{label}</button> }
+                    .into_any()
+            }
             true => view! {
                 <button class="danger" on:click=move |_| act()>{question}</button>
                 <button on:click=move |_| asking.set(false)>"Keep"</button>
@@ -106,9 +126,15 @@ pub fn copyable(title: String, text: String) -> impl IntoView {
 /// The time of day, after the date unless that is today.
 pub fn moment(at: Millis) -> String {
     let (date, today) = (js_sys::Date::new(&(at as f64).into()), js_sys::Date::new_0());
-    let time = format!("{:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds());
+    let time =
+        format!("{:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds());
     match date.to_date_string() == today.to_date_string() {
         true => time,
-        false => format!("{}-{:02}-{:02} {time}", date.get_full_year(), date.get_month() + 1, date.get_date()),
+        false => format!(
+            "{}-{:02}-{:02} {time}",
+            date.get_full_year(),
+            date.get_month() + 1,
+            date.get_date()
+        ),
     }
 }

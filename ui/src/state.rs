@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use deskgate_api::{
-    Approval, Client, GrantView, Millis, OwnerRequest, Project, Request, Result, Revision, ServerRequest, Status,
+    Approval, Client, GrantView, Millis, OwnerRequest, Project, Request, Result, Revision,
+    ServerRequest, Status,
 };
 use leptos::{prelude::*, task::spawn_local};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -90,7 +91,9 @@ impl State {
         let mut seen = None::<Revision>;
         let mut now = Revision::default();
         loop {
-            if seen.is_none_or(|seen| seen.queue != now.queue) && load(self.approvals, OwnerRequest::Approvals).await? {
+            if seen.is_none_or(|seen| seen.queue != now.queue)
+                && load(self.approvals, OwnerRequest::Approvals).await?
+            {
                 self.moves.update(|moves| *moves += 1);
                 set_timeout(move || self.moves.update(|moves| *moves -= 1), SETTLING);
             }

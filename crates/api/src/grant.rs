@@ -46,7 +46,7 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = match self {
             Rule::Edit { path } if path.is_empty() => "edit any ordinary file".to_owned(),
-            Rule::Edit { path } => format!("edit {path} and any ordinary file in it"),
+            Rule::Edit { path } => format!("edit ordinary files at or below {path}"),
             Rule::ReadSecret { path } => format!("read the secret file {path}"),
             Rule::ReadOutside { folder } => format!("read any ordinary file in {folder}"),
             Rule::Command { command, shell, cwd } => {

@@ -20,27 +20,52 @@ pub enum OwnerRequest {
     /// `Vec<Project>`
     Projects,
     /// `Project`
-    AddProject { path: PathBuf, name: Option<String>, mode: Option<Mode> },
+    AddProject {
+        path: PathBuf,
+        name: Option<String>,
+        mode: Option<Mode>,
+    },
     /// `Project`
-    SetProject { project: String, change: ProjectChange },
-    RemoveProject { project: String },
+    SetProject {
+        project: String,
+        change: ProjectChange,
+    },
+    RemoveProject {
+        project: String,
+    },
     /// `Vec<Client>`
     Clients,
     /// `Client`
-    SetClient { client: String, change: ClientChange },
-    RevokeClient { client: String },
+    SetClient {
+        client: String,
+        change: ClientChange,
+    },
+    RevokeClient {
+        client: String,
+    },
     /// `Vec<Approval>`, oldest first
     Approvals,
-    Decide { id: String, decision: Decision },
+    Decide {
+        id: String,
+        decision: Decision,
+    },
     /// `Vec<GrantView>`
     Grants,
-    RevokeGrant { id: String },
+    RevokeGrant {
+        id: String,
+    },
     /// `Vec<Activity>`, newest first
-    Activity { limit: u32, before: Option<i64> },
+    Activity {
+        limit: u32,
+        before: Option<i64>,
+    },
     /// `Settings`
     Settings,
     /// `Settings`. The value is JSON, or else plain text.
-    SetSetting { name: String, value: String },
+    SetSetting {
+        name: String,
+        value: String,
+    },
 }
 
 /// Requests about the server and its listeners.
@@ -49,10 +74,17 @@ pub enum ServerRequest {
     /// `Status`
     Status,
     /// `NewClient`
-    AddClient { name: String, read_only: bool, tools: ToolSet },
+    AddClient {
+        name: String,
+        read_only: bool,
+        tools: ToolSet,
+    },
     /// `Revision`, as soon as it differs from `seen`. The caller counts as showing the queue to
     /// the owner until its connection ends.
-    Watch { seen: Option<Revision>, by: Program },
+    Watch {
+        seen: Option<Revision>,
+        by: Program,
+    },
     /// `bool`: whether a desktop program is attached, and so was asked to show its window.
     ShowWindow,
     /// `bool`: whether this was an idle console server, which now stops.

@@ -32,7 +32,8 @@ impl HookFolders {
         known.retain(|_, known| known.read_at.elapsed() < TRUSTED_FOR);
         let mut hooks = Vec::new();
         for top in path.ancestors().filter(|folder| folder.join(".git").exists()) {
-            let fresh = |known: &Known| known.sources.iter().all(|(path, time)| modified(path) == *time);
+            let fresh =
+                |known: &Known| known.sources.iter().all(|(path, time)| modified(path) == *time);
             if !known.get(top).is_some_and(fresh) {
                 known.insert(top.to_owned(), read(top));
             }
@@ -43,17 +44,20 @@ impl HookFolders {
 }
 
 fn read(top: &Path) -> Known {
-    let common = Repository::open(top).map_or_else(|_| top.join(".git"), |git| git.commondir().to_owned());
+    let common =
+        Repository::open(top).map_or_else(|_| top.join(".git"), |git| git.commondir().to_owned());
     let config = common.join("config");
     let config_time = modified(&config);
     // A repository in a format that libgit2 cannot open still has a readable configuration.
-    let settings = Repository::open(top).and_then(|git| git.config()).or_else(|_| git2::Config::open(&config));
+    let settings =
+        Repository::open(top).and_then(|git| git.config()).or_else(|_| git2::Config::open(&config));
     let chosen = settings.and_then(|settings| settings.get_path("core.hooksPath"));
     let folder = chosen.map_or_else(|_| common.join("hooks"), |path| top.join(path));
     let sources = vec![(config, config_time), (folder.clone(), modified(&folder))];
     let links = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let paths = links.filter(|path| path.is_symlink()).chain([folder.clone()]);
-    let hooks = paths.map(|path| dunce::canonicalize(&path).unwrap_or_else(|_| path.components().collect()));
+    let hooks = paths
+        .map(|path| dunce::canonicalize(&path).unwrap_or_else(|_| path.components().collect()));
     Known { read_at: Instant::now(), sources, hooks: hooks.collect() }
 }
 

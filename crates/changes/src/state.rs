@@ -25,7 +25,11 @@ pub fn git_state(folder: &Path) -> Result<Option<GitState>> {
         Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
         // libgit2's messages hold absolute paths, so only the kind of failure is passed on.
         opened => opened.and_then(|repository| read(&repository, folder)).map_err(|error| {
-            error!(Unavailable, "the repository cannot be read ({:?}). Use git itself.", error.class())
+            error!(
+                Unavailable,
+                "the repository cannot be read ({:?}). Use git itself.",
+                error.class()
+            )
         }),
     }
 }

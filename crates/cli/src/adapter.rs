@@ -43,7 +43,8 @@ struct Identified {
 pub fn run(data: &DataDir, args: McpArgs) {
     let McpArgs { client, read_only, tools } = args;
     let options = LocalOptions { client, read_only, tools, folder: std::env::current_dir().ok() };
-    let mut connection = Connection::open(data, &options).inspect_err(|error| eprintln!("{error}")).ok();
+    let mut connection =
+        Connection::open(data, &options).inspect_err(|error| eprintln!("{error}")).ok();
     let mut input = io::BufReader::with_capacity(1 << 16, io::stdin().lock());
     let mut line = Vec::new();
     while next_line(&mut input, &mut line).unwrap_or(false) {
@@ -55,7 +56,10 @@ pub fn run(data: &DataDir, args: McpArgs) {
             }
         };
         let request = message.id.filter(|_| message.method.is_some());
-        if let Some(connection) = connection.as_ref().filter(|_| message.method.as_deref() == Some("notifications/cancelled")) {
+        if let Some(connection) = connection
+            .as_ref()
+            .filter(|_| message.method.as_deref() == Some("notifications/cancelled"))
+        {
             connection.shared.close(message.params.map_or(&[], |params| params.get().as_bytes()));
         }
         if connection.as_mut().is_some_and(|connection| connection.send(&line, request.as_ref())) {
@@ -63,13 +67,18 @@ pub fn run(data: &DataDir, args: McpArgs) {
         }
         // Only a request is worth starting a server for.
         let Some(id) = request else { continue };
-        let sent = Connection::open(data, &options).map(|fresh| connection.insert(fresh).send(&line, Some(&id)));
+        let sent = Connection::open(data, &options)
+            .map(|fresh| connection.insert(fresh).send(&line, Some(&id)));
         if sent != Ok(true) {
-            emit(&sent.err().map_or_else(|| lost(id.clone()), |error| rpc_error(Some(id.clone()), -32603, &error)));
+            emit(&sent.err().map_or_else(
+                || lost(id.clone()),
+                |error| rpc_error(Some(id.clone()), -32603, &error),
+            ));
         }
     }
     if let Some(Connection { shared, writer: _still_open }) = connection {
-        let unanswered = |open: &mut Option<Vec<Value>>| open.as_ref().is_some_and(|open| !open.is_empty());
+        let unanswered =
+            |open: &mut Option<Vec<Value>>| open.as_ref().is_some_and(|open| !open.is_empty());
         shared.answered.wait_while_for(&mut shared.open.lock(), unanswered, LAST_REPLIES);
     }
 }
@@ -77,7 +86,8 @@ pub fn run(data: &DataDir, args: McpArgs) {
 impl Connection {
     fn open(data: &DataDir, options: &LocalOptions) -> Result<Self> {
         let (mut reader, writer) = connect_mcp(data, options)?;
-        let shared = Arc::new(Shared { open: Mutex::new(Some(Vec::new())), answered: Condvar::new() });
+        let shared =
+            Arc::new(Shared { open: Mutex::new(Some(Vec::new())), answered: Condvar::new() });
         let relay = shared.clone();
         thread::spawn(move || {
             let mut line = Vec::new();
@@ -126,7 +136,8 @@ fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
         if !line.ends_with(b"\n") && line.len() > REQUEST_BYTES {
             // The id can come last, so the rest is parsed as it streams by.
             let mut rest = RestOfLine { input, ended: false };
-            let found = serde_json::from_reader::<_, Identified>(io::BufReader::new(line.chain(&mut rest)));
+            let found =
+                serde_json::from_reader::<_, Identified>(io::BufReader::new(line.chain(&mut rest)));
             io::copy(&mut rest, &mut io::sink())?;
             emit(&rpc_error(found.ok().and_then(|found| found.id), -32600, &too_large()));
         } else if !line.trim_ascii().is_empty() {
@@ -147,7 +158,11 @@ impl<R: BufRead> Read for RestOfLine<'_, R> {
             return Ok(0);
         }
         let available = self.input.fill_buf()?;
-        let count = available.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default().read(buffer)?;
+        let count = available
+            .split_inclusive(|byte| *byte == b'\n')
+            .next()
+            .unwrap_or_default()
+            .read(buffer)?;
         self.ended = buffer[..count].ends_with(b"\n");
         self.input.consume(count);
         Ok(count)
@@ -155,7 +170,10 @@ impl<R: BufRead> Read for RestOfLine<'_, R> {
 }
 
 fn lost(id: Value) -> Value {
-    let error = error!(Unavailable, "Deskgate stopped during this call. Repeat it: work that had begun is reported, not rerun.");
+    let error = error!(
+        Unavailable,
+        "Deskgate stopped during this call. Repeat it: work that had begun is reported, not rerun."
+    );
     rpc_error(Some(id), -32603, &error)
 }
 

@@ -13,9 +13,17 @@ use serde_json::{Map, Value, json};
 use crate::show::Output;
 
 pub fn run(data: &DataDir, tool: &str, arguments: &str, out: Output) -> Result<ExitCode> {
-    let text = if arguments == "-" { io::read_to_string(io::stdin()).about("Standard input")? } else { arguments.to_owned() };
-    let arguments: Map<String, Value> = serde_json::from_str(&text)
-        .map_err(|cause| error!(InvalidArgument, "The arguments are not a JSON object: {cause}. Try '{{\"path\": \"README.md\"}}'."))?;
+    let text = if arguments == "-" {
+        io::read_to_string(io::stdin()).about("Standard input")?
+    } else {
+        arguments.to_owned()
+    };
+    let arguments: Map<String, Value> = serde_json::from_str(&text).map_err(|cause| {
+        error!(
+            InvalidArgument,
+            "The arguments are not a JSON object: {cause}. Try '{{\"path\": \"README.md\"}}'."
+        )
+    })?;
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
     let mut line = format!("{request}\n");
     if line.len() > REQUEST_BYTES {
@@ -31,8 +39,13 @@ pub fn run(data: &DataDir, tool: &str, arguments: &str, out: Output) -> Result<E
     writer.write_all(line.as_bytes()).about("The server")?;
     line.clear();
     reader.read_line(&mut line).about("The server")?;
-    let Some(result) = serde_json::from_str::<Value>(&line).ok().and_then(|reply| reply.get("result").cloned()) else {
-        bail!(Unavailable, "The server stopped before it answered. Check `deskgate activity` before you repeat the call.");
+    let Some(result) =
+        serde_json::from_str::<Value>(&line).ok().and_then(|reply| reply.get("result").cloned())
+    else {
+        bail!(
+            Unavailable,
+            "The server stopped before it answered. Check `deskgate activity` before you repeat the call."
+        );
     };
     out.report(&result, |result| {
         let text = result["content"][0]["text"].as_str().unwrap_or_default();

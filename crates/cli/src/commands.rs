@@ -3,8 +3,8 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use deskgate_api::{
-    Approval, ClientChange, Decision, IoContext, OwnerRequest as Ask, ProjectChange, ProjectChoice, Request, Result,
-    ServerRequest, Span, Status, error,
+    Approval, ClientChange, Decision, IoContext, OwnerRequest as Ask, ProjectChange, ProjectChoice,
+    Request, Result, ServerRequest, Span, Status, error,
 };
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
@@ -19,7 +19,9 @@ use crate::{
 };
 
 pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
-    let set = |name: &str, value: &str| ask::<Value>(data, Ask::SetSetting { name: name.into(), value: value.into() });
+    let set = |name: &str, value: &str| {
+        ask::<Value>(data, Ask::SetSetting { name: name.into(), value: value.into() })
+    };
     match command {
         Command::Serve(args) => serve::run(data, args, out)?,
         Command::Mcp(args) => adapter::run(data, args),
@@ -28,31 +30,51 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
         Command::Stop => stop(data, out)?,
         Command::Project(command) => project(data, command, out)?,
         Command::Client(command) => client(data, command, out)?,
-        Command::Approvals => out.list(ask(data, Ask::Approvals)?, "Nothing is waiting.", show::approval),
+        Command::Approvals => {
+            out.list(ask(data, Ask::Approvals)?, "Nothing is waiting.", show::approval)
+        }
         Command::Approve { id, hour, always, all_edits, folder } => {
-            let spans = [(hour, Span::Hour), (always, Span::Always), (all_edits, Span::AllEditsForHour)];
-            let span = spans.into_iter().find(|(chosen, _)| *chosen).map_or(Span::Once, |(_, span)| span);
+            let spans =
+                [(hour, Span::Hour), (always, Span::Always), (all_edits, Span::AllEditsForHour)];
+            let span =
+                spans.into_iter().find(|(chosen, _)| *chosen).map_or(Span::Once, |(_, span)| span);
             approve(data, id, span, folder.map(absolute).transpose()?, out)?;
         }
         Command::Deny { id, reason } => {
             ask::<()>(data, Ask::Decide { id, decision: Decision::Deny { reason } })?;
             out.done("Denied.");
         }
-        Command::Grants { command: None } => out.list(ask(data, Ask::Grants)?, "No grants are saved.", show::grant),
+        Command::Grants { command: None } => {
+            out.list(ask(data, Ask::Grants)?, "No grants are saved.", show::grant)
+        }
         Command::Grants { command: Some(GrantsCommand::Revoke { id }) } => {
             ask::<()>(data, Ask::RevokeGrant { id })?;
             out.done("Revoked.");
         }
         Command::Activity { limit } => {
-            out.list(ask(data, Ask::Activity { limit, before: None })?, "Nothing has happened yet.", show::activity);
+            out.list(
+                ask(data, Ask::Activity { limit, before: None })?,
+                "Nothing has happened yet.",
+                show::activity,
+            );
         }
-        Command::Pause => set("paused", "true").map(|_| out.done("Paused. Every call is refused until `deskgate resume`."))?,
+        Command::Pause => set("paused", "true")
+            .map(|_| out.done("Paused. Every call is refused until `deskgate resume`."))?,
         Command::Resume => set("paused", "false").map(|_| out.done("Resumed."))?,
-        Command::Settings(SettingsCommand::Set { name, value }) => out.report(&set(&name, &value)?, show::settings),
-        Command::Settings(SettingsCommand::Get { name: None }) => out.report(&ask(data, Ask::Settings)?, show::settings),
+        Command::Settings(SettingsCommand::Set { name, value }) => {
+            out.report(&set(&name, &value)?, show::settings)
+        }
+        Command::Settings(SettingsCommand::Get { name: None }) => {
+            out.report(&ask(data, Ask::Settings)?, show::settings)
+        }
         Command::Settings(SettingsCommand::Get { name: Some(name) }) => {
             let settings: Value = ask(data, Ask::Settings)?;
-            let missing = || error!(NotFound, "There is no setting {name:?}. `deskgate settings get` shows them.");
+            let missing = || {
+                error!(
+                    NotFound,
+                    "There is no setting {name:?}. `deskgate settings get` shows them."
+                )
+            };
             out.report(settings.get(&name).ok_or_else(missing)?, Value::to_string);
         }
     }
@@ -78,7 +100,13 @@ fn stop(data: &DataDir, out: Output) -> Result<()> {
     Ok(())
 }
 
-fn approve(data: &DataDir, id: String, span: Span, folder: Option<PathBuf>, out: Output) -> Result<()> {
+fn approve(
+    data: &DataDir,
+    id: String,
+    span: Span,
+    folder: Option<PathBuf>,
+    out: Output,
+) -> Result<()> {
     let card = ask::<Vec<Approval>>(data, Ask::Approvals)?.into_iter().find(|card| card.id == id);
     if card.is_some() {
         // What is allowed has to run somewhere that outlives this command.
@@ -92,10 +120,17 @@ fn approve(data: &DataDir, id: String, span: Span, folder: Option<PathBuf>, out:
 fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
     match command {
         ProjectCommand::Add { dir, name, mode } => {
-            out.report(&ask(data, Ask::AddProject { path: absolute(dir)?, name, mode })?, show::project);
+            out.report(
+                &ask(data, Ask::AddProject { path: absolute(dir)?, name, mode })?,
+                show::project,
+            );
         }
         ProjectCommand::List => {
-            out.list(ask(data, Ask::Projects)?, "No projects yet. Add one with `deskgate project add DIR`.", show::project);
+            out.list(
+                ask(data, Ask::Projects)?,
+                "No projects yet. Add one with `deskgate project add DIR`.",
+                show::project,
+            );
         }
         ProjectCommand::Set { project, mode, name, commands } => {
             let change = ProjectChange { name, mode, commands };
@@ -114,11 +149,15 @@ fn client(data: &DataDir, command: ClientCommand, out: Output) -> Result<()> {
     let describe = |client: &_| show::client(client, &known);
     match command {
         ClientCommand::Add { name, read_only, tools } => {
-            out.report(&ask(data, ServerRequest::AddClient { name, read_only, tools })?, show::new_client);
+            out.report(
+                &ask(data, ServerRequest::AddClient { name, read_only, tools })?,
+                show::new_client,
+            );
         }
         ClientCommand::List => out.list(ask(data, Ask::Clients)?, "No clients yet.", describe),
         ClientCommand::Set { client, projects, all_projects, scopes, tools, structured } => {
-            let projects = projects.map(ProjectChoice::Named).or(all_projects.then_some(ProjectChoice::All));
+            let projects =
+                projects.map(ProjectChoice::Named).or(all_projects.then_some(ProjectChoice::All));
             let change = ClientChange { projects, scopes, tools, structured };
             out.report(&ask(data, Ask::SetClient { client, change })?, describe);
         }

@@ -17,8 +17,10 @@ use deskgate_platform::DataDir;
 fn main() -> ExitCode {
     let args::Cli { json, command } = args::Cli::parse();
     let data = DataDir::locate().about("The data folder");
-    data.and_then(|data| commands::run(&data, command, show::Output { json })).unwrap_or_else(|error| {
-        eprintln!("{error}");
-        ExitCode::FAILURE
-    })
+    data.and_then(|data| commands::run(&data, command, show::Output { json })).unwrap_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+    )
 }

@@ -7,7 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Approval, Decision, OwnerRequest, Program, Result, Revision, ServerRequest, Span};
+use deskgate_api::{
+    Approval, Decision, OwnerRequest, Program, Result, Revision, ServerRequest, Span,
+};
 use deskgate_server::Link;
 
 use crate::{commands::absolute, show};
@@ -23,10 +25,17 @@ enum Event {
 pub fn start(link: Link, mut watcher: Link) {
     let (events, inbox) = mpsc::channel();
     let typed = events.clone();
-    thread::spawn(move || io::stdin().lines().map_while(io::Result::ok).try_for_each(|line| typed.send(Event::Typed(line))));
+    thread::spawn(move || {
+        io::stdin()
+            .lines()
+            .map_while(io::Result::ok)
+            .try_for_each(|line| typed.send(Event::Typed(line)))
+    });
     thread::spawn(move || {
         let mut seen = None::<Revision>;
-        while let Ok(now) = watcher.ask::<Revision>(ServerRequest::Watch { seen, by: Program::Console }) {
+        while let Ok(now) =
+            watcher.ask::<Revision>(ServerRequest::Watch { seen, by: Program::Console })
+        {
             if seen.replace(now).is_none_or(|before| before.queue != now.queue) {
                 _ = events.send(Event::QueueChanged);
             }
@@ -39,9 +48,11 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
     let mut shown = None::<(Approval, Instant)>;
     for event in inbox {
         if let (Event::Typed(line), Some((card, since))) = (event, &shown) {
-            let decided = decision(card, line.trim()).filter(|_| since.elapsed() > READING_TIME).map(|decision| {
-                link.ask::<()>(OwnerRequest::Decide { id: card.id.clone(), decision })
-            });
+            let decided = decision(card, line.trim())
+                .filter(|_| since.elapsed() > READING_TIME)
+                .map(|decision| {
+                    link.ask::<()>(OwnerRequest::Decide { id: card.id.clone(), decision })
+                });
             match decided {
                 Some(Ok(())) => shown = None,
                 Some(Err(error)) => offer(card, &format!("{error}\n")),
@@ -49,7 +60,8 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
             }
         }
         let next = link.ask::<Vec<Approval>>(OwnerRequest::Approvals)?.into_iter().next();
-        if shown.take_if(|(card, _)| next.as_ref().is_none_or(|next| next.id != card.id)).is_some() {
+        if shown.take_if(|(card, _)| next.as_ref().is_none_or(|next| next.id != card.id)).is_some()
+        {
             println!("\nThat request was decided elsewhere, or has expired.");
         }
         if let Some(card) = next.filter(|_| shown.is_none()) {
@@ -72,7 +84,9 @@ fn decision(card: &Approval, line: &str) -> Option<Decision> {
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
     Some(match (&*word.to_lowercase(), rest) {
         ("n" | "no", reason) => Decision::Deny { reason: Some(reason.to_owned()) },
-        ("y" | "yes", folder) if card.needs_folder => Decision::Allow { span: Span::Once, folder: absolute(folder.into()).ok() },
+        ("y" | "yes", folder) if card.needs_folder => {
+            Decision::Allow { span: Span::Once, folder: absolute(folder.into()).ok() }
+        }
         ("y" | "yes", "") => Decision::allow(Span::Once),
         ("h", "") => Decision::allow(Span::Hour),
         ("a", "") => Decision::allow(Span::Always),

@@ -20,13 +20,17 @@ pub fn run(data: &DataDir, args: ServeArgs, out: Output) -> Result<()> {
     for path in folders {
         let known: Vec<Project> = link.ask(OwnerRequest::Projects)?;
         if !known.iter().any(|project| project.path == path) {
-            let added: Project = link.ask(OwnerRequest::AddProject { path, name: None, mode: None })?;
+            let added: Project =
+                link.ask(OwnerRequest::AddProject { path, name: None, mode: None })?;
             eprintln!("Added the project {} in {} mode.", added.name, added.mode);
         }
     }
     out.report(&link.ask(ServerRequest::Status)?, |status| match server {
         Some(_) => show::status(status),
-        None => format!("A server is already running, so the options were applied to that one.\n{}", show::status(status)),
+        None => format!(
+            "A server is already running, so the options were applied to that one.\n{}",
+            show::status(status)
+        ),
     });
     if let Some(server) = server {
         if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {

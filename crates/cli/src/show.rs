@@ -3,7 +3,8 @@
 use std::{fmt::Write as _, io::Write as _};
 
 use deskgate_api::{
-    Activity, Approval, Client, GrantView, Millis, NewClient, Preview, Project, Span, Status, count, shorten,
+    Activity, Approval, Client, GrantView, Millis, NewClient, Preview, Project, Span, Status,
+    count, shorten,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -20,7 +21,12 @@ impl Output {
         _ = writeln!(std::io::stdout(), "{text}");
     }
 
-    pub fn list<T: Serialize>(self, items: Vec<T>, when_empty: &str, in_words: impl Fn(&T) -> String) {
+    pub fn list<T: Serialize>(
+        self,
+        items: Vec<T>,
+        when_empty: &str,
+        in_words: impl Fn(&T) -> String,
+    ) {
         self.report(&items, |items| match items.is_empty() {
             true => when_empty.to_owned(),
             false => items.iter().map(in_words).collect::<Vec<_>>().join("\n"),
@@ -34,12 +40,18 @@ impl Output {
 
 pub fn status(status: &Status) -> String {
     let mut text = match (&status.url, status.pid) {
-        (Some(url), Some(pid)) => format!("Deskgate {} is running (pid {pid}).\nLocal address: {url}", status.version),
+        (Some(url), Some(pid)) => {
+            format!("Deskgate {} is running (pid {pid}).\nLocal address: {url}", status.version)
+        }
         _ => "Deskgate is not running.".to_owned(),
     };
     _ = write!(text, "\nData folder: {}", status.data_folder.display());
     if status.pending > 0 {
-        _ = write!(text, "\nWaiting for you: {}. See `deskgate approvals`.", count(status.pending, "request"));
+        _ = write!(
+            text,
+            "\nWaiting for you: {}. See `deskgate approvals`.",
+            count(status.pending, "request")
+        );
     }
     if status.paused {
         text += "\nAll access is paused. `deskgate resume` ends that.";
@@ -59,12 +71,17 @@ pub fn client(client: &Client, known: &[Project]) -> String {
     let seen = known.iter().filter(|project| client.sees(&project.id)).map(|project| &project.name);
     let projects = if client.projects.is_none() { "all".to_owned() } else { list(seen) };
     let Client { name, route, tools, scopes, .. } = client;
-    format!("{name:<20} {route:<7} tools: {tools:<9} scopes: {}  projects: {projects}", list(scopes))
+    format!(
+        "{name:<20} {route:<7} tools: {tools:<9} scopes: {}  projects: {projects}",
+        list(scopes)
+    )
 }
 
 pub fn new_client(client: &NewClient) -> String {
     let NewClient { name, url, token } = client;
-    format!("Added {name}. The token is shown only this once.\nAddress: {url}\nHeader:  Authorization: Bearer {token}")
+    format!(
+        "Added {name}. The token is shown only this once.\nAddress: {url}\nHeader:  Authorization: Bearer {token}"
+    )
 }
 
 /// Whatever a client wrote stands behind a bar, so that it cannot pass for Deskgate's words.
@@ -78,7 +95,15 @@ pub fn approval(card: &Approval) -> String {
     for preview in &card.previews {
         match preview {
             Preview::Diff(diff) => {
-                _ = write!(text, "  {} ({}, +{} -{})\n{}", diff.path, diff.change, diff.added, diff.removed, quoted(&diff.hunks));
+                _ = write!(
+                    text,
+                    "  {} ({}, +{} -{})\n{}",
+                    diff.path,
+                    diff.change,
+                    diff.added,
+                    diff.removed,
+                    quoted(&diff.hunks)
+                );
             }
             Preview::Command { command, shell, cwd, stdin } => {
                 let cwd = if cwd.is_empty() { "the project's folder" } else { cwd };
@@ -100,12 +125,15 @@ pub fn allowed(card: &Approval, span: Span) -> String {
         Span::Once => format!("Allowed once: {}", card.title),
         Span::Hour => format!("Allowed. For an hour, {client} may {grants}."),
         Span::Always => format!("Allowed. Until you revoke it, {client} may {grants}."),
-        Span::AllEditsForHour => format!("Allowed. For an hour, {client} may edit any ordinary file in the project."),
+        Span::AllEditsForHour => {
+            format!("Allowed. For an hour, {client} may edit any ordinary file in the project.")
+        }
     }
 }
 
 pub fn grant(grant: &GrantView) -> String {
-    let until = grant.expires_at.map(|end| format!(", until {}", time(end, "%H:%M"))).unwrap_or_default();
+    let until =
+        grant.expires_at.map(|end| format!(", until {}", time(end, "%H:%M"))).unwrap_or_default();
     format!("{}  In {}, {} may {}{until}", grant.id, grant.project, grant.client, grant.allows)
 }
 

@@ -42,7 +42,10 @@ impl FileChange {
         let (dir, name) = root.parent(&self.at.place, self.is_new()).about(shown)?;
         let old = dir.symlink_metadata(&name).ok();
         if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-            bail!(Refused, "{shown} is marked read-only. Make it writable first, if that is meant.");
+            bail!(
+                Refused,
+                "{shown} is marked read-only. Make it writable first, if that is meant."
+            );
         }
         let temporary = format!(".{}.tmp", random_id("deskgate"));
         let result = stage(&dir, &temporary, &self.after, old.as_ref())
@@ -62,7 +65,10 @@ impl FileChange {
         };
         if found != self.base {
             let shown = &self.at.shown;
-            bail!(Stale, "{shown} changed after this was planned. Read it again, then repeat the edit.");
+            bail!(
+                Stale,
+                "{shown} changed after this was planned. Read it again, then repeat the edit."
+            );
         }
         Ok(())
     }

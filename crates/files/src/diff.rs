@@ -14,7 +14,8 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff
         (_, None) => Change::Deleted,
         _ => Change::Modified,
     };
-    let mut diff = FileDiff { path: path.to_owned(), change, added: 0, removed: 0, hunks: String::new() };
+    let mut diff =
+        FileDiff { path: path.to_owned(), change, added: 0, removed: 0, hunks: String::new() };
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     let (Some(old), Some(new)) = (text::decode(before), text::decode(after)) else {
         let [before, after] = [before, after].map(|bytes| size(bytes.len() as u64));

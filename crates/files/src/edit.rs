@@ -44,7 +44,8 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
         );
     }
     let count = if all { finder.find_iter(text.as_bytes()).count() } else { 1 };
-    if (text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())) > EDIT_BYTES {
+    if (text.len() - count * old.len()).saturating_add(count.saturating_mul(new.len())) > EDIT_BYTES
+    {
         bail!(TooLarge, "{shown} would grow past 64 MiB. Change it with execute_shell.");
     }
     let line = line_at(text, first);
@@ -62,7 +63,8 @@ pub(crate) fn closest(text: &str, wanted: &str) -> String {
     };
     let found = || text.lines().enumerate().skip(start).take(wanted.lines().count());
     // In a long quotation, show the part where it goes wrong.
-    let agreeing = found().zip(wanted.lines()).take_while(|((_, line), wanted)| line.contains(wanted));
+    let agreeing =
+        found().zip(wanted.lines()).take_while(|((_, line), wanted)| line.contains(wanted));
     let skipped = agreeing.count().saturating_sub(LINES_SHOWN / 2);
     let mut advice = "Copy it exactly, with its white space. The closest lines are:".to_owned();
     for (index, line) in found().skip(skipped).take(LINES_SHOWN) {
@@ -76,7 +78,8 @@ fn by_equal_lines(text: &str, wanted: &str) -> Option<usize> {
     let offsets: HashMap<&str, usize> = wanted.lines().map(str::trim).zip(0..).collect();
     let mut votes = HashMap::<usize, usize>::new();
     for (index, line) in text.lines().map(str::trim).enumerate() {
-        if let Some(offset) = offsets.get(line).filter(|_| line.len() > 3 && votes.len() < 100_000) {
+        if let Some(offset) = offsets.get(line).filter(|_| line.len() > 3 && votes.len() < 100_000)
+        {
             *votes.entry(index.saturating_sub(*offset)).or_default() += line.len();
         }
     }
@@ -86,14 +89,17 @@ fn by_equal_lines(text: &str, wanted: &str) -> Option<usize> {
 /// Finds the line that shares the most trigrams with the longest wanted line.
 fn by_likeness(text: &str, wanted: &str) -> Option<usize> {
     const COMPARED_BYTES: usize = 8 << 20;
-    let (offset, longest) = wanted.lines().map(str::trim).enumerate().max_by_key(|(_, line)| line.len())?;
+    let (offset, longest) =
+        wanted.lines().map(str::trim).enumerate().max_by_key(|(_, line)| line.len())?;
     let trigrams: HashSet<&[u8]> = longest.as_bytes().windows(3).collect();
     let likeness = |line: &str| {
-        let shared = line.as_bytes().windows(3).filter(|trigram| trigrams.contains(trigram)).count();
+        let shared =
+            line.as_bytes().windows(3).filter(|trigram| trigrams.contains(trigram)).count();
         shared.min(longest.len()) * 200 / (line.trim().len() + longest.len()).max(1)
     };
     let lines = text[..text.floor_char_boundary(COMPARED_BYTES)].lines();
-    let (index, best) = lines.map(likeness).enumerate().max_by_key(|&(index, score)| (score, !index))?;
+    let (index, best) =
+        lines.map(likeness).enumerate().max_by_key(|&(index, score)| (score, !index))?;
     (best >= 20).then(|| index.saturating_sub(offset))
 }
 

@@ -7,10 +7,27 @@ use std::borrow::Cow;
 
 const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store"];
 const SECRET_NAMES: &[&str] = &[
-    ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc", ".htpasswd", ".git-credentials",
-    ".dev.vars", ".vault-token", ".credentials.json", "credentials", "credentials.json",
-    "credentials.toml", "application_default_credentials.json", "secrets.json", "secrets.toml",
-    "secrets.yaml", "secrets.yml", "service-account.json", ".bash_history", ".zsh_history",
+    ".netrc",
+    "_netrc",
+    ".pgpass",
+    ".pypirc",
+    ".npmrc",
+    ".htpasswd",
+    ".git-credentials",
+    ".dev.vars",
+    ".vault-token",
+    ".credentials.json",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+    "application_default_credentials.json",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+    "service-account.json",
+    ".bash_history",
+    ".zsh_history",
 ];
 const SECRET_EXTENSIONS: &[&str] =
     &["env", "pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk", "kdbx", "tfstate"];
@@ -22,11 +39,39 @@ const EXAMPLE_MARKS: &[&str] = &["example", "sample", "template", "dist", "defau
 
 /// Files and folders that git, a shell, an editor or an agent runs or takes commands from.
 pub const PROTECTED_NAMES: &[&str] = &[
-    ".git", ".githooks", ".husky", ".gitconfig", ".gitmodules", ".pre-commit-config.yaml",
-    "lefthook.yml", ".lefthook.yml", ".envrc", ".mise.toml", "mise.toml", ".bashrc",
-    ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".vscode", ".idea", ".zed",
-    ".helix", ".nvim.lua", ".exrc", ".dir-locals.el", ".devcontainer", ".mcp.json", ".claude",
-    ".codex", ".cursor", ".gemini", ".windsurf", ".opencode", "opencode.json",
+    ".git",
+    ".githooks",
+    ".husky",
+    ".gitconfig",
+    ".gitmodules",
+    ".pre-commit-config.yaml",
+    "lefthook.yml",
+    ".lefthook.yml",
+    ".envrc",
+    ".mise.toml",
+    "mise.toml",
+    ".bashrc",
+    ".bash_profile",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".zprofile",
+    ".vscode",
+    ".idea",
+    ".zed",
+    ".helix",
+    ".nvim.lua",
+    ".exrc",
+    ".dir-locals.el",
+    ".devcontainer",
+    ".mcp.json",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".windsurf",
+    ".opencode",
+    "opencode.json",
 ];
 
 /// `path` is a file's, with `/` between its names.
@@ -44,7 +89,8 @@ pub fn is_secret(path: &str) -> bool {
         || SECRET_EXTENSIONS.contains(&extension)
         || PRIVATE_KEYS.iter().any(is_key)
         || SECRET_ENDINGS.iter().any(|ending| ends_with(&path, ending));
-    looks_secret && !name.split(['.', '-']).any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
+    looks_secret
+        && !name.split(['.', '-']).any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
 }
 
 pub fn is_protected(path: &str) -> bool {
@@ -69,9 +115,7 @@ fn fold(path: &str) -> Cow<'_, str> {
     if path.bytes().all(plain) && !path.ends_with('.') && !path.contains("./") {
         return path.into();
     }
-    let ignored = |c: char| {
-        matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}')
-    };
+    let ignored = |c: char| matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}');
     // Going through upper case also folds letters such as the long s.
     let folded = path.replace(ignored, "").to_uppercase().to_lowercase();
     let names = folded.split(['/', '\\']).map(|name| name.trim_end_matches(['.', ' ', '~']));
@@ -85,8 +129,18 @@ mod tests {
     #[test]
     fn secrets_are_known_in_any_spelling() {
         let secrets = [
-            ".env", "a/.ENV", ".env.local", ".env~", "prod.env", "tls/server.key", "ID_RSA",
-            ".ssh/config", ".ſsh/config", ".env.", "sub/.git/config", "example.com.key",
+            ".env",
+            "a/.ENV",
+            ".env.local",
+            ".env~",
+            "prod.env",
+            "tls/server.key",
+            "ID_RSA",
+            ".ssh/config",
+            ".ſsh/config",
+            ".env.",
+            "sub/.git/config",
+            "example.com.key",
         ];
         for path in secrets {
             assert!(is_secret(path), "{path}");
@@ -96,8 +150,15 @@ mod tests {
     #[test]
     fn look_alikes_are_not_secret() {
         let ordinary = [
-            ".env.example", ".env.local.sample", "env.rs", "src/secrets.py", "id_rsa.pub",
-            "key.rs", "credentials/mod.rs", ".env/bin/python", "my.git/config",
+            ".env.example",
+            ".env.local.sample",
+            "env.rs",
+            "src/secrets.py",
+            "id_rsa.pub",
+            "key.rs",
+            "credentials/mod.rs",
+            ".env/bin/python",
+            "my.git/config",
         ];
         for path in ordinary {
             assert!(!is_secret(path), "{path}");
@@ -106,7 +167,9 @@ mod tests {
 
     #[test]
     fn protected_names_are_known_in_any_spelling() {
-        for path in [".git/hooks/x", "a/.GIT", ".g\u{200C}it/config", ".git./x", ".VSCode/tasks.json"] {
+        for path in
+            [".git/hooks/x", "a/.GIT", ".g\u{200C}it/config", ".git./x", ".VSCode/tasks.json"]
+        {
             assert!(is_protected(path), "{path}");
         }
         for path in [".gitignore", ".github/ci.yml", "git/config", "..notes"] {

@@ -49,7 +49,8 @@ fn is_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
     let port = stem.strip_prefix("com").or_else(|| stem.strip_prefix("lpt"));
     let digit = |port: &str| port.chars().count() == 1 && "0123456789¹²³".contains(port);
-    matches!(&*stem, "con" | "prn" | "aux" | "nul" | "conin$" | "conout$") || port.is_some_and(digit)
+    matches!(&*stem, "con" | "prn" | "aux" | "nul" | "conin$" | "conout$")
+        || port.is_some_and(digit)
 }
 
 fn is_short_alias(name: &str) -> bool {
@@ -86,7 +87,9 @@ mod tests {
 
     #[test]
     fn windows_rules_allow_ordinary_names() {
-        for path in [r"D:\Side Work\p\a.txt", "../a", "console.txt", "com10", "a~b", "notes-v2~1.md"] {
+        for path in
+            [r"D:\Side Work\p\a.txt", "../a", "console.txt", "com10", "a~b", "notes-v2~1.md"]
+        {
             assert_eq!(windows_fault(path), None, "{path}");
         }
     }

@@ -24,7 +24,10 @@ pub struct Range {
 pub enum Content {
     Text(Page),
     /// The bytes are there unless the file is too large to hold.
-    Binary { size: u64, bytes: Option<Vec<u8>> },
+    Binary {
+        size: u64,
+        bytes: Option<Vec<u8>>,
+    },
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -53,7 +56,11 @@ pub fn read(root: &Root, at: &Located, range: Range) -> Result<Content> {
         return Ok(Content::Binary { size, bytes: Some(bytes) });
     };
     let page = of_text(&text.lines(), range);
-    Ok(Content::Text(Page { sha256: Some(sha256_hex(&bytes)), encoding: text.unusual_encoding(), ..page }))
+    Ok(Content::Text(Page {
+        sha256: Some(sha256_hex(&bytes)),
+        encoding: text.unusual_encoding(),
+        ..page
+    }))
 }
 
 /// A page of text that is in memory.
@@ -120,7 +127,8 @@ fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
 fn skip_in_line(reader: &mut impl BufRead, bytes: u64) -> io::Result<u64> {
     let mut skipped = 0;
     loop {
-        let is_skipped = |&(byte, at): &(&u8, u64)| *byte != b'\n' && (at < bytes || byte & 0xC0 == 0x80);
+        let is_skipped =
+            |&(byte, at): &(&u8, u64)| *byte != b'\n' && (at < bytes || byte & 0xC0 == 0x80);
         let count = reader.fill_buf()?.iter().zip(skipped..).take_while(is_skipped).count();
         if count == 0 {
             return Ok(skipped);
@@ -138,8 +146,12 @@ mod tests {
 
     #[test]
     fn a_page_ends_at_max_lines() {
-        let page = of_text("a\nb\nc\nd", Range { line: 2, column: 1, max_lines: 2, max_bytes: 100 });
-        assert_eq!((&*page.numbered, page.next, page.total_lines), ("2\tb\n3\tc\n", Some((4, 1)), Some(4)));
+        let page =
+            of_text("a\nb\nc\nd", Range { line: 2, column: 1, max_lines: 2, max_bytes: 100 });
+        assert_eq!(
+            (&*page.numbered, page.next, page.total_lines),
+            ("2\tb\n3\tc\n", Some((4, 1)), Some(4))
+        );
     }
 
     #[test]

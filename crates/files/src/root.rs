@@ -77,7 +77,9 @@ impl Root {
 
     fn resolve(&self, text: &str, real: fn(&Path) -> io::Result<PathBuf>) -> Result<Located> {
         name::check(text)?;
-        let home = text.strip_prefix("~/").and_then(|rest| Some(deskgate_platform::home_dir()?.join(rest)));
+        let home = text
+            .strip_prefix("~/")
+            .and_then(|rest| Some(deskgate_platform::home_dir()?.join(rest)));
         let given = home.unwrap_or_else(|| text.into());
         let named = normalise(&self.path.join(&given));
         let named_inside = self.relative(&named);
@@ -179,11 +181,20 @@ impl Root {
             Ok(found) if found.is_dir() => {
                 error!(InvalidPath, "{shown} is a folder. Use directory_list to see what is in it.")
             }
-            Ok(found) if !found.is_file() => error!(InvalidPath, "{shown} is not an ordinary file."),
-            Err(_) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(found) if !found.is_file() => {
+                error!(InvalidPath, "{shown} is not an ordinary file.")
+            }
+            Err(_)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 match self.similar_name(&at.place) {
                     Some(name) => error!(NotFound, "{shown} does not exist. Did you mean {name}?"),
-                    None => error!(NotFound, "{shown} does not exist. Find it with directory_list."),
+                    None => {
+                        error!(NotFound, "{shown} does not exist. Find it with directory_list.")
+                    }
                 }
             }
             _ => Error::io(shown, error),
@@ -195,7 +206,8 @@ impl Root {
         let Place::Inside(path) = place else { return None };
         let (dir, name) = self.parent(place, false).ok()?;
         let entries = dir.entries().ok()?.take(2000).flatten();
-        let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let names: Vec<_> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         let close = similar::get_close_matches(&*name, &names, 1, 0.75).pop()?;
         Some(format!("{}{close}", path.strip_suffix(&name)?))
@@ -204,7 +216,9 @@ impl Root {
     /// The handle to start from when it is not the project's, and the names below it.
     fn base<'p>(&self, place: &'p Place) -> io::Result<(Option<Dir>, Vec<&'p str>)> {
         match place {
-            Place::Inside(path) => Ok((None, path.split('/').filter(|name| !name.is_empty()).collect())),
+            Place::Inside(path) => {
+                Ok((None, path.split('/').filter(|name| !name.is_empty()).collect()))
+            }
             Place::Outside(path) => {
                 let top = path.ancestors().last().unwrap_or(path);
                 let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
@@ -244,8 +258,8 @@ impl Located {
 
 /// Opens an ordinary file in `dir`. It neither follows a link nor waits on a pipe.
 pub fn open_in(dir: &Dir, name: &str) -> io::Result<(File, Metadata)> {
-    let file =
-        dir.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+    let file = dir
+        .open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("not an ordinary file"));
@@ -270,7 +284,9 @@ fn descend(base: &Dir, names: &[&str], create: bool) -> io::Result<Dir> {
     };
     match names {
         [] => base.try_clone(),
-        [first, rest @ ..] => rest.iter().try_fold(step(base, first)?, |dir, name| step(&dir, name)),
+        [first, rest @ ..] => {
+            rest.iter().try_fold(step(base, first)?, |dir, name| step(&dir, name))
+        }
     }
 }
 
@@ -296,7 +312,9 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
                 return Ok(real);
             }
             Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => return Err(error),
-            Err(_) if ancestor.is_symlink() => return Err(io::Error::other("a link in it is broken")),
+            Err(_) if ancestor.is_symlink() => {
+                return Err(io::Error::other("a link in it is broken"));
+            }
             Err(_) => {}
         }
     }

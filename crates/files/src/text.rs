@@ -63,7 +63,11 @@ impl Text<'_> {
     /// endings, and text with endings of its own keeps them.
     pub fn overwrite(&self, content: &str, shown: &str) -> Result<Vec<u8>> {
         let content = content.strip_prefix('\u{FEFF}').unwrap_or(content);
-        if content.contains('\r') { self.encode(content, shown) } else { self.rewrite(content, shown) }
+        if content.contains('\r') {
+            self.encode(content, shown)
+        } else {
+            self.rewrite(content, shown)
+        }
     }
 
     fn encode(&self, content: &str, shown: &str) -> Result<Vec<u8>> {
@@ -119,7 +123,10 @@ mod tests {
             (b"\xFF\xFEx\0=\x001\0\r\0\n\0", b"\xFF\xFEx\0=\x002\0\r\0\n\0"),
             (b"\xFE\xFF\0x\0=\x001", b"\xFE\xFF\0x\0=\x002"),
             (b"caf\xE9\nx=1\n", b"caf\xE9\nx=2\n"),
-            (b"\x93\xFA\x96\x7B\x8C\xEA\x82\xC5\x82\xB7\r\nx=1", b"\x93\xFA\x96\x7B\x8C\xEA\x82\xC5\x82\xB7\r\nx=2"),
+            (
+                b"\x93\xFA\x96\x7B\x8C\xEA\x82\xC5\x82\xB7\r\nx=1",
+                b"\x93\xFA\x96\x7B\x8C\xEA\x82\xC5\x82\xB7\r\nx=2",
+            ),
         ];
         for (before, after) in cases {
             assert_eq!(edited(before, "x=2").as_deref(), Ok(after));

@@ -94,8 +94,13 @@ impl Action {
 
     /// Revives a stored action. Unless it is done, the caller gives it its state.
     pub fn revive(core: &Core, row: &ActionRow) -> Arc<Self> {
-        let action = Self::new(row.id.clone(), &row.client_id, row.project_id.as_deref(), &row.tool)
-            .describing(row.summary.clone(), row.fingerprint.clone(), row.idempotency_key.clone());
+        let action =
+            Self::new(row.id.clone(), &row.client_id, row.project_id.as_deref(), &row.tool)
+                .describing(
+                    row.summary.clone(),
+                    row.fingerprint.clone(),
+                    row.idempotency_key.clone(),
+                );
         let done = row.stage == Stage::Done;
         *action.marks.lock() = Marks {
             stored: true,
@@ -105,7 +110,9 @@ impl Action {
         };
         action.state.send_replace(match done.then(|| serde_json::from_str(&row.detail)) {
             Some(Ok(StoredResult::Reply(reply))) => State::Done(reply),
-            Some(Ok(StoredResult::Job(record))) => State::Job(Job::recorded(record, core.job_log(&action.job_id()))),
+            Some(Ok(StoredResult::Job(record))) => {
+                State::Job(Job::recorded(record, core.job_log(&action.job_id())))
+            }
             _ => State::Done(Reply::interrupted()),
         });
         Arc::new(action)
@@ -200,10 +207,17 @@ impl Actions {
         });
         let mut own = live.iter().filter(|action| action.client_id == new.client_id);
         let first = match &new.key {
-            None => own.find(|action| action.fingerprint == new.fingerprint && !action.marks.lock().settled).cloned(),
+            None => own
+                .find(|action| {
+                    action.fingerprint == new.fingerprint && !action.marks.lock().settled
+                })
+                .cloned(),
             Some(key) => match own.find(|action| action.key == new.key) {
                 Some(action) => Some(action.clone()),
-                None => core.store.action_by_key(&new.client_id, key)?.map(|row| Action::revive(core, &row)),
+                None => core
+                    .store
+                    .action_by_key(&new.client_id, key)?
+                    .map(|row| Action::revive(core, &row)),
             },
         };
         match &first {
@@ -226,10 +240,14 @@ impl Actions {
             Some(action) => Some(action),
             None => core.store.action(&wanted)?.map(|row| Action::revive(core, &row)),
         };
-        let own = action.filter(|action| action.client_id == client_id && core.caller(action).is_ok());
+        let own =
+            action.filter(|action| action.client_id == client_id && core.caller(action).is_ok());
         own.ok_or_else(|| {
             let id = deskgate_api::shorten(id, 40);
-            error!(NotFound, "This client has no request or job {id}. Copy the id from the reply that gave it.")
+            error!(
+                NotFound,
+                "This client has no request or job {id}. Copy the id from the reply that gave it."
+            )
         })
     }
 
@@ -237,8 +255,12 @@ impl Actions {
     /// asking for it again means it.
     pub fn supersede(&self, core: &Core, change: &Action) {
         for earlier in self.0.lock().iter() {
-            let began_before = earlier.marks.lock().began.is_some_and(|began| began < change.arrived);
-            if began_before && (&earlier.client_id, &earlier.project_id) == (&change.client_id, &change.project_id) {
+            let began_before =
+                earlier.marks.lock().began.is_some_and(|began| began < change.arrived);
+            if began_before
+                && (&earlier.client_id, &earlier.project_id)
+                    == (&change.client_id, &change.project_id)
+            {
                 earlier.settle(core);
             }
         }

@@ -1,6 +1,8 @@
 //! Turns a plan into the card that the owner decides on.
 
-use deskgate_api::{Approval, FileDiff, Millis, Preview, Rule, count, shorten, size, visible, visible_line};
+use deskgate_api::{
+    Approval, FileDiff, Millis, Preview, Rule, count, shorten, size, visible, visible_line,
+};
 use deskgate_policy::{Effect, Standing, rules_for};
 
 use crate::{action::Action, queue::Request};
@@ -9,7 +11,12 @@ use crate::{action::Action, queue::Request};
 const DIFF_BYTES: usize = 2 << 20;
 
 /// The card, and the grants that it offers.
-pub(crate) fn draw(action: &Action, standing: Standing<'_>, request: &Request, lifetime: Millis) -> (Approval, Vec<Rule>) {
+pub(crate) fn draw(
+    action: &Action,
+    standing: Standing<'_>,
+    request: &Request,
+    lifetime: Millis,
+) -> (Approval, Vec<Rule>) {
     let effects = &request.effects;
     let rules = rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
     let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, effects)).collect();
@@ -30,7 +37,8 @@ pub(crate) fn draw(action: &Action, standing: Standing<'_>, request: &Request, l
         previews: previews.map(|preview| made_visible(preview, &mut room)).collect(),
         notes: notes.iter().map(|note| visible_line(note)).collect(),
         grants: rules.iter().map(Rule::to_string).collect(),
-        offers_all_edits: !rules.is_empty() && rules.iter().all(|rule| matches!(rule, Rule::Edit { .. })),
+        offers_all_edits: !rules.is_empty()
+            && rules.iter().all(|rule| matches!(rule, Rule::Edit { .. })),
         needs_folder: effects.contains(&Effect::AddProject),
         created_at: standing.now,
         expires_at: standing.now + lifetime,
@@ -63,23 +71,39 @@ fn written(effect: &Effect) -> Option<&String> {
 
 fn note(effect: &Effect, all: &[Effect]) -> Option<String> {
     Some(match effect {
-        Effect::Read { path, .. } | Effect::ReadOutside { path, .. } if all.iter().any(|other| written(other) == Some(path)) => {
+        Effect::Read { path, .. } | Effect::ReadOutside { path, .. }
+            if all.iter().any(|other| written(other) == Some(path)) =>
+        {
             return None;
         }
-        Effect::Read { path, secret: true } => format!("{path} may hold secrets, which the client would see."),
-        Effect::ReadOutside { path, secret: true, .. } => {
-            format!("{path} is outside the project and may hold secrets, which the client would see.")
+        Effect::Read { path, secret: true } => {
+            format!("{path} may hold secrets, which the client would see.")
         }
-        Effect::ReadOutside { path, .. } | Effect::WriteOutside { path, .. } => format!("{path} is outside the project."),
+        Effect::ReadOutside { path, secret: true, .. } => {
+            format!(
+                "{path} is outside the project and may hold secrets, which the client would see."
+            )
+        }
+        Effect::ReadOutside { path, .. } | Effect::WriteOutside { path, .. } => {
+            format!("{path} is outside the project.")
+        }
         Effect::Write { path, protected: true, .. } => {
             format!("Other programs run what is in {path}, with all of your access.")
         }
         Effect::Write { path, secret: true, .. } => format!("{path} may hold secrets."),
-        Effect::Run(_) => "It is not sandboxed: it can read and change all that you can, and use the network. \
+        Effect::Run(_) => {
+            "It is not sandboxed: it can read and change all that you can, and use the network. \
             So can any project code that it runs, which the client may have edited."
-            .to_owned(),
-        Effect::AddProject => "You choose the folder. The client can then read it, and asks before any change.".to_owned(),
-        Effect::Use { .. } | Effect::Read { .. } | Effect::Write { .. } | Effect::ManageProjects => return None,
+                .to_owned()
+        }
+        Effect::AddProject => {
+            "You choose the folder. The client can then read it, and asks before any change."
+                .to_owned()
+        }
+        Effect::Use { .. }
+        | Effect::Read { .. }
+        | Effect::Write { .. }
+        | Effect::ManageProjects => return None,
     })
 }
 

@@ -9,7 +9,9 @@ use std::{
     },
 };
 
-use deskgate_api::{Activity, Client, Millis, OWNER, Project, Result, Revision, error, visible_line};
+use deskgate_api::{
+    Activity, Client, Millis, OWNER, Project, Result, Revision, error, visible_line,
+};
 use deskgate_changes::HookFolders;
 use deskgate_files::Root;
 use deskgate_platform::DataDir;
@@ -18,7 +20,10 @@ use deskgate_store::{Config, Store};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex, RwLock};
 use tokio::{runtime::Handle, sync::watch};
 
-use crate::{Nature, action::{Action, Actions}};
+use crate::{
+    Nature,
+    action::{Action, Actions},
+};
 
 pub(crate) type Clock = Box<dyn Fn() -> Millis + Send + Sync>;
 
@@ -59,7 +64,8 @@ impl Core {
     pub fn open(data: DataDir, clock: Clock) -> Result<Arc<Self>> {
         let revision = watch::Sender::new(Revision::default());
         let on_activity = revision.clone();
-        let store = Store::open(&data, move || on_activity.send_modify(|revision| revision.activity += 1))?;
+        let store =
+            Store::open(&data, move || on_activity.send_modify(|revision| revision.activity += 1))?;
         Ok(Arc::new(Self {
             config: RwLock::new(Arc::new(store.config()?)),
             data,
@@ -108,7 +114,11 @@ impl Core {
     }
 
     /// Held from planning an edit to writing it, so that parallel edits of a file all apply.
-    pub fn lock_edits(&self, action: &Action, nature: Nature) -> Option<ArcMutexGuard<RawMutex, ()>> {
+    pub fn lock_edits(
+        &self,
+        action: &Action,
+        nature: Nature,
+    ) -> Option<ArcMutexGuard<RawMutex, ()>> {
         let project_id = action.project_id.clone().filter(|_| nature == Nature::Edits)?;
         let lock = self.edit_locks.lock().entry(project_id).or_default().clone();
         Some(lock.lock_arc())
@@ -128,10 +138,14 @@ impl Core {
     pub fn log(&self, action: &Action, actor: Option<&str>, outcome: &str) {
         let config = self.config();
         let client = config.clients.iter().find(|client| client.id == action.client_id);
-        let project = config.projects.iter().find(|project| Some(&project.id) == action.project_id.as_ref());
+        let project =
+            config.projects.iter().find(|project| Some(&project.id) == action.project_id.as_ref());
         self.store.log(Activity {
             at: self.now(),
-            actor: actor.or(client.map(|client| &*client.name)).unwrap_or("removed client").to_owned(),
+            actor: actor
+                .or(client.map(|client| &*client.name))
+                .unwrap_or("removed client")
+                .to_owned(),
             project: project.map(|project| project.name.clone()),
             event: action.tool.clone(),
             summary: visible_line(&action.summary),
@@ -157,8 +171,10 @@ impl Core {
 
 impl Caller {
     pub fn new(config: Arc<Config>, client_id: &str) -> Result<Self> {
-        let client = config.clients.iter().position(|client| client.id == client_id && !client.revoked);
-        let revoked = || error!(Unauthorized, "The owner revoked this client. Ask them to add it again.");
+        let client =
+            config.clients.iter().position(|client| client.id == client_id && !client.revoked);
+        let revoked =
+            || error!(Unauthorized, "The owner revoked this client. Ask them to add it again.");
         Ok(Self { client: client.ok_or_else(revoked)?, project: None, config })
     }
 
@@ -182,6 +198,11 @@ impl Caller {
     }
 
     pub fn standing(&self, now: Millis) -> Standing<'_> {
-        Standing { client: self.client(), project: self.project(), grants: &self.config.grants, now }
+        Standing {
+            client: self.client(),
+            project: self.project(),
+            grants: &self.config.grants,
+            now,
+        }
     }
 }

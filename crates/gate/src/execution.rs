@@ -62,17 +62,26 @@ impl Execution<'_> {
 
 /// Runs `work`, and turns a panic into an error so that one call cannot hang or end the server.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(error!(Internal, "Deskgate failed on this call. Its log has the details.")))
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(error!(Internal, "Deskgate failed on this call. Its log has the details."))
+    })
 }
 
 /// Stores, logs and publishes how an action turned out.
-pub(crate) fn record(core: &Arc<Core>, action: &Arc<Action>, nature: Nature, outcome: Result<Outcome>) {
+pub(crate) fn record(
+    core: &Arc<Core>,
+    action: &Arc<Action>,
+    nature: Nature,
+    outcome: Result<Outcome>,
+) {
     let state = match outcome.unwrap_or_else(|error| Outcome::Reply(error.into())) {
         Outcome::Reply(reply) => {
             // What was read with the owner's leave is secret or private, so it stays off the disk.
             let kept = match nature.is_read_only() && reply.code.is_none() {
-                true => error!(Expired, "What was read is no longer held. Call {} again.", action.tool).into(),
+                true => {
+                    error!(Expired, "What was read is no longer held. Call {} again.", action.tool)
+                        .into()
+                }
                 false => reply.clone(),
             };
             store_result(core, action, &StoredResult::Reply(kept));

@@ -18,9 +18,19 @@ pub(crate) fn describe(project: &Project, root: &Root) -> String {
         let git = scope.spawn(|| git_state(root.path()));
         (walk(root, "", None), git.join().unwrap_or(Ok(None)))
     });
-    let files: Vec<_> = entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect();
+    let files: Vec<_> = entries
+        .iter()
+        .filter(|entry| entry.kind != Kind::Folder)
+        .map(|entry| &*entry.path)
+        .collect();
 
-    let mut text = format!("{} on {}. Mode {}: {}.", project.name, std::env::consts::OS, project.mode, project.mode.meaning());
+    let mut text = format!(
+        "{} on {}. Mode {}: {}.",
+        project.name,
+        std::env::consts::OS,
+        project.mode,
+        project.mode.meaning()
+    );
     if project.commands == Commands::Off {
         text += " Commands are off.";
     }
@@ -35,7 +45,9 @@ pub(crate) fn describe(project: &Project, root: &Root) -> String {
         _ = write!(text, "\nChecks: {}", checks.join("; "));
     }
     _ = write!(text, "\nLayout, with file counts:\n{}", layout::outline(&files));
-    if let Some((name, content)) = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, read(root, name)?))) {
+    if let Some((name, content)) =
+        ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, read(root, name)?)))
+    {
         let kept = &content[..content.floor_char_boundary(INSTRUCTION_BYTES)];
         _ = write!(text, "\n\n{name}:\n{}", kept.trim_end());
         if kept.len() < content.len() {
@@ -47,7 +59,10 @@ pub(crate) fn describe(project: &Project, root: &Root) -> String {
 
 /// The text of a file that the client could read unasked.
 fn read(root: &Root, path: &str) -> Option<String> {
-    let at = root.locate(path).ok().filter(|at| matches!(at.place, Place::Inside(_)) && !at.is_secret())?;
+    let at = root
+        .locate(path)
+        .ok()
+        .filter(|at| matches!(at.place, Place::Inside(_)) && !at.is_secret())?;
     Some(text::decode(&root.read(&at).ok()?)?.lines().into_owned())
 }
 
@@ -61,11 +76,17 @@ fn describe_git(git: &GitState) -> String {
         _ = write!(text, "; {ahead} ahead, {behind} behind");
     }
     git.operation.as_ref().inspect(|operation| _ = write!(text, "; {operation} in progress"));
-    let shown = git.changes.iter().take(CHANGES_SHOWN).map(|(letter, path)| format!("{letter} {}", visible_line(path)));
+    let shown = git
+        .changes
+        .iter()
+        .take(CHANGES_SHOWN)
+        .map(|(letter, path)| format!("{letter} {}", visible_line(path)));
     let more = if git.changes.len() > CHANGES_SHOWN { ", …" } else { "" };
     match git.changes.len() {
         0 => text += "; clean",
-        changed => _ = write!(text, "; {changed} changed: {}{more}", shown.collect::<Vec<_>>().join(", ")),
+        changed => {
+            _ = write!(text, "; {changed} changed: {}{more}", shown.collect::<Vec<_>>().join(", "))
+        }
     }
     text
 }

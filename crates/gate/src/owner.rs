@@ -11,7 +11,8 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, IoContext, Millis, OwnerRequest, Program, Result, Revision, Route, Settings, ToolSet, bail, error,
+    Approval, IoContext, Millis, OwnerRequest, Program, Result, Revision, Route, Settings, ToolSet,
+    bail, error,
 };
 use deskgate_platform::{DataDir, create_private_dir};
 use serde::Serialize;
@@ -37,7 +38,10 @@ impl Owner {
         Self::open_with_clock(data, deskgate_platform::now)
     }
 
-    pub fn open_with_clock(data: DataDir, clock: impl Fn() -> Millis + Send + Sync + 'static) -> Result<Self> {
+    pub fn open_with_clock(
+        data: DataDir,
+        clock: impl Fn() -> Millis + Send + Sync + 'static,
+    ) -> Result<Self> {
         create_private_dir(&data.join("jobs")).about("The data folder")?;
         let core = Core::open(data, Box::new(clock))?;
         upkeep::recover(&core)?;
@@ -62,13 +66,21 @@ impl Owner {
             OwnerRequest::Clients => return json(&core.config().clients),
             OwnerRequest::Approvals => return json(self.approvals()),
             OwnerRequest::Grants => return json(grants::list(core)),
-            OwnerRequest::Activity { limit, before } => return json(core.store.activity(limit, before)?),
+            OwnerRequest::Activity { limit, before } => {
+                return json(core.store.activity(limit, before)?);
+            }
             OwnerRequest::Settings => return json(self.settings()),
             OwnerRequest::Decide { id, decision } => json(queue::decide(core, &id, decision)?),
-            OwnerRequest::AddProject { path, name, mode } => json(projects::add(core, &path, name, mode)?),
-            OwnerRequest::SetProject { project, change } => json(projects::set(core, &project, change)?),
+            OwnerRequest::AddProject { path, name, mode } => {
+                json(projects::add(core, &path, name, mode)?)
+            }
+            OwnerRequest::SetProject { project, change } => {
+                json(projects::set(core, &project, change)?)
+            }
             OwnerRequest::RemoveProject { project } => json(projects::remove(core, &project)?),
-            OwnerRequest::SetClient { client, change } => json(clients::set(core, &client, change)?),
+            OwnerRequest::SetClient { client, change } => {
+                json(clients::set(core, &client, change)?)
+            }
             OwnerRequest::RevokeClient { client } => json(clients::revoke(core, &client)?),
             OwnerRequest::RevokeGrant { id } => json(grants::revoke(core, &id)?),
             OwnerRequest::SetSetting { name, value } => json(settings::set(core, &name, &value)?),
@@ -78,7 +90,13 @@ impl Owner {
     }
 
     /// Adds a client, and returns the token that it has to present on `route`.
-    pub fn add_client(&self, name: &str, route: Route, read_only: bool, tools: ToolSet) -> Result<String> {
+    pub fn add_client(
+        &self,
+        name: &str,
+        route: Route,
+        read_only: bool,
+        tools: ToolSet,
+    ) -> Result<String> {
         clients::add(&self.0, name, route, read_only, tools)
     }
 
@@ -126,10 +144,15 @@ impl Owner {
     pub async fn shut_down(&self) {
         let core = &self.0;
         core.stopping.store(true, Ordering::Relaxed);
-        let jobs: Vec<_> = core.actions.all().iter().filter_map(|action| action.live_job()).collect();
+        let jobs: Vec<_> =
+            core.actions.all().iter().filter_map(|action| action.live_job()).collect();
         jobs.iter().for_each(|job| job.cancel());
         for job in jobs {
-            _ = tokio::time::timeout(Duration::from_secs(3), job.wait_for(|progress| progress.gone)).await;
+            _ = tokio::time::timeout(
+                Duration::from_secs(3),
+                job.wait_for(|progress| progress.gone),
+            )
+            .await;
         }
         core.store.flush();
     }
@@ -140,7 +163,8 @@ impl Owner {
         queue::review(core);
         let paused = core.config().settings.paused;
         for action in core.actions.all() {
-            if let Some(job) = action.live_job().filter(|_| paused || core.caller(&action).is_err()) {
+            if let Some(job) = action.live_job().filter(|_| paused || core.caller(&action).is_err())
+            {
                 job.cancel();
             }
         }
@@ -154,7 +178,8 @@ impl Drop for Attendance {
 }
 
 fn json(value: impl Serialize) -> Result<Value> {
-    serde_json::to_value(value).map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
+    serde_json::to_value(value)
+        .map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
 }
 
 /// Names are shown on cards and typed by models, so they are short and hide nothing.

@@ -68,7 +68,14 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
             queue::enter(core, &action, standing, Request { effects, work, purpose }).map(|()| None)
         }
         Verdict::Allow(permit) => {
-            let run = Execution { permit, core, action: &action, caller: &caller, root: root.as_ref(), folder: None };
+            let run = Execution {
+                permit,
+                core,
+                action: &action,
+                caller: &caller,
+                root: root.as_ref(),
+                folder: None,
+            };
             run.run(work?, nature).map(Some)
         }
     }

@@ -23,14 +23,22 @@ impl<'a> Planner<'a> {
 
     pub fn projects(&self) -> Vec<Project> {
         let config = self.core.config();
-        config.projects.iter().filter(|project| self.standing.client.sees(&project.id)).cloned().collect()
+        config
+            .projects
+            .iter()
+            .filter(|project| self.standing.client.sees(&project.id))
+            .cloned()
+            .collect()
     }
 
     /// Notes an effect, and stops the plan at once if it is refused.
     pub fn declare(&mut self, effect: Effect) -> Result<()> {
         match decide(self.standing, std::slice::from_ref(&effect)) {
             Verdict::Refuse(refusal) => return Err(refusal),
-            Verdict::Ask => self.saw_guarded |= matches!(effect, Effect::Read { .. } | Effect::ReadOutside { .. }),
+            Verdict::Ask => {
+                self.saw_guarded |=
+                    matches!(effect, Effect::Read { .. } | Effect::ReadOutside { .. })
+            }
             Verdict::Allow(_) => {}
         }
         self.effects.push(effect);
@@ -50,7 +58,9 @@ impl<'a> Planner<'a> {
         let at = root.locate(path)?;
         let (path, secret) = (at.place.text(), at.is_secret());
         self.declare(match at.place {
-            Place::Inside(_) => Effect::Write { path, secret, protected: self.is_protected(root, &at) },
+            Place::Inside(_) => {
+                Effect::Write { path, secret, protected: self.is_protected(root, &at) }
+            }
             Place::Outside(_) => Effect::WriteOutside { path, secret },
         })?;
         self.declare_read(&at)?;
@@ -63,11 +73,16 @@ impl<'a> Planner<'a> {
         let root = self.root()?;
         let at = root.locate(path)?;
         let Place::Inside(folder) = &at.place else {
-            bail!(OutsideProject, "cwd has to be in the project. Leave it out to start at the top.");
+            bail!(
+                OutsideProject,
+                "cwd has to be in the project. Leave it out to start at the top."
+            );
         };
         match root.folder(&at.place) {
             Ok(_) => Ok(folder.clone()),
-            Err(_) => bail!(NotFound, "cwd {} is not a folder. Find it with directory_list.", at.shown),
+            Err(_) => {
+                bail!(NotFound, "cwd {} is not a folder. Find it with directory_list.", at.shown)
+            }
         }
     }
 
@@ -84,7 +99,9 @@ impl<'a> Planner<'a> {
 
     fn is_protected(&self, root: &Root, at: &Located) -> bool {
         let real = root.absolute(&at.place);
-        let holds = |hooks: &std::path::PathBuf| guard::is_within(&real.to_string_lossy(), &hooks.to_string_lossy());
+        let holds = |hooks: &std::path::PathBuf| {
+            guard::is_within(&real.to_string_lossy(), &hooks.to_string_lossy())
+        };
         at.is_protected() || self.core.hooks.around(&real).iter().any(holds)
     }
 

@@ -40,7 +40,12 @@ struct StoredPlan {
     work: Result<Box<RawValue>>,
 }
 
-pub(crate) fn enter(core: &Arc<Core>, action: &Arc<Action>, standing: Standing<'_>, request: Request) -> Result<()> {
+pub(crate) fn enter(
+    core: &Arc<Core>,
+    action: &Arc<Action>,
+    standing: Standing<'_>,
+    request: Request,
+) -> Result<()> {
     let lifetime = Millis::from(core.config().settings.approval_seconds) * SECOND;
     let (card, rules) = card::draw(action, standing, &request, lifetime);
     let work = match request.work {
@@ -49,13 +54,21 @@ pub(crate) fn enter(core: &Arc<Core>, action: &Arc<Action>, standing: Standing<'
     };
     let stored_bytes = work.as_ref().map_or(0, |work| work.get().len());
     let pending = Arc::new(Pending { card, effects: request.effects, rules, stored_bytes });
-    let detail = serde_json::to_string(&StoredPlan { pending: pending.clone(), work }).map_err(unstorable)?;
+    let detail = serde_json::to_string(&StoredPlan { pending: pending.clone(), work })
+        .map_err(unstorable)?;
     {
         let _deciding = core.deciding.lock();
-        let own = waiting(core).into_iter().filter(|(other, _)| other.client_id == action.client_id);
+        let own =
+            waiting(core).into_iter().filter(|(other, _)| other.client_id == action.client_id);
         let sizes: Vec<_> = own.map(|(_, other)| other.stored_bytes).collect();
-        if sizes.len() >= PENDING_PER_CLIENT || sizes.iter().sum::<usize>() + stored_bytes > PENDING_BYTES_PER_CLIENT {
-            bail!(Busy, "{} requests wait for the owner already. Let them be decided first.", sizes.len());
+        if sizes.len() >= PENDING_PER_CLIENT
+            || sizes.iter().sum::<usize>() + stored_bytes > PENDING_BYTES_PER_CLIENT
+        {
+            bail!(
+                Busy,
+                "{} requests wait for the owner already. Let them be decided first.",
+                sizes.len()
+            );
         }
         core.store.put_action(&action.row(Stage::Pending, detail, core.now()))?;
         core.log(action, None, "pending");
@@ -81,21 +94,30 @@ pub(crate) fn is_attended(core: &Core) -> bool {
 
 /// The queue, oldest first.
 pub(crate) fn waiting(core: &Core) -> Vec<(Arc<Action>, Arc<Pending>)> {
-    core.actions.all().into_iter().filter_map(|action| action.pending().map(|pending| (action, pending))).collect()
+    core.actions
+        .all()
+        .into_iter()
+        .filter_map(|action| action.pending().map(|pending| (action, pending)))
+        .collect()
 }
 
 pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<()> {
     review(core);
     let deciding = core.deciding.lock();
-    let Some((action, pending)) = waiting(core).into_iter().find(|(action, _)| action.id == id) else {
+    let Some((action, pending)) = waiting(core).into_iter().find(|(action, _)| action.id == id)
+    else {
         bail!(NotFound, "No request {id} is waiting. It may have been decided or have expired.");
     };
     let (span, folder) = match decision {
         Decision::Allow { span, folder } => (span, folder),
         Decision::Deny { reason } => {
-            let denial = match reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty()) {
+            let denial = match reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
+            {
                 Some(reason) => error!(Denied, "The owner said no: {}", shorten(reason, 4000)),
-                None => error!(Denied, "The owner said no. Ask them what they want instead of trying again."),
+                None => error!(
+                    Denied,
+                    "The owner said no. Ask them what they want instead of trying again."
+                ),
             };
             return close(core, &action, denial, Some(OWNER));
         }
@@ -107,15 +129,23 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<(
         Span::AllEditsForHour if pending.card.offers_all_edits => {
             (vec![Rule::Edit { path: String::new() }], "all edits allowed for an hour")
         }
-        _ => bail!(InvalidArgument, "That cannot be saved as a grant for this request. Allow it once."),
+        _ => bail!(
+            InvalidArgument,
+            "That cannot be saved as a grant for this request. Allow it once."
+        ),
     };
     match (&folder, pending.card.needs_folder) {
-        (None, true) => bail!(InvalidArgument, "This request needs a folder. Pick one, or pass --folder."),
-        (Some(folder), true) => _ = crate::owner::projects::check_folder(core, &core.config(), folder)?,
+        (None, true) => {
+            bail!(InvalidArgument, "This request needs a folder. Pick one, or pass --folder.")
+        }
+        (Some(folder), true) => {
+            _ = crate::owner::projects::check_folder(core, &core.config(), folder)?
+        }
         (Some(_), false) => bail!(InvalidArgument, "This request takes no folder."),
         (None, false) => {}
     }
-    let permit = deskgate_policy::approve(core.caller(&action)?.standing(core.now()), &pending.effects)?;
+    let permit =
+        deskgate_policy::approve(core.caller(&action)?.standing(core.now()), &pending.effects)?;
     save_grants(core, &action, rules, span)?;
     release(core, &action, permit, folder, Some(outcome))?;
     drop(deciding);
@@ -127,7 +157,10 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<(
 pub(crate) fn withdraw(core: &Core, action: &Action) -> Result<bool> {
     let _deciding = core.deciding.lock();
     match action.pending() {
-        Some(_) => close(core, action, error!(Cancelled, "The request was withdrawn before it ran."), None).map(|()| true),
+        Some(_) => {
+            close(core, action, error!(Cancelled, "The request was withdrawn before it ran."), None)
+                .map(|()| true)
+        }
         None => Ok(false),
     }
 }
@@ -137,17 +170,27 @@ pub(crate) fn review(core: &Arc<Core>) {
     let _deciding = core.deciding.lock();
     let now = core.now();
     for (action, pending) in waiting(core) {
-        let verdict = core.caller(&action).map(|caller| deskgate_policy::decide(caller.standing(now), &pending.effects));
+        let verdict = core
+            .caller(&action)
+            .map(|caller| deskgate_policy::decide(caller.standing(now), &pending.effects));
         let settled = match verdict {
             _ if now >= pending.card.expires_at => {
-                let expired = error!(Expired, "The owner did not answer in time, so nothing ran. Ask them, then call again.");
+                let expired = error!(
+                    Expired,
+                    "The owner did not answer in time, so nothing ran. Ask them, then call again."
+                );
                 close(core, &action, expired, None)
             }
-            _ if core.config().settings.paused => {
-                close(core, &action, error!(Refused, "The owner paused all access, so nothing ran."), None)
-            }
+            _ if core.config().settings.paused => close(
+                core,
+                &action,
+                error!(Refused, "The owner paused all access, so nothing ran."),
+                None,
+            ),
             Err(refusal) | Ok(Verdict::Refuse(refusal)) => close(core, &action, refusal, None),
-            Ok(Verdict::Allow(permit)) if core.serving.get().is_some() => release(core, &action, permit, None, None),
+            Ok(Verdict::Allow(permit)) if core.serving.get().is_some() => {
+                release(core, &action, permit, None, None)
+            }
             Ok(_) => Ok(()),
         };
         if let Err(error) = settled {
@@ -163,7 +206,8 @@ pub(crate) async fn expire(core: Arc<Core>) {
         let seen = revision.borrow().queue;
         let next = waiting(&core).iter().map(|(_, pending)| pending.card.expires_at).min();
         // The cap notices a clock that jumped or a computer that slept.
-        let delay = next.map(|next| Duration::from_millis((next - core.now()).clamp(50, 5 * SECOND) as u64));
+        let delay = next
+            .map(|next| Duration::from_millis((next - core.now()).clamp(50, 5 * SECOND) as u64));
         let changed = async { _ = revision.wait_for(|revision| revision.queue != seen).await };
         if tokio::time::timeout(delay.unwrap_or(Duration::MAX), changed).await.is_err() {
             let core = core.clone();
@@ -185,7 +229,13 @@ fn close(core: &Core, action: &Action, why: Error, actor: Option<&str>) -> Resul
 }
 
 /// Runs the stored plan, once. The caller holds `deciding`.
-fn release(core: &Arc<Core>, action: &Arc<Action>, permit: Permit, folder: Option<PathBuf>, decision: Option<&str>) -> Result<()> {
+fn release(
+    core: &Arc<Core>,
+    action: &Arc<Action>,
+    permit: Permit,
+    folder: Option<PathBuf>,
+    decision: Option<&str>,
+) -> Result<()> {
     let Some(serving) = core.serving.get() else {
         bail!(Unavailable, "No server is running to carry this out. Start Deskgate first.");
     };
@@ -203,7 +253,8 @@ fn release(core: &Arc<Core>, action: &Arc<Action>, permit: Permit, folder: Optio
         let caller = core.caller(action)?;
         let root = caller.project().map(|project| core.root(project)).transpose()?;
         let work = (tool.revive)(&plan.work?).map_err(unstorable)?;
-        Execution { permit, core, action, caller: &caller, root: root.as_ref(), folder }.run(work, nature)
+        Execution { permit, core, action, caller: &caller, root: root.as_ref(), folder }
+            .run(work, nature)
     };
     // Running it here keeps approved edits and commands in the order of their approval.
     let _runtime = serving.runtime.enter();
@@ -212,7 +263,9 @@ fn release(core: &Arc<Core>, action: &Arc<Action>, permit: Permit, folder: Optio
 }
 
 fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Result<()> {
-    let Some(project_id) = action.project_id.as_ref().filter(|_| !rules.is_empty()) else { return Ok(()) };
+    let Some(project_id) = action.project_id.as_ref().filter(|_| !rules.is_empty()) else {
+        return Ok(());
+    };
     let now = core.now();
     let grant = |rule| Grant {
         id: random_id("grant"),
@@ -226,5 +279,8 @@ fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Re
 }
 
 fn unstorable(error: serde_json::Error) -> Error {
-    error!(Internal, "The stored request cannot be used ({error}). Deny it, and have it sent again.")
+    error!(
+        Internal,
+        "The stored request cannot be used ({error}). Deny it, and have it sent again."
+    )
 }

@@ -30,18 +30,35 @@ pub fn tool_reference() -> String {
         let (spec, schema) = (listing.spec, &listing.input_schema);
         let scope = spec.nature.scope().map_or("none".to_owned(), |scope| format!("`{scope}`"));
         let kind = if spec.nature.is_read_only() { "Read-only" } else { "Makes changes" };
-        _ = write!(page, "\n## {}\n\n{}\n\n{kind}. Scope: {scope}. Smallest set: `{}`.", spec.name, listing.description, spec.set);
+        _ = write!(
+            page,
+            "\n## {}\n\n{}\n\n{kind}. Scope: {scope}. Smallest set: `{}`.",
+            spec.name, listing.description, spec.set
+        );
         let properties = schema["properties"].as_object().into_iter().flatten();
-        let (shared, own): (Vec<_>, Vec<_>) = properties.partition(|(name, _)| SHARED.contains(&name.as_str()));
+        let (shared, own): (Vec<_>, Vec<_>) =
+            properties.partition(|(name, _)| SHARED.contains(&name.as_str()));
         if !shared.is_empty() {
             let names: Vec<_> = shared.iter().map(|(name, _)| format!("`{name}`")).collect();
             _ = write!(page, " Also takes {}.", names.join(", "));
         }
-        page += if own.is_empty() { "\n" } else { "\n\n| Argument | Type | Meaning |\n|---|---|---|\n" };
+        page += if own.is_empty() {
+            "\n"
+        } else {
+            "\n\n| Argument | Type | Meaning |\n|---|---|---|\n"
+        };
         for (name, property) in own {
-            let required = schema.get("required").and_then(Value::as_array).is_some_and(|all| all.contains(&Value::from(&**name)));
+            let required = schema
+                .get("required")
+                .and_then(Value::as_array)
+                .is_some_and(|all| all.contains(&Value::from(&**name)));
             let meaning = property["description"].as_str().unwrap_or_default();
-            _ = writeln!(page, "| `{name}` | {}{} | {meaning} |", type_of(property), if required { ", required" } else { "" });
+            _ = writeln!(
+                page,
+                "| `{name}` | {}{} | {meaning} |",
+                type_of(property),
+                if required { ", required" } else { "" }
+            );
         }
     }
     page += "\n## Errors\n\nAn error's text starts with its code, and says what to try.\n\n| Code | Meaning |\n|---|---|\n";
@@ -54,9 +71,13 @@ pub fn tool_reference() -> String {
 fn type_of(schema: &Value) -> String {
     let quoted = |name: &str| format!("`{name}`");
     match (&schema["enum"], &schema["items"], &schema["properties"]) {
-        (Value::Array(values), ..) => values.iter().filter_map(Value::as_str).map(quoted).collect::<Vec<_>>().join(" or "),
+        (Value::Array(values), ..) => {
+            values.iter().filter_map(Value::as_str).map(quoted).collect::<Vec<_>>().join(" or ")
+        }
         (_, items @ Value::Object(_), _) => format!("list of {}", type_of(items)),
-        (.., Value::Object(fields)) => format!("{{{}}}", fields.keys().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")),
+        (.., Value::Object(fields)) => {
+            format!("{{{}}}", fields.keys().map(|name| quoted(name)).collect::<Vec<_>>().join(", "))
+        }
         _ => schema["type"].as_str().unwrap_or("any").to_owned(),
     }
 }

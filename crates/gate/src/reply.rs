@@ -55,6 +55,9 @@ impl From<String> for Reply {
 
 impl From<Error> for Reply {
     fn from(error: Error) -> Self {
-        Self { code: Some(error.code.to_string()), ..Self::new(ReplyStatus::Error, error.to_string(), None) }
+        Self {
+            code: Some(error.code.to_string()),
+            ..Self::new(ReplyStatus::Error, error.to_string(), None)
+        }
     }
 }

@@ -43,7 +43,8 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
                 if progress.ending.is_some() {
                     action.settle(core);
                 }
-                return job_reply(core, &action, &job, progress, cursor).unwrap_or_else(Reply::from);
+                return job_reply(core, &action, &job, progress, cursor)
+                    .unwrap_or_else(Reply::from);
             }
             State::Pending(pending) => {
                 if timeout_at(start + wait, states.changed()).await.is_err() {
@@ -53,7 +54,10 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
             // Only a stored action can be asked for again, so any other is waited out.
             State::Working if !action.is_stored() => _ = states.changed().await,
             State::Working => {
-                if timeout_at(start + Duration::from_secs(MAX_WAIT_SECONDS), states.changed()).await.is_err() {
+                if timeout_at(start + Duration::from_secs(MAX_WAIT_SECONDS), states.changed())
+                    .await
+                    .is_err()
+                {
                     let text = format!("running: {}. Call action_status with this id.", action.id);
                     return Reply::new(ReplyStatus::Running, text, Some(action.id.clone()));
                 }
@@ -84,7 +88,9 @@ fn pending_reply(core: &Core, action: &Action, pending: &Pending) -> Reply {
     let minutes = ((pending.card.expires_at - core.now()) as f64 / MINUTE as f64).ceil();
     let how = match queue::is_attended(core) {
         true => "It is showing in Deskgate.".to_owned(),
-        false => format!("Tell them to open Deskgate, or to run `deskgate approvals` and then `deskgate approve {id}`."),
+        false => format!(
+            "Tell them to open Deskgate, or to run `deskgate approvals` and then `deskgate approve {id}`."
+        ),
     };
     let text = format!(
         "pending: {id} waits for the owner's approval, for up to {minutes} min. {how} Call action_status with this id for the result."
@@ -92,23 +98,37 @@ fn pending_reply(core: &Core, action: &Action, pending: &Pending) -> Reply {
     Reply::new(ReplyStatus::Pending, text, Some(id.clone()))
 }
 
-fn job_reply(core: &Core, action: &Action, job: &Job, progress: Progress, cursor: Option<u64>) -> Result<Reply> {
+fn job_reply(
+    core: &Core,
+    action: &Action,
+    job: &Job,
+    progress: Progress,
+    cursor: Option<u64>,
+) -> Result<Reply> {
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
     let facts = format!("({id}, {}, {:.1} s)", progress.shell, progress.duration.as_secs_f32());
     let mut reply = match progress.ending {
         None => {
-            let text = format!("running {facts}. shell_status waits for its end, or with cursor={next} for new output.");
+            let text = format!(
+                "running {facts}. shell_status waits for its end, or with cursor={next} for new output."
+            );
             Reply::new(ReplyStatus::Running, text, None)
         }
         Some(Ending::Exited(code)) => {
-            let left = if progress.gone { "" } else { ". What it left in the background runs until its timeout or shell_cancel." };
+            let left = if progress.gone {
+                ""
+            } else {
+                ". What it left in the background runs until its timeout or shell_cancel."
+            };
             Reply { exit_code: Some(code), ..format!("exit {code} {facts}{left}").into() }
         }
         Some(Ending::Cancelled) if core.stopping.load(Ordering::Relaxed) => Reply::interrupted(),
         Some(Ending::Cancelled) => format!("cancelled {facts}. Its processes were ended.").into(),
         Some(Ending::TimedOut) => {
-            let advice = format!("Its processes were ended {facts}. Raise timeout_seconds if it needs longer.");
+            let advice = format!(
+                "Its processes were ended {facts}. Raise timeout_seconds if it needs longer."
+            );
             Error::new(Code::Timeout, advice).into()
         }
     };
@@ -131,13 +151,26 @@ fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(Stri
             page.text.insert_str(0, &format!("[{} bytes were not kept]\n", page.start - cursor));
         }
         if printed - page.end > 3 {
-            _ = write!(page.text, "[{} more bytes: shell_status with cursor={}]", printed - page.end, page.end);
+            _ = write!(
+                page.text,
+                "[{} more bytes: shell_status with cursor={}]",
+                printed - page.end,
+                page.end
+            );
         }
         return Ok((page.text, page.end));
     }
     let head = job.excerpt(0, HEAD_BYTES, printed)?;
     let tail = job.excerpt(printed - TAIL_BYTES as u64, TAIL_BYTES, printed)?;
-    let from_a_line_start = tail.text.split_once('\n').map(|(_, rest)| rest).filter(|rest| rest.len() > TAIL_BYTES / 2);
-    let gap = format!("[about {} bytes left out: shell_status with cursor={}]", tail.start - head.end, head.end);
-    Ok((format!("{}\n{gap}\n{}", head.text.trim_end(), from_a_line_start.unwrap_or(&tail.text)), tail.end))
+    let from_a_line_start =
+        tail.text.split_once('\n').map(|(_, rest)| rest).filter(|rest| rest.len() > TAIL_BYTES / 2);
+    let gap = format!(
+        "[about {} bytes left out: shell_status with cursor={}]",
+        tail.start - head.end,
+        head.end
+    );
+    Ok((
+        format!("{}\n{gap}\n{}", head.text.trim_end(), from_a_line_start.unwrap_or(&tail.text)),
+        tail.end,
+    ))
 }

@@ -72,15 +72,24 @@ impl Entrance {
     /// Whether the process `pid` descends from a job. `None` when that cannot be established.
     pub fn is_from_job(&self, pid: Option<u32>) -> Option<bool> {
         let lineage = deskgate_platform::lineage(pid?);
-        let shells: Vec<_> = self.0.actions.all().iter().filter_map(|action| action.live_job()?.pid()).collect();
+        let shells: Vec<_> =
+            self.0.actions.all().iter().filter_map(|action| action.live_job()?.pid()).collect();
         let prefix = self.0.mark_prefix();
         let marked = |mark: &String| mark.starts_with(&prefix);
-        let from_job = lineage.iter().any(|process| shells.contains(&process.pid) || process.mark.as_ref().is_some_and(marked));
+        let from_job = lineage.iter().any(|process| {
+            shells.contains(&process.pid) || process.mark.as_ref().is_some_and(marked)
+        });
         (!lineage.is_empty()).then_some(from_job)
     }
 
     fn requester(&self, client: &Client) -> Requester {
-        Requester { core: self.0.clone(), client_id: client.id.clone(), scopes: None, tools: None, folder: None }
+        Requester {
+            core: self.0.clone(),
+            client_id: client.id.clone(),
+            scopes: None,
+            tools: None,
+            folder: None,
+        }
     }
 }
 
@@ -103,7 +112,8 @@ impl Requester {
             error.into()
         });
         if reply.text.len() > REPLY_BYTES {
-            reply.text = shorten(&reply.text, REPLY_BYTES - 100).into_owned() + "\n[cut at the reply limit: ask for less]";
+            reply.text = shorten(&reply.text, REPLY_BYTES - 100).into_owned()
+                + "\n[cut at the reply limit: ask for less]";
         }
         reply
     }
@@ -139,27 +149,42 @@ impl Requester {
         let definition = tools::find(tool)?;
         let spec = definition.spec;
         if spec.set > self.tool_set(&caller) {
-            bail!(Refused, "{tool} is not among this client's tools. The owner can give it the {} set.", spec.set);
+            bail!(
+                Refused,
+                "{tool} is not among this client's tools. The owner can give it the {} set.",
+                spec.set
+            );
         }
         arguments.retain(|_, value| !value.is_null());
         let shared = Map::from_iter(SHARED.iter().filter_map(|name| arguments.remove_entry(*name)));
         let shared: Shared = tool::parse(&shared.into())?;
         if shared.idempotency_key.as_ref().is_some_and(|key| key.len() > 200) {
-            bail!(InvalidArgument, "idempotency_key is longer than 200 bytes. Use a short, unique one.");
+            bail!(
+                InvalidArgument,
+                "idempotency_key is longer than 200 bytes. Use a short, unique one."
+            );
         }
         let mut arguments = Value::from(arguments);
         let call = (definition.parse)(&arguments)?;
         let project = match spec.nature.in_project() {
-            true => Some(&*choose_project(&caller, shared.project.as_deref(), self.folder.as_deref())?.id),
+            true => Some(
+                &*choose_project(&caller, shared.project.as_deref(), self.folder.as_deref())?.id,
+            ),
             false => None,
         };
         arguments.sort_all_objects();
         let fingerprint = sha256_hex(format!("{tool} {project:?} {arguments}"));
         let keyed = spec.nature.runs_once() && self.has_scope(spec.nature.scope());
         let key = shared.idempotency_key.filter(|key| keyed && !key.is_empty());
-        let action = Action::new(random_id("act"), &self.client_id, project, tool)
-            .describing(shorten(&call.summary(), 300).into_owned(), fingerprint, key);
-        let wait = shared.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS as f64).clamp(0.0, MAX_WAIT_SECONDS as f64);
+        let action = Action::new(random_id("act"), &self.client_id, project, tool).describing(
+            shorten(&call.summary(), 300).into_owned(),
+            fingerprint,
+            key,
+        );
+        let wait = shared
+            .wait_seconds
+            .unwrap_or(DEFAULT_WAIT_SECONDS as f64)
+            .clamp(0.0, MAX_WAIT_SECONDS as f64);
         let parsed = Parsed {
             action: Arc::new(action),
             nature: spec.nature,
@@ -183,20 +208,35 @@ impl Requester {
     }
 }
 
-fn choose_project<'c>(caller: &'c Caller, name: Option<&str>, folder: Option<&Path>) -> Result<&'c Project> {
+fn choose_project<'c>(
+    caller: &'c Caller,
+    name: Option<&str>,
+    folder: Option<&Path>,
+) -> Result<&'c Project> {
     let projects: Vec<_> = caller.visible_projects().collect();
-    let holds_folder = |project: &&&Project| folder.is_some_and(|folder| folder.starts_with(&project.path));
+    let holds_folder =
+        |project: &&&Project| folder.is_some_and(|folder| folder.starts_with(&project.path));
     let chosen = match (name.filter(|name| !name.is_empty()), &projects[..]) {
         (Some(name), _) => projects.iter().find(|project| project.name.eq_ignore_ascii_case(name)),
         (None, [only]) => Some(only),
-        (None, _) => projects.iter().filter(holds_folder).max_by_key(|project| project.path.as_os_str().len()),
+        (None, _) => projects
+            .iter()
+            .filter(holds_folder)
+            .max_by_key(|project| project.path.as_os_str().len()),
     };
     chosen.copied().ok_or_else(|| {
         let names = projects.iter().map(|project| &*project.name).collect::<Vec<_>>().join(", ");
         match name {
             _ if projects.is_empty() => error!(NotFound, "{}", tools::NO_PROJECTS),
-            Some(name) => error!(NotFound, "There is no project {:?}. Use one of: {names}.", shorten(name, 80)),
-            None => error!(InvalidArgument, "There are several projects. Set project to one of: {names}."),
+            Some(name) => error!(
+                NotFound,
+                "There is no project {:?}. Use one of: {names}.",
+                shorten(name, 80)
+            ),
+            None => error!(
+                InvalidArgument,
+                "There are several projects. Set project to one of: {names}."
+            ),
         }
     })
 }

@@ -40,7 +40,12 @@ pub(crate) static LISTINGS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
             schema["properties"][name] = shared["properties"][name].clone();
         }
         let (description, input_schema) = object(schema);
-        Listing { spec: tool.spec, description, input_schema: Arc::new(input_schema), output_schema: output_schema.clone() }
+        Listing {
+            spec: tool.spec,
+            description,
+            input_schema: Arc::new(input_schema),
+            output_schema: output_schema.clone(),
+        }
     });
     list.collect()
 });

@@ -126,8 +126,16 @@ impl Definition {
 pub(crate) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.inner().to_string());
-        let place = if path == "." || cause.contains(&format!("`{path}`")) { String::new() } else { format!("{path}: ") };
-        error!(InvalidArgument, "{}. Check the tool's schema and call again.", shorten(&(place + &cause), 400))
+        let place = if path == "." || cause.contains(&format!("`{path}`")) {
+            String::new()
+        } else {
+            format!("{path}: ")
+        };
+        error!(
+            InvalidArgument,
+            "{}. Check the tool's schema and call again.",
+            shorten(&(place + &cause), 400)
+        )
     })
 }
 

@@ -59,12 +59,14 @@ pub(crate) async fn prune_regularly(core: Arc<Core>) {
 fn prune(core: &Core) -> Result<()> {
     let kept = Millis::from(core.config().settings.history_days) * DAY;
     core.store.prune(core.now() - kept, core.now())?;
-    let running: Vec<_> = core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
+    let running: Vec<_> =
+        core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
     let logs = fs::read_dir(core.data.join("jobs")).into_iter().flatten().flatten();
     let mut logs: Vec<_> = logs
         .filter_map(|log| {
             let metadata = log.metadata().ok()?;
-            let age = SystemTime::now().duration_since(metadata.modified().ok()?).unwrap_or_default();
+            let age =
+                SystemTime::now().duration_since(metadata.modified().ok()?).unwrap_or_default();
             Some((age, metadata.len(), log.path()))
         })
         .collect();
@@ -72,7 +74,8 @@ fn prune(core: &Core) -> Result<()> {
     let mut total = 0;
     for (index, (age, bytes, path)) in logs.into_iter().enumerate() {
         total += bytes;
-        let surplus = index >= MOST_LOGS || total > MOST_LOG_BYTES || age.as_millis() > kept as u128;
+        let surplus =
+            index >= MOST_LOGS || total > MOST_LOG_BYTES || age.as_millis() > kept as u128;
         if surplus && !running.contains(&path) {
             _ = fs::remove_file(path);
         }

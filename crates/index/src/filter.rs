@@ -19,9 +19,14 @@ impl Filter {
             let bare = text.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
             let anywhere = if bare.contains('/') { "" } else { "**/" };
             let pattern = format!("{anywhere}{}", bare.trim_start_matches('/'));
-            let built = GlobBuilder::new(&pattern).literal_separator(true).build().map_err(|error| {
-                error!(InvalidArgument, "glob {text:?}: {}. Try one like src/**/*.rs.", error.kind())
-            })?;
+            let built =
+                GlobBuilder::new(&pattern).literal_separator(true).build().map_err(|error| {
+                    error!(
+                        InvalidArgument,
+                        "glob {text:?}: {}. Try one like src/**/*.rs.",
+                        error.kind()
+                    )
+                })?;
             Ok(built.compile_matcher())
         };
         Ok(Self { glob: glob.map(compile).transpose()?, excludes, start: format!("{start}/") })
@@ -30,7 +35,8 @@ impl Filter {
     pub fn admits(&self, path: &str) -> bool {
         let Some(glob) = &self.glob else { return true };
         let matches = |path: &str| {
-            glob.is_match(path) || path.strip_prefix(&self.start).is_some_and(|path| glob.is_match(path))
+            glob.is_match(path)
+                || path.strip_prefix(&self.start).is_some_and(|path| glob.is_match(path))
         };
         if !self.excludes {
             return matches(path);
@@ -56,7 +62,11 @@ mod tests {
             ("!deep", "", false),
             ("!tests", "", true),
         ] {
-            assert_eq!(Filter::new(Some(glob), start).unwrap().admits("src/deep/a.rs"), expected, "{glob}");
+            assert_eq!(
+                Filter::new(Some(glob), start).unwrap().admits("src/deep/a.rs"),
+                expected,
+                "{glob}"
+            );
         }
     }
 }

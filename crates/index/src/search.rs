@@ -51,24 +51,47 @@ pub struct Line {
 
 impl Query {
     /// With no `case_sensitive`, case matters only if the pattern has a capital.
-    pub fn new(pattern: &str, regex: bool, case_sensitive: Option<bool>, context: usize) -> Result<Self> {
+    pub fn new(
+        pattern: &str,
+        regex: bool,
+        case_sensitive: Option<bool>,
+        context: usize,
+    ) -> Result<Self> {
         if pattern.is_empty() || pattern.contains(['\n', '\r']) {
-            bail!(InvalidArgument, "query must be one line of text. Search for a single line, with context.");
+            bail!(
+                InvalidArgument,
+                "query must be one line of text. Search for a single line, with context."
+            );
         }
         let mut builder = RegexMatcherBuilder::new();
-        builder.fixed_strings(!regex).multi_line(true).line_terminator(Some(b'\n')).size_limit(10 << 20);
-        builder.case_smart(case_sensitive.is_none()).case_insensitive(case_sensitive == Some(false));
+        builder
+            .fixed_strings(!regex)
+            .multi_line(true)
+            .line_terminator(Some(b'\n'))
+            .size_limit(10 << 20);
+        builder
+            .case_smart(case_sensitive.is_none())
+            .case_insensitive(case_sensitive == Some(false));
         let matcher = builder.build(pattern).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            error!(InvalidArgument, "query is not a usable regex: {cause}. Mend it, or leave regex off.")
+            error!(
+                InvalidArgument,
+                "query is not a usable regex: {cause}. Mend it, or leave regex off."
+            )
         })?;
         Ok(Self { matcher, context })
     }
 }
 
 /// Finds the first `limit` matching lines in `paths`, and perhaps some after them.
-pub fn search(root: &Root, paths: &[&str], query: &Query, from: Option<&Cursor>, limit: usize) -> Found {
+pub fn search(
+    root: &Root,
+    paths: &[&str],
+    query: &Query,
+    from: Option<&Cursor>,
+    limit: usize,
+) -> Found {
     let (next, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
     // Batches are taken in order and always finished, so stopping early leaves no gap.
     let work = || {
@@ -99,12 +122,15 @@ pub fn search(root: &Root, paths: &[&str], query: &Query, from: Option<&Cursor>,
     };
     let threads = match paths.len() / FILES_PER_THREAD {
         0 | 1 => 1,
-        wanted => thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()).min(12)),
+        wanted => {
+            thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()).min(12))
+        }
     };
     let (mut hits, unreadable) = thread::scope(|scope| {
         let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
         helpers.into_iter().fold(work(), |(mut hits, unreadable), helper| {
-            let (more, failed) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let (more, failed) =
+                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             hits.extend(more);
             (hits, unreadable + failed)
         })

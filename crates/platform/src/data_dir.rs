@@ -44,7 +44,8 @@ impl DataDir {
     /// Takes the folder until the file is dropped or the process ends. `None` while another
     /// process has it.
     pub fn try_lock(&self) -> io::Result<Option<File>> {
-        let file = File::options().create(true).write(true).truncate(false).open(self.join("lock"))?;
+        let file =
+            File::options().create(true).write(true).truncate(false).open(self.join("lock"))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),

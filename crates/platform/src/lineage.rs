@@ -22,7 +22,11 @@ pub fn lineage(pid: u32) -> Vec<Ancestor> {
     let mut next = Some(Pid::from_u32(pid));
     // Windows reuses the ids of dead parents, which can close a loop.
     while let Some(pid) = next.filter(|pid| line.iter().all(|seen| seen.pid != pid.as_u32())) {
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, with_environment());
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            with_environment(),
+        );
         let Some(process) = system.process(pid) else { break };
         line.push(Ancestor { pid: pid.as_u32(), mark: mark(process).map(str::to_owned) });
         next = process.parent();
@@ -41,7 +45,8 @@ pub fn end_marked(prefix: &str) {
         let before = ended.len();
         for (pid, process) in system.processes() {
             let mut line = std::iter::successors(Some(process), parent).take(256);
-            let marked = line.any(|process| mark(process).is_some_and(|mark| mark.starts_with(prefix)));
+            let marked =
+                line.any(|process| mark(process).is_some_and(|mark| mark.starts_with(prefix)));
             if marked && ended.insert(*pid) {
                 process.kill();
             }

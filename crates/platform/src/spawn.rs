@@ -11,7 +11,8 @@ pub fn sibling_program(name: &str) -> Option<PathBuf> {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     let beside = env::current_exe().ok()?.with_file_name(&file);
     let path = env::var_os("PATH").unwrap_or_default();
-    let installed = env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(&file));
+    let installed =
+        env::split_paths(&path).filter(|dir| dir.is_absolute()).map(|dir| dir.join(&file));
     [beside].into_iter().chain(installed).find(|program| program.is_file())
 }
 

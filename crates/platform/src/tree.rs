@@ -22,8 +22,7 @@ impl ProcessTree {
         #[cfg(windows)]
         {
             use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
-            let mut flags = CreationFlags(Default::default());
-            flags.0.0 = windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
+            let flags = CreationFlags(windows_sys::Win32::System::Threading::CREATE_NO_WINDOW);
             command.wrap(flags).wrap(KillOnDrop).wrap(JobObject);
         }
         let child = command.spawn()?;

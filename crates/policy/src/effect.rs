@@ -9,13 +9,29 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "effect", rename_all = "snake_case")]
 pub enum Effect {
     /// Calling a tool at all.
-    Use { scope: Scope },
-    Read { path: String, secret: bool },
+    Use {
+        scope: Scope,
+    },
+    Read {
+        path: String,
+        secret: bool,
+    },
     /// `protected` marks a file that other programs execute.
-    Write { path: String, secret: bool, protected: bool },
+    Write {
+        path: String,
+        secret: bool,
+        protected: bool,
+    },
     /// `folder` is the path itself for a folder, and its parent for a file.
-    ReadOutside { path: String, folder: String, secret: bool },
-    WriteOutside { path: String, secret: bool },
+    ReadOutside {
+        path: String,
+        folder: String,
+        secret: bool,
+    },
+    WriteOutside {
+        path: String,
+        secret: bool,
+    },
     Run(Run),
     /// Registering a folder, which the owner picks.
     AddProject,
@@ -37,9 +53,10 @@ impl Effect {
         match self {
             Effect::Use { scope } => *scope,
             Effect::Read { .. } | Effect::ReadOutside { .. } => Scope::Read,
-            Effect::Write { .. } | Effect::WriteOutside { .. } | Effect::AddProject | Effect::ManageProjects => {
-                Scope::Write
-            }
+            Effect::Write { .. }
+            | Effect::WriteOutside { .. }
+            | Effect::AddProject
+            | Effect::ManageProjects => Scope::Write,
             Effect::Run(_) => Scope::Commands,
         }
     }

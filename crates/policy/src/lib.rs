@@ -60,7 +60,10 @@ pub fn approve(standing: Standing<'_>, effects: &[Effect]) -> Result<Permit, Err
 fn asking<'e>(standing: Standing<'_>, effects: &'e [Effect]) -> Result<Vec<&'e Effect>, Error> {
     let Standing { client, project, .. } = standing;
     if client.revoked {
-        return Err(error!(Unauthorized, "The owner revoked this client. Ask them to add it again."));
+        return Err(error!(
+            Unauthorized,
+            "The owner revoked this client. Ask them to add it again."
+        ));
     }
     if project.is_some_and(|project| !client.sees(&project.id)) {
         return Err(error!(Refused, "This client may not use that project. Call project_list."));

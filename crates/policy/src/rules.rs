@@ -39,7 +39,10 @@ fn rule_for(effect: &Effect) -> Option<Rule> {
         Effect::Read { path, .. } => Rule::ReadSecret { path },
         Effect::ReadOutside { folder, .. } => Rule::ReadOutside { folder },
         Effect::Run(run) => Rule::Command { command: run.command, shell: run.shell, cwd: run.cwd },
-        Effect::Use { .. } | Effect::WriteOutside { .. } | Effect::AddProject | Effect::ManageProjects => return None,
+        Effect::Use { .. }
+        | Effect::WriteOutside { .. }
+        | Effect::AddProject
+        | Effect::ManageProjects => return None,
     };
     covers(&rule, effect).then_some(rule)
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use deskgate_api::{NewClient, Program, Request, Result, Route, ServerRequest, Status, bail, error};
+use deskgate_api::{
+    NewClient, Program, Request, Result, Route, ServerRequest, Status, bail, error,
+};
 use deskgate_gate::Owner;
 use deskgate_platform::DataDir;
 use serde::Serialize;
@@ -33,17 +35,27 @@ impl Control {
         match request {
             ServerRequest::Status => json(self.status()),
             ServerRequest::AddClient { name, read_only, tools } => {
-                let port = self.running.as_ref().map_or_else(|| local::next_port(&self.owner), |running| Ok(running.port))?;
+                let port = self
+                    .running
+                    .as_ref()
+                    .map_or_else(|| local::next_port(&self.owner), |running| Ok(running.port))?;
                 let token = self.owner.add_client(&name, Route::Local, read_only, tools)?;
                 json(NewClient { name, url: local::url(port), token })
             }
-            ServerRequest::Watch { .. } => bail!(Unavailable, "No server is running. Start Deskgate first."),
+            ServerRequest::Watch { .. } => {
+                bail!(Unavailable, "No server is running. Start Deskgate first.")
+            }
             ServerRequest::ShowWindow => json(self.owner.show_window()),
             ServerRequest::HandOver => {
-                let idle = self.running.as_ref().filter(|running| running.program == Program::Console && self.owner.is_idle());
+                let idle = self
+                    .running
+                    .as_ref()
+                    .filter(|running| running.program == Program::Console && self.owner.is_idle());
                 json(idle.inspect(|running| running.stop.notify_one()).is_some())
             }
-            ServerRequest::Stop => json(self.running.iter().for_each(|running| running.stop.notify_one())),
+            ServerRequest::Stop => {
+                json(self.running.iter().for_each(|running| running.stop.notify_one()))
+            }
         }
     }
 
@@ -63,5 +75,6 @@ impl Control {
 }
 
 pub(crate) fn json(value: impl Serialize) -> Result<Value> {
-    serde_json::to_value(value).map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
+    serde_json::to_value(value)
+        .map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
 }

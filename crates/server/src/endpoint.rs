@@ -12,7 +12,8 @@ use axum::{
 use deskgate_api::{error, limits::REQUEST_BYTES};
 use http_body_util::BodyExt;
 use rmcp::transport::{
-    StreamableHttpServerConfig, StreamableHttpService, streamable_http_server::session::never::NeverSessionManager,
+    StreamableHttpServerConfig, StreamableHttpService,
+    streamable_http_server::session::never::NeverSessionManager,
 };
 
 use crate::{
@@ -35,14 +36,20 @@ pub(crate) async fn answer(handler: Handler, request: Request) -> Response {
         return (StatusCode::BAD_REQUEST, Json(error)).into_response();
     }
     // rmcp wants the client to accept a stream, which is never sent.
-    parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    parts
+        .headers
+        .insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     // Each listener has checked Host and Origin against what is its own right now.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(REQUEST_BYTES)
         .disable_allowed_hosts();
-    let service = StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+    let service = StreamableHttpService::new(
+        move || Ok(handler.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
     service.handle(Request::from_parts(parts, Body::from(bytes))).await.into_response()
 }
 

@@ -20,19 +20,27 @@ use parking_lot::Mutex;
 const LOG: &str = "server.log";
 const LOG_BYTES: u64 = 1 << 20;
 
-/// Starts a detached console server unless a server is running, and waits until it answers.
+/// For the console program: starts itself as a detached server unless a server is running, and waits until it answers.
 pub fn ensure_running(data: &DataDir) -> Result<()> {
     let answers = || ipc::connect(data, Channel::Owner).is_ok();
     if answers() {
         return Ok(());
     }
-    let program = sibling_program("deskgate").ok_or_else(|| error!(Unavailable, "The deskgate program was not found. Install it."))?;
+    // This program's own file is gone after an update, and its successor is beside where it was.
+    let own = std::env::current_exe().ok().filter(|own| own.is_file());
+    let program = own
+        .or_else(|| sibling_program("deskgate"))
+        .ok_or_else(|| error!(Unavailable, "The deskgate program was not found. Install it."))?;
     let (mut child, logged) = start(data, &program, &["serve"]).about("Starting the server")?;
     let begun = Instant::now();
     while !answers() {
         // It also exits, with success, when another server won the race to start.
         if child.try_wait().is_ok_and(|status| status.is_some_and(|status| !status.success())) {
-            bail!(Unavailable, "The server did not start. {}", log_from(data, logged).unwrap_or_default().trim());
+            bail!(
+                Unavailable,
+                "The server did not start. {}",
+                log_from(data, logged).unwrap_or_default().trim()
+            );
         }
         if begun.elapsed() > Duration::from_secs(30) {
             bail!(Unavailable, "The server does not answer. See {}.", data.join(LOG).display());
@@ -51,7 +59,8 @@ pub(crate) fn summoner(data: DataDir, program: Program) -> impl Fn() + Send + Sy
         let on_its_way = started.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)));
         if program == Program::Console && has_display() && !on_its_way {
             let desktop = sibling_program("deskgate-desktop");
-            *started = desktop.and_then(|desktop| Some(start(&data, &desktop, &["--attach"]).ok()?.0));
+            *started =
+                desktop.and_then(|desktop| Some(start(&data, &desktop, &["--attach"]).ok()?.0));
         }
     }
 }

@@ -37,7 +37,11 @@ impl Link {
         Ok(Self(match claim(data)? {
             Claim::Served(reader, writer) => Way::Socket(BufReader::new(reader), writer),
             Claim::Locked(_lock) => {
-                let control = Control { owner: Owner::open(data.clone())?, data: data.clone(), running: None };
+                let control = Control {
+                    owner: Owner::open(data.clone())?,
+                    data: data.clone(),
+                    running: None,
+                };
                 Way::Direct { control, _lock }
             }
         }))
@@ -53,7 +57,9 @@ impl Link {
     pub fn ask<T: DeserializeOwned>(&mut self, request: impl Into<Request>) -> Result<T> {
         match &mut self.0 {
             Way::Socket(reader, writer) => exchange(reader, writer, &request.into()),
-            Way::Direct { control, .. } => serde_json::from_value(control.handle(request.into())?).map_err(unreadable),
+            Way::Direct { control, .. } => {
+                serde_json::from_value(control.handle(request.into())?).map_err(unreadable)
+            }
         }
     }
 
@@ -70,10 +76,19 @@ impl Link {
 /// Opens a connection that carries MCP, and starts a server if there is none.
 pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<Reader>, Writer)> {
     let connect = || ipc::connect(data, Channel::Mcp).map_err(|_| gone());
-    let (reader, mut writer) = connect().or_else(|_| ensure_running(data).and_then(|()| connect()))?;
-    let mut reader = BufReader::with_capacity(1 << 16, reader);
-    exchange::<()>(&mut reader, &mut writer, options)?;
-    Ok((reader, writer))
+    let greet = || {
+        let (reader, mut writer) = connect()?;
+        let mut reader = BufReader::with_capacity(1 << 16, reader);
+        exchange::<()>(&mut reader, &mut writer, options).map(|()| (reader, writer))
+    };
+    // A server that is exiting can still accept a connection, so one failure proves nothing.
+    for _ in 0..4 {
+        match greet() {
+            Err(error) if error == gone() => ensure_running(data)?,
+            greeted => return greeted,
+        }
+    }
+    greet()
 }
 
 /// Gets the data folder, or a connection to the server that has it. In between, the folder may
@@ -92,15 +107,27 @@ pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
             None => thread::sleep(Duration::from_millis(2)),
         }
     }
-    bail!(Unavailable, "Another Deskgate process holds {} and does not answer. End it first.", data.path().display())
+    bail!(
+        Unavailable,
+        "Another Deskgate process holds {} and does not answer. End it first.",
+        data.path().display()
+    )
 }
 
 pub(crate) fn from_job() -> Error {
-    error!(Refused, "A command that Deskgate runs cannot control Deskgate. The owner has to do this.")
+    error!(
+        Refused,
+        "A command that Deskgate runs cannot control Deskgate. The owner has to do this."
+    )
 }
 
-fn exchange<T: DeserializeOwned>(reader: &mut impl BufRead, writer: &mut impl Write, request: &impl Serialize) -> Result<T> {
-    let mut line = serde_json::to_string(request).map_err(|error| error!(InvalidArgument, "{error}."))? + "\n";
+fn exchange<T: DeserializeOwned>(
+    reader: &mut impl BufRead,
+    writer: &mut impl Write,
+    request: &impl Serialize,
+) -> Result<T> {
+    let mut line =
+        serde_json::to_string(request).map_err(|error| error!(InvalidArgument, "{error}."))? + "\n";
     writer.write_all(line.as_bytes()).map_err(|_| gone())?;
     line.clear();
     match reader.read_line(&mut line) {
@@ -114,5 +141,8 @@ fn gone() -> Error {
 }
 
 fn unreadable(error: serde_json::Error) -> Error {
-    error!(Unavailable, "The server's reply cannot be read ({error}). If it is another version, run `deskgate stop`.")
+    error!(
+        Unavailable,
+        "The server's reply cannot be read ({error}). If it is another version, run `deskgate stop`."
+    )
 }

@@ -27,7 +27,10 @@ pub(crate) fn url(port: u16) -> String {
 /// one serves for this run, so that stdio clients keep working.
 pub(crate) fn bind(owner: &Owner) -> Result<tokio::net::TcpListener> {
     listen(owner).and_then(|listener| {
-        listener.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(listener)).about("The local listener")
+        listener
+            .set_nonblocking(true)
+            .and_then(|()| tokio::net::TcpListener::from_std(listener))
+            .about("The local listener")
     })
 }
 
@@ -43,13 +46,19 @@ fn listen(owner: &Owner) -> Result<std::net::TcpListener> {
     let bind = |port| std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let (chosen, saved) = (chosen_port()?, owner.settings().port);
     if let Some(port @ 1..) = chosen {
-        return bind(port).map_err(|error| error!(Unavailable, "Port {port} cannot be used: {error}. Change DESKGATE_PORT."));
+        return bind(port).map_err(|error| {
+            error!(Unavailable, "Port {port} cannot be used: {error}. Change DESKGATE_PORT.")
+        });
     }
-    let listener = bind(saved.or(chosen).unwrap_or(USUAL_PORT)).or_else(|_| bind(0)).about("The local listener")?;
+    let listener = bind(saved.or(chosen).unwrap_or(USUAL_PORT))
+        .or_else(|_| bind(0))
+        .about("The local listener")?;
     let port = listener.local_addr().about("The local listener")?.port();
     match saved {
         None => owner.remember_port(port)?,
-        Some(saved) if saved != port => eprintln!("Port {saved} is taken, so HTTP clients need port {port} until the next start."),
+        Some(saved) if saved != port => eprintln!(
+            "Port {saved} is taken, so HTTP clients need port {port} until the next start."
+        ),
         Some(_) => {}
     }
     Ok(listener)
@@ -57,7 +66,10 @@ fn listen(owner: &Owner) -> Result<std::net::TcpListener> {
 
 fn chosen_port() -> Result<Option<u16>> {
     let text = std::env::var("DESKGATE_PORT").ok().filter(|text| !text.is_empty());
-    let parse = |text: String| text.parse().map_err(|_| error!(InvalidArgument, "DESKGATE_PORT has to be from 0 to 65535."));
+    let parse = |text: String| {
+        text.parse()
+            .map_err(|_| error!(InvalidArgument, "DESKGATE_PORT has to be from 0 to 65535."))
+    };
     text.map(parse).transpose()
 }
 
@@ -68,14 +80,24 @@ pub(crate) fn router(entrance: Entrance, port: u16) -> Router {
 async fn mcp(State((entrance, port)): State<(Entrance, u16)>, request: Request) -> Response {
     let headers = request.headers();
     // A web page can point its own name at loopback, or be served from another local port.
-    let own_origin = |origin: &str| origin.strip_prefix("http://").is_some_and(|host| is_own(host, port));
-    let foreign = headers.contains_key(header::ORIGIN) && !single(headers, header::ORIGIN).is_some_and(own_origin);
+    let own_origin =
+        |origin: &str| origin.strip_prefix("http://").is_some_and(|host| is_own(host, port));
+    let foreign = headers.contains_key(header::ORIGIN)
+        && !single(headers, header::ORIGIN).is_some_and(own_origin);
     if foreign || !single(headers, header::HOST).is_some_and(|host| is_own(host, port)) {
-        let error = error!(Refused, "The Host or Origin is not this listener's. Use {}, and not from a web page.", url(port));
+        let error = error!(
+            Refused,
+            "The Host or Origin is not this listener's. Use {}, and not from a web page.",
+            url(port)
+        );
         return refusal(StatusCode::FORBIDDEN, &error);
     }
-    let Some(requester) = bearer(headers).and_then(|token| entrance.by_token(token, Route::Local)) else {
-        let error = error!(Unauthorized, "Send `Authorization: Bearer TOKEN`, with a token from `deskgate client add NAME`.");
+    let Some(requester) = bearer(headers).and_then(|token| entrance.by_token(token, Route::Local))
+    else {
+        let error = error!(
+            Unauthorized,
+            "Send `Authorization: Bearer TOKEN`, with a token from `deskgate client add NAME`."
+        );
         let mut response = refusal(StatusCode::UNAUTHORIZED, &error);
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         return response;

@@ -5,8 +5,9 @@ use deskgate_gate::{INSTRUCTIONS, Listing, ReplyStatus, Requester};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+        ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -37,17 +38,32 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("deskgate", env!("CARGO_PKG_VERSION")).with_title("Deskgate"))
+            .with_server_info(
+                Implementation::new("deskgate", env!("CARGO_PKG_VERSION")).with_title("Deskgate"),
+            )
             .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
-        let listings = self.requester.tools().map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let listings = self
+            .requester
+            .tools()
+            .map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
         let structured = self.requester.wants_structured();
-        Ok(ListToolsResult::with_all_items(listings.map(|listing| describe(listing, structured)).collect()))
+        Ok(ListToolsResult::with_all_items(
+            listings.map(|listing| describe(listing, structured)).collect(),
+        ))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
         let reply = tokio::select! {
             biased;
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
@@ -66,11 +82,14 @@ impl ServerHandler for Handler {
 
 fn describe(listing: &'static Listing, structured: bool) -> Tool {
     let nature = listing.spec.nature;
-    let mut tool = Tool::new(listing.spec.name, listing.description.as_str(), listing.input_schema.clone());
+    let mut tool =
+        Tool::new(listing.spec.name, listing.description.as_str(), listing.input_schema.clone());
     tool.title = Some(listing.spec.title.to_owned());
     tool.output_schema = structured.then(|| listing.output_schema.clone());
-    let hints = ToolAnnotations::new().read_only(nature.is_read_only()).destructive(!nature.is_read_only());
-    tool.annotations = Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
+    let hints =
+        ToolAnnotations::new().read_only(nature.is_read_only()).destructive(!nature.is_read_only());
+    tool.annotations =
+        Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
     tool
 }
 
@@ -80,7 +99,11 @@ pub fn check_message(bytes: &[u8]) -> Result<Envelope<'_>, Value> {
     let advice = "Send one JSON-RPC 2.0 object, with a method and an object as its params";
     let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(|cause| {
         let number = if cause.is_data() { -32600 } else { -32700 };
-        rpc_error(None, number, &error!(InvalidArgument, "The message cannot be read: {cause}. {advice}."))
+        rpc_error(
+            None,
+            number,
+            &error!(InvalidArgument, "The message cannot be read: {cause}. {advice}."),
+        )
     })?;
     let well_formed = bytes.trim_ascii_start().starts_with(b"{")
         && envelope.jsonrpc.as_deref() == Some("2.0")

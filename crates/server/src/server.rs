@@ -31,7 +31,8 @@ impl Server {
         let owner = Owner::open(data.clone())?;
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         // The workers only move bytes. Tools run on the blocking pool.
-        let runtime = builder.worker_threads(1).enable_all().build().about("Starting the server")?;
+        let runtime =
+            builder.worker_threads(1).enable_all().build().about("Starting the server")?;
         let _inside = runtime.enter();
 
         let tcp = local::bind(&owner)?;
@@ -41,7 +42,8 @@ impl Server {
         let entrance = owner.serve(runtime.handle(), launch::summoner(data.clone(), program));
         let stop = Arc::new(Notify::new());
         let running = Running { program, port, stop: stop.clone() };
-        let control = Arc::new(Control { owner: owner.clone(), data: data.clone(), running: Some(running) });
+        let control =
+            Arc::new(Control { owner: owner.clone(), data: data.clone(), running: Some(running) });
 
         runtime.spawn(sockets::serve_mcp(mcp_socket, entrance.clone()));
         runtime.spawn(sockets::serve_owner(owner_socket, entrance.clone(), control));

@@ -12,7 +12,9 @@ use rmcp::{
     transport::{Transport, async_rw::AsyncRwTransport},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
+};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
@@ -42,13 +44,20 @@ async fn accept(listener: &Listener) -> Connection {
     }
 }
 
-async fn owner_connection(connection: Connection, entrance: Entrance, control: Arc<Control>) -> io::Result<()> {
+async fn owner_connection(
+    connection: Connection,
+    entrance: Entrance,
+    control: Arc<Control>,
+) -> io::Result<()> {
     let Connection { reader, mut writer, pid } = connection;
     let mut reader = BufReader::new(reader);
     let admitted = blocking(move || match entrance.is_from_job(pid) {
         Some(false) => Ok(()),
         Some(true) => Err(crate::link::from_job()),
-        None => bail!(Refused, "The server cannot tell which process this is. Run it beside the server."),
+        None => bail!(
+            Refused,
+            "The server cannot tell which process this is. Run it beside the server."
+        ),
     });
     let admitted = admitted.await;
     let mut attendance = None;
@@ -58,7 +67,9 @@ async fn owner_connection(connection: Connection, entrance: Entrance, control: A
             Ok(Request::Server(ServerRequest::Watch { seen, by })) => {
                 attendance.get_or_insert_with(|| control.owner.attend(by));
                 let mut revisions = control.owner.revisions();
-                let changed = async { revisions.wait_for(|now| Some(*now) != seen).await.map(|now| *now).ok() };
+                let changed = async {
+                    revisions.wait_for(|now| Some(*now) != seen).await.map(|now| *now).ok()
+                };
                 tokio::select! {
                     revision = changed => json(revision),
                     // A watcher says nothing while it waits, so this is its end.
@@ -105,7 +116,10 @@ struct CancelOnClose<T> {
 impl<T: Transport<RoleServer>> Transport<RoleServer> for CancelOnClose<T> {
     type Error = T::Error;
 
-    fn send(&mut self, item: ServerJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+    fn send(
+        &mut self,
+        item: ServerJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         self.inner.send(item)
     }
 
@@ -120,15 +134,26 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for CancelOnClose<T> {
     }
 }
 
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.unwrap_or_else(|_| Err(error!(Internal, "Deskgate failed on this request. Its log has the details.")))
+    done.unwrap_or_else(|_| {
+        Err(error!(Internal, "Deskgate failed on this request. Its log has the details."))
+    })
 }
 
-async fn receive<T: DeserializeOwned>(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Result<T>>> {
+async fn receive<T: DeserializeOwned>(
+    reader: &mut (impl AsyncBufRead + Unpin),
+) -> io::Result<Option<Result<T>>> {
     let mut line = Vec::new();
     reader.take(REQUEST_BYTES as u64).read_until(b'\n', &mut line).await?;
-    let mismatch = |_| error!(Unavailable, "The running server is another version of Deskgate. Run `deskgate stop` first.");
+    let mismatch = |_| {
+        error!(
+            Unavailable,
+            "The running server is another version of Deskgate. Run `deskgate stop` first."
+        )
+    };
     Ok(line.ends_with(b"\n").then(|| serde_json::from_slice(&line).map_err(mismatch)))
 }
 

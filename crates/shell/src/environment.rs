@@ -18,12 +18,24 @@ pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::n
 });
 
 fn is_withheld(name: &str) -> bool {
-    const CREDENTIALS: &[&str] =
-        &["TOKEN", "AUTHTOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "APIKEY", "CREDENTIALS", "PAT"];
+    const CREDENTIALS: &[&str] = &[
+        "TOKEN",
+        "AUTHTOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "KEY",
+        "APIKEY",
+        "CREDENTIALS",
+        "PAT",
+    ];
     let name = name.to_ascii_uppercase();
     // These make a shell run something other than the command that was approved.
-    let changes_the_shell = matches!(&*name, "BASH_ENV" | "ENV" | "CDPATH") || name.starts_with("BASH_FUNC_");
-    changes_the_shell || name.starts_with("DESKGATE_") || name.split('_').any(|word| CREDENTIALS.contains(&word))
+    let changes_the_shell =
+        matches!(&*name, "BASH_ENV" | "ENV" | "CDPATH") || name.starts_with("BASH_FUNC_");
+    changes_the_shell
+        || name.starts_with("DESKGATE_")
+        || name.split('_').any(|word| CREDENTIALS.contains(&word))
 }
 
 #[cfg(test)]
@@ -32,7 +44,9 @@ mod tests {
 
     #[test]
     fn credentials_are_withheld_and_the_rest_is_not() {
-        for name in ["GITHUB_TOKEN", "OPENAI_API_KEY", "aws_secret_access_key", "BASH_ENV", "DESKGATE_HOME"] {
+        for name in
+            ["GITHUB_TOKEN", "OPENAI_API_KEY", "aws_secret_access_key", "BASH_ENV", "DESKGATE_HOME"]
+        {
             assert!(is_withheld(name), "{name}");
         }
         for name in ["PATH", "HOME", "TOKENIZERS_PARALLELISM", "KEYMAP", "SSH_AUTH_SOCK"] {

@@ -79,7 +79,10 @@ impl Job {
     /// Needs a Tokio runtime.
     pub fn start(spec: JobSpec) -> Result<Arc<Self>> {
         let mut command = spec.shell.command(&spec.command)?;
-        command.current_dir(&spec.cwd).env_clear().envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
+        command
+            .current_dir(&spec.cwd)
+            .env_clear()
+            .envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
         command.env(JOB_VARIABLE, &spec.mark);
         command.stdin(if spec.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
         // One pipe for both streams keeps their order.
@@ -89,12 +92,21 @@ impl Job {
             Ok((reader, ProcessTree::spawn(command)?))
         };
         let (reader, mut tree) = spawn().about(format_args!("Starting {}", spec.shell))?;
-        let progress = Progress { shell: spec.shell, printed: 0, ending: None, duration: Duration::ZERO, gone: false, output_closed: false };
+        let progress = Progress {
+            shell: spec.shell,
+            printed: 0,
+            ending: None,
+            duration: Duration::ZERO,
+            gone: false,
+            output_closed: false,
+        };
         let job = Arc::new(Self { pid: Some(tree.pid()), ..Self::new(spec.log, progress) });
         let recorder = job.clone();
         thread::spawn(move || {
             let Self { log, progress, .. } = &*recorder;
-            log.record(reader, |printed| progress.send_modify(|progress| progress.printed = printed));
+            log.record(reader, |printed| {
+                progress.send_modify(|progress| progress.printed = printed)
+            });
             progress.send_modify(|progress| progress.output_closed = true);
         });
         if let Some((mut pipe, input)) = tree.take_stdin().zip(spec.stdin) {
@@ -108,13 +120,26 @@ impl Job {
     pub fn recorded(record: JobRecord, log: PathBuf) -> Arc<Self> {
         let JobRecord { shell, ending, printed, millis } = record;
         let duration = Duration::from_millis(millis);
-        let progress = Progress { shell, printed, ending: Some(ending), duration, gone: true, output_closed: true };
+        let progress = Progress {
+            shell,
+            printed,
+            ending: Some(ending),
+            duration,
+            gone: true,
+            output_closed: true,
+        };
         Arc::new(Self::new(log, progress))
     }
 
     fn new(log: PathBuf, progress: Progress) -> Self {
         let progress = watch::Sender::new(progress);
-        Self { pid: None, started: Instant::now(), log: Log::new(log), progress, cancel: Notify::new() }
+        Self {
+            pid: None,
+            started: Instant::now(),
+            log: Log::new(log),
+            progress,
+            cancel: Notify::new(),
+        }
     }
 
     /// The shell's process id, while it runs.
@@ -181,7 +206,8 @@ impl Job {
     async fn finish(&self, ending: Ending, tree_is_empty: bool) -> bool {
         let duration = self.started.elapsed();
         let patience = if tree_is_empty { GRACE } else { DRAIN };
-        let closed = timeout(patience, self.wait_for(|progress| progress.output_closed)).await.is_ok();
+        let closed =
+            timeout(patience, self.wait_for(|progress| progress.output_closed)).await.is_ok();
         self.progress.send_modify(|progress| {
             progress.gone = closed && tree_is_empty;
             if progress.ending.is_none() {
@@ -201,7 +227,12 @@ impl Job {
 
 impl Progress {
     pub fn record(&self) -> Option<JobRecord> {
-        Some(JobRecord { shell: self.shell, ending: self.ending?, printed: self.printed, millis: self.duration.as_millis() as u64 })
+        Some(JobRecord {
+            shell: self.shell,
+            ending: self.ending?,
+            printed: self.printed,
+            millis: self.duration.as_millis() as u64,
+        })
     }
 }
 

@@ -42,7 +42,9 @@ impl Log {
                 Ok(count) => count,
             };
             if let Ok(file) = file.get_or_insert_with(|| File::create(&self.path)) {
-                _ = file.seek(SeekFrom::Start(position)).and_then(|_| file.write_all(&buffer[..count]));
+                _ = file
+                    .seek(SeekFrom::Start(position))
+                    .and_then(|_| file.write_all(&buffer[..count]));
             }
             total += count as u64;
             report(total);
@@ -90,7 +92,10 @@ impl Log {
 fn clean(bytes: &[u8]) -> String {
     let mut cleaned = String::with_capacity(bytes.len());
     for line in String::from_utf8_lossy(bytes).split_inclusive('\n') {
-        let mut states = line.trim_end_matches('\n').rsplit('\r').map(|state| anstream::adapter::strip_str(state).to_string());
+        let mut states = line
+            .trim_end_matches('\n')
+            .rsplit('\r')
+            .map(|state| anstream::adapter::strip_str(state).to_string());
         cleaned += &states.find(|state| !state.is_empty()).unwrap_or_default();
         cleaned.extend(line.ends_with('\n').then_some('\n'));
     }
@@ -111,8 +116,14 @@ mod tests {
     #[test]
     fn the_start_and_the_end_are_kept() {
         let (_temp, log) = recorded(b"abcdefghijklmnopqrstuvwxyz", 4);
-        assert_eq!(log.excerpt(0, 99, 26).unwrap(), Excerpt { text: "abcd".into(), start: 0, end: 4 });
-        assert_eq!(log.excerpt(4, 99, 26).unwrap(), Excerpt { text: "wxyz".into(), start: 22, end: 26 });
+        assert_eq!(
+            log.excerpt(0, 99, 26).unwrap(),
+            Excerpt { text: "abcd".into(), start: 0, end: 4 }
+        );
+        assert_eq!(
+            log.excerpt(4, 99, 26).unwrap(),
+            Excerpt { text: "wxyz".into(), start: 22, end: 26 }
+        );
         assert_eq!(log.path.metadata().unwrap().len(), 8);
     }
 

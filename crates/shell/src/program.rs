@@ -7,8 +7,18 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use tokio::process::Command;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Shell {
@@ -30,17 +40,27 @@ impl Shell {
         };
         chosen.ok_or_else(|| {
             let names: Vec<_> = installed().map(|shell| shell.to_string()).collect();
-            error!(InvalidArgument, "That shell is not available here. Use one of: {}.", names.join(", "))
+            error!(
+                InvalidArgument,
+                "That shell is not available here. Use one of: {}.",
+                names.join(", ")
+            )
         })
     }
 
     /// Refuses a script that this shell could not be given whole.
     pub fn check(self, script: &str) -> Result<()> {
         if script.trim().is_empty() || script.contains('\0') {
-            bail!(InvalidArgument, "command is empty or holds a NUL character. Send the command line to run.");
+            bail!(
+                InvalidArgument,
+                "command is empty or holds a NUL character. Send the command line to run."
+            );
         }
         if self == Shell::Cmd && script.trim().contains('\n') {
-            bail!(InvalidArgument, "cmd takes one line. Join the commands with &&, or use powershell.");
+            bail!(
+                InvalidArgument,
+                "cmd takes one line. Join the commands with &&, or use powershell."
+            );
         }
         let limit = match self {
             Shell::Cmd => 8000,
@@ -48,13 +68,17 @@ impl Shell {
             _ => COMMAND_BYTES,
         };
         if script.len() > limit {
-            bail!(TooLarge, "{self} takes up to {limit} bytes. Save a script with file_write, and run that.");
+            bail!(
+                TooLarge,
+                "{self} takes up to {limit} bytes. Save a script with file_write, and run that."
+            );
         }
         Ok(())
     }
 
     pub(crate) fn command(self, script: &str) -> Result<Command> {
-        let program = self.program().ok_or_else(|| error!(Unavailable, "{self} is not installed."))?;
+        let program =
+            self.program().ok_or_else(|| error!(Unavailable, "{self} is not installed."))?;
         let mut command = Command::new(program);
         match self {
             Shell::Bash | Shell::Sh | Shell::Zsh => _ = command.args(["-c", "--", script]),
@@ -64,7 +88,13 @@ impl Shell {
                      [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{script}"
                 );
                 let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-                command.args(["-NoProfile", "-NonInteractive", "-OutputFormat", "Text", "-EncodedCommand"]);
+                command.args([
+                    "-NoProfile",
+                    "-NonInteractive",
+                    "-OutputFormat",
+                    "Text",
+                    "-EncodedCommand",
+                ]);
                 command.arg(data_encoding::BASE64.encode(&bytes));
             }
             // With /s, cmd drops the outer quotes and reads the rest as it was typed.
@@ -86,9 +116,9 @@ impl Shell {
         let locate = || match self {
             // On Windows, `bash` is usually WSL, which has another git and other paths.
             Shell::Bash | Shell::Sh | Shell::Zsh if cfg!(windows) => None,
-            Shell::Bash | Shell::Sh | Shell::Zsh => {
-                Some(PathBuf::from(format!("/bin/{self}"))).filter(|path| path.is_file()).or_else(|| find(&self.to_string()))
-            }
+            Shell::Bash | Shell::Sh | Shell::Zsh => Some(PathBuf::from(format!("/bin/{self}")))
+                .filter(|path| path.is_file())
+                .or_else(|| find(&self.to_string())),
             // Wine has a powershell.exe that does nothing, and none of the modules beside it.
             Shell::PowerShell => find("pwsh").or_else(|| {
                 system(r"WindowsPowerShell\v1.0\types.ps1xml")?;

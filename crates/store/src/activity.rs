@@ -107,7 +107,16 @@ fn write(connection: &mut Connection, entries: &[Entry]) -> rusqlite::Result<()>
     let db = connection.transaction()?;
     for entry in entries {
         match entry {
-            Entry::Activity(Activity { at, actor, project, event, summary, outcome, action, .. }) => {
+            Entry::Activity(Activity {
+                at,
+                actor,
+                project,
+                event,
+                summary,
+                outcome,
+                action,
+                ..
+            }) => {
                 run(
                     &db,
                     "INSERT INTO activity VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",

@@ -62,7 +62,10 @@ impl Drop for Store {
 fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => {
-            error!(Io, "The disk that holds Deskgate's data is full. Free some space and try again.")
+            error!(
+                Io,
+                "The disk that holds Deskgate's data is full. Free some space and try again."
+            )
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error!(
             Unavailable,

@@ -1,1 +1,87 @@
-fn main(){}
+//! `cargo xtask`: sets up, runs, tests and measures Deskgate.
+
+mod bench;
+mod setup;
+mod shell;
+
+use anyhow::{Result, bail};
+
+use crate::{
+    setup::Need,
+    shell::{cargo, root, run, target},
+};
+
+const WINDOWS: &str = "x86_64-pc-windows-gnu";
+const WASM: &str = "wasm32-unknown-unknown";
+
+const USAGE: &str = "\
+cargo xtask run [ARGS]    build and start Deskgate; with no display it serves headless
+cargo xtask test          check formatting and lints, and run every test
+cargo xtask bench [ROW]…  measure the speed table beside the peers
+cargo xtask docs          write docs/tools.md from the tools' definitions";
+
+fn main() -> Result<()> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("run", rest)) => start(rest),
+        Some(("test", [])) => test(),
+        Some(("bench", rows)) => bench::run(rows),
+        Some(("docs", [])) => run(cargo("test --test reference").env("UPDATE_DOCS", "1")),
+        _ => bail!("usage:\n{USAGE}"),
+    }
+}
+
+fn start(args: &[String]) -> Result<()> {
+    let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let has_display = !cfg!(target_os = "linux") || set("DISPLAY") || set("WAYLAND_DISPLAY");
+    let program = |name: &str| {
+        target().join("release").join(name).with_extension(std::env::consts::EXE_EXTENSION)
+    };
+    let mut command = if has_display {
+        setup::provide(&[Need::Console, Need::Desktop])?;
+        run(&mut cargo("build --release"))?;
+        std::process::Command::new(program("deskgate-desktop"))
+    } else {
+        setup::provide(&[Need::Console])?;
+        run(&mut cargo("build --release --package deskgate"))?;
+        eprintln!("There is no display, so Deskgate serves headless.");
+        let mut command = std::process::Command::new(program("deskgate"));
+        command.arg("serve");
+        command
+    };
+    eprintln!("The console program is {}", program("deskgate").display());
+    shell::become_(command.args(args))
+}
+
+fn test() -> Result<()> {
+    let linux = cfg!(target_os = "linux");
+    setup::provide(&[Need::Console, Need::Desktop, Need::Tests])?;
+    run(&mut cargo("fmt --all --check"))?;
+    let mut lints = vec![
+        "--all-targets".to_owned(),
+        format!("--package deskgate-ui --target {WASM} --profile wasm"),
+    ];
+    lints.extend(linux.then(|| format!("--package deskgate --target {WINDOWS}")));
+    for selection in lints {
+        run(&mut cargo(&format!("clippy --locked {selection} -- --deny warnings")))?;
+    }
+    run(&mut cargo("test --locked"))?;
+    if !linux {
+        bail!(
+            "The Rust tests passed. The end-to-end tests need Linux, for Xvfb, WebKitWebDriver and Wine."
+        );
+    }
+    run(&mut cargo("build --locked"))?;
+    run(&mut cargo(&format!("build --locked --package deskgate --target {WINDOWS}")))?;
+    let tests = root().join("tests");
+    let node = setup::node(&tests)?;
+    run(node.command(&tests, "npx").args(["biome", "ci", "--error-on-warnings"]))?;
+    let options = [
+        "--test",
+        "--test-concurrency=2",
+        "--test-timeout=900000",
+        "--test-reporter=spec",
+        "*.test.mjs",
+    ];
+    run(node.command(&tests, "node").args(options).env("CARGO_TARGET_DIR", target()))
+}

@@ -19,7 +19,11 @@ pub fn ActivityLog() -> impl IntoView {
         let request = OwnerRequest::Activity { limit: limit.get(), before: None };
         state.attempt(async move { load(entries, request).await.map(drop) });
     });
-    let has_more = move || entries.with(|entries| entries.as_ref().is_some_and(|entries| entries.len() == limit.get() as usize));
+    let has_more = move || {
+        entries.with(|entries| {
+            entries.as_ref().is_some_and(|entries| entries.len() == limit.get() as usize)
+        })
+    };
     let none = || view! { <tr><td colspan="5" class="quiet">"Nothing has happened yet."</td></tr> };
     view! {
         <div class="row">{heading("Activity", "Every call that arrived, and every decision. What is not here never reached Deskgate.")}</div>

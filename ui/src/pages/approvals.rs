@@ -19,7 +19,8 @@ pub fn Approvals() -> impl IntoView {
 
 fn nothing_waiting() -> impl IntoView {
     let state = State::get();
-    move || match state.projects.with(|projects| projects.as_ref().is_some_and(Vec::is_empty)) {
+    move || {
+        match state.projects.with(|projects| projects.as_ref().is_some_and(Vec::is_empty)) {
         true => view! {
             <div class="card empty">
                 <h2>"Start with a project"</h2>
@@ -29,5 +30,6 @@ fn nothing_waiting() -> impl IntoView {
         }
         .into_any(),
         false => empty("Nothing is waiting", "When a client wants to edit a file or run a command, it shows up here at once.").into_any(),
+    }
     }
 }

@@ -1,6 +1,9 @@
 //! Who can connect, and how far each may go.
 
-use deskgate_api::{Client, ClientChange, NewClient, OwnerRequest, Project, ProjectChoice, Scope, ServerRequest, ToolSet};
+use deskgate_api::{
+    Client, ClientChange, NewClient, OwnerRequest, Project, ProjectChoice, Scope, ServerRequest,
+    ToolSet,
+};
 use leptos::prelude::*;
 use serde_json::json;
 use strum::VariantArray;
@@ -15,12 +18,19 @@ use crate::{
 pub fn Clients() -> impl IntoView {
     let state = State::get();
     let program = RwSignal::new(None);
-    state.attempt(async move { backend::console_program().await.map(|path| _ = program.try_set(Some(path))) });
+    state.attempt(async move {
+        backend::console_program().await.map(|path| _ = program.try_set(Some(path)))
+    });
     let stdio = |program: String| {
         let config = json!({"mcpServers": {"deskgate": {"command": program, "args": ["mcp"]}}});
-        copyable("Paste this into the MCP settings of an app on this computer".into(), format!("{config:#}"))
+        copyable(
+            "Paste this into the MCP settings of an app on this computer".into(),
+            format!("{config:#}"),
+        )
     };
-    let none = || empty("No client has connected yet", "A client is listed here from its first connection.");
+    let none = || {
+        empty("No client has connected yet", "A client is listed here from its first connection.")
+    };
     view! {
         <div class="row">{heading("Clients", "The apps that can use Deskgate.")}</div>
         {list(state.clients, |client| format!("{client:?}"), client, none)}
@@ -34,11 +44,18 @@ pub fn Clients() -> impl IntoView {
 
 fn token_form() -> impl IntoView {
     let state = State::get();
-    let (name, read_only, added) = (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(None));
+    let (name, read_only, added) =
+        (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(None));
     let add = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        let request = ServerRequest::AddClient { name: name.get(), read_only: read_only.get(), tools: ToolSet::default() };
-        state.attempt(async move { backend::ask(request).await.map(|client| _ = added.try_set(Some(client))) });
+        let request = ServerRequest::AddClient {
+            name: name.get(),
+            read_only: read_only.get(),
+            tools: ToolSet::default(),
+        };
+        state.attempt(async move {
+            backend::ask(request).await.map(|client| _ = added.try_set(Some(client)))
+        });
     };
     let credential = |NewClient { name, url, token }| {
         let config = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
@@ -85,15 +102,23 @@ pub fn tool_choice(chosen: ToolSet, choose: impl Fn(ToolSet) + 'static) -> impl 
     choice("Tools", chosen, words, choose)
 }
 
-pub fn scope_ticks(chosen: Vec<Scope>, choose: impl Fn(Vec<Scope>) + Copy + 'static) -> impl IntoView {
+pub fn scope_ticks(
+    chosen: Vec<Scope>,
+    choose: impl Fn(Vec<Scope>) + Copy + 'static,
+) -> impl IntoView {
     let scope = |scope: &Scope| {
         let (scope, chosen) = (*scope, chosen.clone());
-        tick(scope.meaning().into(), chosen.contains(&scope), move |checked| choose(toggled(&chosen, scope, checked)))
+        tick(scope.meaning().into(), chosen.contains(&scope), move |checked| {
+            choose(toggled(&chosen, scope, checked))
+        })
     };
     view! { <div class="row" role="group" aria-label="May"><span class="quiet">"May"</span>{Scope::VARIANTS.iter().map(scope).collect_view()}</div> }
 }
 
-pub fn project_ticks(chosen: ProjectChoice, choose: impl Fn(ProjectChoice) + Copy + Send + 'static) -> impl IntoView {
+pub fn project_ticks(
+    chosen: ProjectChoice,
+    choose: impl Fn(ProjectChoice) + Copy + Send + 'static,
+) -> impl IntoView {
     let known = move || State::get().projects.get().unwrap_or_default();
     let all = tick("every project".into(), chosen == ProjectChoice::All, move |checked| {
         choose(if checked { ProjectChoice::All } else { ProjectChoice::Named(Vec::new()) });
@@ -103,7 +128,9 @@ pub fn project_ticks(chosen: ProjectChoice, choose: impl Fn(ProjectChoice) + Cop
         ids.retain(|id| known().iter().any(|project| project.id == *id));
         let project = |Project { id, name, .. }| {
             let ids = ids.clone();
-            tick(name, ids.contains(&id), move |checked| choose(ProjectChoice::Named(toggled(&ids, id.clone(), checked))))
+            tick(name, ids.contains(&id), move |checked| {
+                choose(ProjectChoice::Named(toggled(&ids, id.clone(), checked)))
+            })
         };
         Some(known().into_iter().map(project).collect_view())
     };

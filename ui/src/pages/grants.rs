@@ -10,7 +10,12 @@ use crate::{
 
 #[component]
 pub fn Grants() -> impl IntoView {
-    let none = || empty("No grants are saved", "“Allow for an hour” and “Always allow” save one. You can revoke each here.");
+    let none = || {
+        empty(
+            "No grants are saved",
+            "“Allow for an hour” and “Always allow” save one. You can revoke each here.",
+        )
+    };
     view! {
         <div class="row">{heading("Grants", "What clients may do without asking again.")}</div>
         {list(State::get().grants, |grant| format!("{grant:?}"), grant, none)}

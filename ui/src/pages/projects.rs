@@ -11,7 +11,8 @@ use crate::{
 
 #[component]
 pub fn Projects() -> impl IntoView {
-    let none = || empty("No projects yet", "Add a folder. Clients can work in no other without asking.");
+    let none =
+        || empty("No projects yet", "Add a folder. Clients can work in no other without asking.");
     view! {
         <div class="row">{heading("Projects", "The folders that clients can work in, and how freely.")}{add_button()}</div>
         {list(State::get().projects, |project| format!("{project:?}"), project, none)}
@@ -23,7 +24,8 @@ pub fn add_button() -> impl IntoView {
     let add = move |_| {
         state.attempt(async move {
             if let Some(path) = backend::pick_folder().await? {
-                backend::ask::<Project>(OwnerRequest::AddProject { path, name: None, mode: None }).await?;
+                backend::ask::<Project>(OwnerRequest::AddProject { path, name: None, mode: None })
+                    .await?;
                 state.page.set(Page::Projects);
             }
             Ok(())
@@ -34,8 +36,11 @@ pub fn add_button() -> impl IntoView {
 
 fn project(project: Project) -> impl IntoView {
     let (state, id) = (State::get(), StoredValue::new(project.id));
-    let set = move |change| state.send(OwnerRequest::SetProject { project: id.get_value(), change });
-    let rename = move |event| set(ProjectChange { name: Some(event_target_value(&event)), ..Default::default() });
+    let set =
+        move |change| state.send(OwnerRequest::SetProject { project: id.get_value(), change });
+    let rename = move |event| {
+        set(ProjectChange { name: Some(event_target_value(&event)), ..Default::default() })
+    };
     let remove = move || state.send(OwnerRequest::RemoveProject { project: id.get_value() });
     view! {
         <section class="card project">

@@ -67,7 +67,13 @@ fn a_link_does_not_disguise_a_secret() {
 #[test]
 fn a_pipe_is_refused_without_waiting() {
     let (_temp, root) = fixture();
-    assert!(std::process::Command::new("mkfifo").arg(root.path.join("pipe")).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(root.path.join("pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
     assert_eq!(root.read(&root.locate("pipe").unwrap()).unwrap_err().code, Code::InvalidPath);
 }
 
@@ -75,17 +81,21 @@ fn a_pipe_is_refused_without_waiting() {
 fn links_swapped_in_during_calls_are_never_followed() {
     let (_temp, root) = fixture();
     let stop = AtomicBool::new(false);
-    let rename = |from: &str, to: &str| fs::rename(root.path.join(from), root.path.join(to)).unwrap();
+    let rename =
+        |from: &str, to: &str| fs::rename(root.path.join(from), root.path.join(to)).unwrap();
     let contents = std::thread::scope(|scope| {
         scope.spawn(|| {
             while !stop.load(Ordering::Relaxed) {
-                for (from, to) in [("sub", "aside"), ("out", "sub"), ("sub", "out"), ("aside", "sub")] {
+                for (from, to) in
+                    [("sub", "aside"), ("out", "sub"), ("sub", "out"), ("aside", "sub")]
+                {
                     rename(from, to);
                 }
             }
         });
         let at = Located::inside("sub/f");
-        let contents: Vec<_> = std::iter::repeat_with(|| root.read(&at)).flatten().take(2000).collect();
+        let contents: Vec<_> =
+            std::iter::repeat_with(|| root.read(&at)).flatten().take(2000).collect();
         stop.store(true, Ordering::Relaxed);
         contents
     });
@@ -95,7 +105,8 @@ fn links_swapped_in_during_calls_are_never_followed() {
 #[test]
 fn no_generated_path_reads_beyond_what_it_was_judged_to_be() {
     let (_temp, root) = fixture();
-    let names = &["..", ".", "", "p", "p-other", "f", "sub", "out", "in", "up", "alias", "data", "state"];
+    let names =
+        &["..", ".", "", "p", "p-other", "f", "sub", "out", "in", "up", "alias", "data", "state"];
     let config = ProptestConfig {
         cases: 3000,
         rng_seed: RngSeed::Fixed(2),

@@ -21,9 +21,12 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
     let by_file = BY_FILE.iter().filter(|(name, _)| has(name)).flat_map(|(_, commands)| *commands);
     let mut checks: Vec<String> = by_file.map(|command| (*command).to_owned()).collect();
 
-    if let Some(package) = read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok()) {
+    if let Some(package) =
+        read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok())
+    {
         let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
-        let manager = locks.iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, manager)| manager);
+        let manager =
+            locks.iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, manager)| manager);
         let scripts = TASKS.iter().filter(|task| package["scripts"][task].is_string());
         checks.extend(scripts.map(|task| match (manager, *task) {
             ("npm", "test") => "npm test".to_owned(),
@@ -31,12 +34,17 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
         }));
     }
     checks.extend(python(files, &read));
-    if files.iter().any(|path| !path.contains('/') && [".sln", ".slnx", ".csproj"].iter().any(|end| path.ends_with(end))) {
+    if files.iter().any(|path| {
+        !path.contains('/') && [".sln", ".slnx", ".csproj"].iter().any(|end| path.ends_with(end))
+    }) {
         checks.extend(["dotnet test", "dotnet build"].map(str::to_owned));
     }
     for (name, runner) in [("Makefile", "make"), ("justfile", "just")] {
         let text = read(name).unwrap_or_default();
-        let defined = |task: &&&str| text.lines().any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')));
+        let defined = |task: &&&str| {
+            text.lines()
+                .any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+        };
         checks.extend(TASKS.iter().filter(defined).map(|task| format!("{runner} {task}")));
     }
     checks
@@ -44,13 +52,20 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
 
 fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
-    let settings: String = ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(read).collect();
+    let settings: String =
+        ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(read).collect();
     let python = if cfg!(windows) { "python" } else { "python3" };
     let runner = if has("uv.lock") { "uv run".to_owned() } else { format!("{python} -m") };
-    let is_test = |path: &&str| path.ends_with(".py") && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"));
+    let is_test = |path: &&str| {
+        path.ends_with(".py")
+            && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
+    };
     let test = if has("tests/runtests.py") {
         Some(format!("{python} tests/runtests.py"))
-    } else if settings.contains("pytest") || has("pytest.ini") || files.iter().any(|path| path.ends_with("conftest.py")) {
+    } else if settings.contains("pytest")
+        || has("pytest.ini")
+        || files.iter().any(|path| path.ends_with("conftest.py"))
+    {
         Some(format!("{runner} pytest"))
     } else if has("manage.py") {
         Some(format!("{python} manage.py test"))
@@ -68,7 +83,9 @@ mod tests {
 
     fn check(files: &[(&str, &str)]) -> String {
         let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
-        let read = |wanted: &str| files.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).to_owned());
+        let read = |wanted: &str| {
+            files.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).to_owned())
+        };
         detect(&names, read).join("; ")
     }
 
@@ -76,8 +93,14 @@ mod tests {
     fn checks_follow_the_projects_own_tools() {
         let package = r#"{"scripts": {"test": "vitest", "dev": "vite", "lint": "eslint"}}"#;
         assert_eq!(check(&[("package.json", package)]), "npm test; npm run lint");
-        assert_eq!(check(&[("package.json", package), ("yarn.lock", "")]), "yarn run test; yarn run lint");
-        assert_eq!(check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", "")]), "uv run pytest; uv run ruff check");
+        assert_eq!(
+            check(&[("package.json", package), ("yarn.lock", "")]),
+            "yarn run test; yarn run lint"
+        );
+        assert_eq!(
+            check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", "")]),
+            "uv run pytest; uv run ruff check"
+        );
         assert_eq!(check(&[("Makefile", "all:\ntest: all\ntesting:\n")]), "make test");
         assert_eq!(check(&[("package.json", "{broken"), ("README.md", "")]), "");
     }

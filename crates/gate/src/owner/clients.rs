@@ -1,6 +1,8 @@
 //! Adding, limiting and revoking clients.
 
-use deskgate_api::{Client, ClientChange, OWNER, ProjectChoice, Result, Route, Scope, ToolSet, bail, error};
+use deskgate_api::{
+    Client, ClientChange, OWNER, ProjectChoice, Result, Route, Scope, ToolSet, bail, error,
+};
 use deskgate_platform::{random_id, random_token, sha256_hex};
 use deskgate_store::Config;
 use strum::VariantArray;
@@ -9,7 +11,13 @@ use super::{check_name, projects};
 use crate::core::Core;
 
 /// Returns the new client's token.
-pub(crate) fn add(core: &Core, name: &str, route: Route, read_only: bool, tools: ToolSet) -> Result<String> {
+pub(crate) fn add(
+    core: &Core,
+    name: &str,
+    route: Route,
+    read_only: bool,
+    tools: ToolSet,
+) -> Result<String> {
     let token = random_token("dg");
     let client = core.configure(|config| {
         if find(config, name.trim()).is_ok_and(|client| !client.revoked) {
@@ -36,10 +44,16 @@ pub(crate) fn local(core: &Core, name: &str) -> Result<Client> {
         })?,
     };
     if client.revoked {
-        bail!(Unauthorized, "The owner revoked the client {name}. `deskgate client add {name}` lets it in again.");
+        bail!(
+            Unauthorized,
+            "The owner revoked the client {name}. `deskgate client add {name}` lets it in again."
+        );
     }
     if client.route != Route::Local {
-        bail!(Unauthorized, "The client {name} connects through the tunnel. Pass another name to --client.");
+        bail!(
+            Unauthorized,
+            "The client {name} connects through the tunnel. Pass another name to --client."
+        );
     }
     Ok(client)
 }
@@ -48,7 +62,9 @@ pub(crate) fn set(core: &Core, name: &str, change: ClientChange) -> Result<Clien
     let client = core.configure(|config| {
         let old = find(config, name)?.clone();
         let client = Client {
-            projects: change.projects.map_or(Ok(old.projects), |choice| project_ids(config, &choice))?,
+            projects: change
+                .projects
+                .map_or(Ok(old.projects), |choice| project_ids(config, &choice))?,
             scopes: change.scopes.unwrap_or(old.scopes),
             tools: change.tools.unwrap_or(old.tools),
             structured: change.structured.unwrap_or(old.structured),
@@ -93,8 +109,13 @@ pub(crate) fn project_ids(config: &Config, choice: &ProjectChoice) -> Result<Opt
 }
 
 pub(crate) fn find<'c>(config: &'c Config, name: &str) -> Result<&'c Client> {
-    let found = config.clients.iter().find(|client| client.id == name || client.name.eq_ignore_ascii_case(name));
-    found.ok_or_else(|| error!(NotFound, "There is no client {name:?}. `deskgate client list` shows them."))
+    let found = config
+        .clients
+        .iter()
+        .find(|client| client.id == name || client.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| {
+        error!(NotFound, "There is no client {name:?}. `deskgate client list` shows them.")
+    })
 }
 
 pub(crate) fn describe(client: &Client) -> String {

@@ -9,7 +9,12 @@ use deskgate_store::Config;
 use super::check_name;
 use crate::core::Core;
 
-pub(crate) fn add(core: &Core, path: &Path, name: Option<String>, mode: Option<Mode>) -> Result<Project> {
+pub(crate) fn add(
+    core: &Core,
+    path: &Path,
+    name: Option<String>,
+    mode: Option<Mode>,
+) -> Result<Project> {
     let project = core.configure(|config| {
         let path = check_folder(core, config, path)?;
         let name = match name {
@@ -17,7 +22,8 @@ pub(crate) fn add(core: &Core, path: &Path, name: Option<String>, mode: Option<M
             None => default_name(config, &path)?,
         };
         let mode = mode.unwrap_or_default();
-        let project = Project { id: random_id("prj"), name, path, mode, commands: Commands::default() };
+        let project =
+            Project { id: random_id("prj"), name, path, mode, commands: Commands::default() };
         core.store.put_project(&project).map(|()| project)
     })?;
     let summary = format!("{} in {} mode", project.path.display(), project.mode);
@@ -54,8 +60,13 @@ pub(crate) fn remove(core: &Core, name: &str) -> Result<()> {
 
 /// Finds a project by its name or id.
 pub(crate) fn find<'c>(config: &'c Config, name: &str) -> Result<&'c Project> {
-    let found = config.projects.iter().find(|project| project.id == name || project.name.eq_ignore_ascii_case(name));
-    found.ok_or_else(|| error!(NotFound, "There is no project {name:?}. `deskgate project list` shows them."))
+    let found = config
+        .projects
+        .iter()
+        .find(|project| project.id == name || project.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| {
+        error!(NotFound, "There is no project {name:?}. `deskgate project list` shows them.")
+    })
 }
 
 /// The real path of a folder that can become a project.
@@ -63,10 +74,16 @@ pub(crate) fn check_folder(core: &Core, config: &Config, path: &Path) -> Result<
     let shown = path.display();
     let real = dunce::canonicalize(path).about(&shown)?;
     if !real.is_dir() || real.to_str().is_none() {
-        bail!(InvalidPath, "{shown} is not a folder with a Unicode name. Choose the project's folder.");
+        bail!(
+            InvalidPath,
+            "{shown} is not a folder with a Unicode name. Choose the project's folder."
+        );
     }
     if real.starts_with(core.data.path()) || real.parent().is_none() && cfg!(unix) {
-        bail!(InvalidPath, "{shown} is Deskgate's data or the whole system. Choose a project's folder.");
+        bail!(
+            InvalidPath,
+            "{shown} is Deskgate's data or the whole system. Choose a project's folder."
+        );
     }
     if let Some(project) = config.projects.iter().find(|project| project.path == real) {
         bail!(Exists, "{shown} is registered already, as {}.", project.name);

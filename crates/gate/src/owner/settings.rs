@@ -14,9 +14,10 @@ pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
             bail!(NotFound, "There is no setting {name:?}. `deskgate settings get` shows them.");
         };
         *slot = value.clone();
-        let settings: Settings =
-            serde_json::from_value(all).map_err(|cause| error!(InvalidArgument, "{name}: {cause}."))?;
-        if settings.approval_seconds == 0 || settings.history_days == 0 || settings.port == Some(0) {
+        let settings: Settings = serde_json::from_value(all)
+            .map_err(|cause| error!(InvalidArgument, "{name}: {cause}."))?;
+        if settings.approval_seconds == 0 || settings.history_days == 0 || settings.port == Some(0)
+        {
             bail!(InvalidArgument, "{name} has to be at least 1.");
         }
         core.store.put_setting(name, &value).map(|()| settings)

@@ -10,7 +10,12 @@ pub struct ActionStatus {
 }
 
 impl Tool for ActionStatus {
-    const SPEC: Spec = Spec { name: "action_status", title: "Follow a request", nature: Nature::Follows, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "action_status",
+        title: "Follow a request",
+        nature: Nature::Follows,
+        set: ToolSet::Minimal,
+    };
     type Work = String;
 
     fn summary(&self) -> String {

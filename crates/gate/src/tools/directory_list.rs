@@ -36,11 +36,22 @@ pub struct Work {
 }
 
 impl Tool for DirectoryList {
-    const SPEC: Spec = Spec { name: "directory_list", title: "List files", nature: Nature::Reads, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "directory_list",
+        title: "List files",
+        nature: Nature::Reads,
+        set: ToolSet::Minimal,
+    };
     type Work = Work;
 
     fn summary(&self) -> String {
-        format!("{} {}", self.path.as_deref().unwrap_or("."), self.glob.as_deref().unwrap_or_default()).trim().to_owned()
+        format!(
+            "{} {}",
+            self.path.as_deref().unwrap_or("."),
+            self.glob.as_deref().unwrap_or_default()
+        )
+        .trim()
+        .to_owned()
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
@@ -59,17 +70,28 @@ impl Tool for DirectoryList {
         let (root, start) = project.around(&at)?;
         let filter = Filter::new(glob.as_deref(), &start)?;
         let mut entries = walk(&root, &start, depth);
-        let ignored = if glob.is_none() && cursor.is_none() { ignored(&root, &start, &entries) } else { Vec::new() };
-        let remains = |path: &str| cursor.as_ref().is_none_or(|cursor| path_order(path, cursor).is_ge());
+        let ignored = if glob.is_none() && cursor.is_none() {
+            ignored(&root, &start, &entries)
+        } else {
+            Vec::new()
+        };
+        let remains =
+            |path: &str| cursor.as_ref().is_none_or(|cursor| path_order(path, cursor).is_ge());
         entries.retain(|entry| filter.admits(&entry.path) && remains(&entry.path));
 
         // Matches of a glob are wanted as paths to use. A folder's contents read better without it.
-        let prefix = if glob.is_some() || start.is_empty() { String::new() } else { format!("{start}/") };
+        let prefix =
+            if glob.is_some() || start.is_empty() { String::new() } else { format!("{start}/") };
         let is_relative = !prefix.is_empty() || matches!(at.place, Place::Outside(_));
         let mut text = if is_relative { format!("In {}:\n", at.shown) } else { String::new() };
         for (index, entry) in entries.iter().enumerate() {
             if index == MOST_ENTRIES || text.len() > PAGE_BYTES - 4096 {
-                _ = writeln!(text, "[{} more: narrow it, or repeat with cursor={:?}]", entries.len() - index, entry.path);
+                _ = writeln!(
+                    text,
+                    "[{} more: narrow it, or repeat with cursor={:?}]",
+                    entries.len() - index,
+                    entry.path
+                );
                 break;
             }
             // Going through the handle confirms that the walk did not stray out of the folder.
@@ -78,12 +100,18 @@ impl Tool for DirectoryList {
             match entry.kind {
                 Kind::Folder => text += "/\n",
                 Kind::Link => text += " (link)\n",
-                Kind::File if metadata.len() > NOTABLE_BYTES => _ = writeln!(text, " ({})", size(metadata.len())),
+                Kind::File if metadata.len() > NOTABLE_BYTES => {
+                    _ = writeln!(text, " ({})", size(metadata.len()))
+                }
                 Kind::File => text += "\n",
             }
         }
         if entries.is_empty() {
-            text += if glob.is_some() { "Nothing matches. Ignored folders are looked in only when path names them.\n" } else { "No entries.\n" };
+            text += if glob.is_some() {
+                "Nothing matches. Ignored folders are looked in only when path names them.\n"
+            } else {
+                "No entries.\n"
+            };
         }
         if !ignored.is_empty() {
             _ = write!(text, "Ignored: {}", visible_line(&ignored.join(", ")));
@@ -94,7 +122,10 @@ impl Tool for DirectoryList {
 
 /// The names directly in `start` that the walk left out.
 fn ignored(root: &Root, start: &str, listed: &[Entry]) -> Vec<String> {
-    let Ok(all) = root.folder(&Place::Inside(start.to_owned())).and_then(|dir| dir.entries()) else { return Vec::new() };
+    let Ok(all) = root.folder(&Place::Inside(start.to_owned())).and_then(|dir| dir.entries())
+    else {
+        return Vec::new();
+    };
     let unlisted = all.flatten().filter_map(|entry| {
         let name = entry.file_name().into_string().ok()?;
         let path = if start.is_empty() { name.clone() } else { format!("{start}/{name}") };

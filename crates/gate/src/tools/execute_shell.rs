@@ -15,7 +15,10 @@ const LONGEST_TIMEOUT: u64 = 24 * 3600;
 /// Run a command in the project and get its exit code and output. If it outlasts wait_seconds, it
 /// goes on as a job: follow it with shell_status. Each call gets a fresh shell.
 #[cfg_attr(unix, doc = "The shell is bash.")]
-#[cfg_attr(windows, doc = "This is Windows: the shell is PowerShell, or cmd on request. There is no bash.")]
+#[cfg_attr(
+    windows,
+    doc = "This is Windows: the shell is PowerShell, or cmd on request. There is no bash."
+)]
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExecuteShell {
@@ -40,7 +43,12 @@ pub struct Work {
 }
 
 impl Tool for ExecuteShell {
-    const SPEC: Spec = Spec { name: "execute_shell", title: "Run a command", nature: Nature::Runs, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "execute_shell",
+        title: "Run a command",
+        nature: Nature::Runs,
+        set: ToolSet::Minimal,
+    };
     type Work = Work;
 
     fn summary(&self) -> String {
@@ -57,22 +65,39 @@ impl Tool for ExecuteShell {
         }
         let cwd = planner.working_folder(cwd.as_deref().unwrap_or("."))?;
         let stdin = stdin.filter(|input| !input.is_empty());
-        let run = Run { command: command.clone(), shell: shell.to_string(), cwd: cwd.clone(), has_input: stdin.is_some() };
+        let run = Run {
+            command: command.clone(),
+            shell: shell.to_string(),
+            cwd: cwd.clone(),
+            has_input: stdin.is_some(),
+        };
         planner.declare(Effect::Run(run))?;
         Ok(Work { command, shell, cwd, timeout_seconds, stdin })
     }
 
     fn preview(work: &Work) -> Vec<Preview> {
         let Work { command, shell, cwd, stdin, .. } = work;
-        vec![Preview::Command { command: command.clone(), shell: shell.to_string(), cwd: cwd.clone(), stdin: stdin.clone() }]
+        vec![Preview::Command {
+            command: command.clone(),
+            shell: shell.to_string(),
+            cwd: cwd.clone(),
+            stdin: stdin.clone(),
+        }]
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let Work { command, shell, cwd, timeout_seconds, stdin } = work;
         let (core, root) = (run.core, run.root()?);
-        let own = core.actions.all().into_iter().filter(|action| action.client_id == run.action.client_id);
+        let own = core
+            .actions
+            .all()
+            .into_iter()
+            .filter(|action| action.client_id == run.action.client_id);
         if own.filter(|action| action.live_job().is_some()).count() >= JOBS_PER_CLIENT {
-            bail!(Busy, "{JOBS_PER_CLIENT} jobs are running already. Wait for one, or end one with shell_cancel.");
+            bail!(
+                Busy,
+                "{JOBS_PER_CLIENT} jobs are running already. Wait for one, or end one with shell_cancel."
+            );
         }
         // The folder may have become a link while the request waited.
         let cwd = Place::Inside(cwd);

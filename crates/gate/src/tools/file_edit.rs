@@ -42,7 +42,12 @@ pub struct Work {
 }
 
 impl Tool for FileEdit {
-    const SPEC: Spec = Spec { name: "file_edit", title: "Edit a file", nature: Nature::Edits, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "file_edit",
+        title: "Edit a file",
+        nature: Nature::Edits,
+        set: ToolSet::Minimal,
+    };
     type Work = Work;
 
     fn summary(&self) -> String {
@@ -51,9 +56,14 @@ impl Tool for FileEdit {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
         let edits = match (self.old_text, self.new_text, self.edits.len()) {
-            (Some(old_text), Some(new_text), 0) => vec![Edit { old_text, new_text, replace_all: None }],
+            (Some(old_text), Some(new_text), 0) => {
+                vec![Edit { old_text, new_text, replace_all: None }]
+            }
             (None, None, 1..=MOST_EDITS) => self.edits,
-            _ => bail!(InvalidArgument, "Give either old_text and new_text, or edits with 1 to {MOST_EDITS} entries."),
+            _ => bail!(
+                InvalidArgument,
+                "Give either old_text and new_text, or edits with 1 to {MOST_EDITS} entries."
+            ),
         };
         let (at, before) = planner.changing(&self.path)?;
         let (before, shown) = (before?, &at.shown);
@@ -64,11 +74,22 @@ impl Tool for FileEdit {
         let (mut lines, mut replacements, mut first_line) = (text.lines(), 0, usize::MAX);
         for (index, edit) in edits.iter().enumerate() {
             let all = edit.replace_all.unwrap_or(self.replace_all);
-            let done = replace(&lines, &edit.old_text, &edit.new_text, all, shown).map_err(|error| match edits.len() {
-                1 => error,
-                _ => Error::new(error.code, format!("Edit {} failed, so none was made. {}", index + 1, error.message)),
-            })?;
-            (lines, replacements, first_line) = (done.text.into(), replacements + done.count, first_line.min(done.line));
+            let done =
+                replace(&lines, &edit.old_text, &edit.new_text, all, shown).map_err(|error| {
+                    match edits.len() {
+                        1 => error,
+                        _ => Error::new(
+                            error.code,
+                            format!(
+                                "Edit {} failed, so none was made. {}",
+                                index + 1,
+                                error.message
+                            ),
+                        ),
+                    }
+                })?;
+            (lines, replacements, first_line) =
+                (done.text.into(), replacements + done.count, first_line.min(done.line));
         }
         let after = text.rewrite(&lines, shown)?;
         Ok(Work { change: FileChange::new(at, Some(before), after), replacements, first_line })
@@ -83,6 +104,7 @@ impl Tool for FileEdit {
         change.apply(run.root()?)?;
         let (done, hash) = (count(replacements, "replacement"), sha256_hex(&change.after));
         let from = if replacements == 1 { "at" } else { "from" };
-        Ok(format!("Edited {} ({done} {from} line {first_line}, sha256 {hash})", change.at.shown).into())
+        Ok(format!("Edited {} ({done} {from} line {first_line}, sha256 {hash})", change.at.shown)
+            .into())
     }
 }

@@ -40,7 +40,12 @@ pub struct Work {
 }
 
 impl Tool for FileRead {
-    const SPEC: Spec = Spec { name: "file_read", title: "Read files", nature: Nature::Reads, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "file_read",
+        title: "Read files",
+        nature: Nature::Reads,
+        set: ToolSet::Minimal,
+    };
     type Work = Work;
 
     fn summary(&self) -> String {
@@ -65,22 +70,34 @@ impl Tool for FileRead {
         let root = run.root()?;
         // Reading the smallest first leaves their unused share of the reply to the larger ones.
         let mut order: Vec<_> = files.into_iter().enumerate().collect();
-        order.sort_by_cached_key(|(_, file)| Some(root.metadata(&file.as_ref().ok()?.place).ok()?.len()));
+        order.sort_by_cached_key(|(_, file)| {
+            Some(root.metadata(&file.as_ref().ok()?.place).ok()?.len())
+        });
         let (mut room, total) = (PAGE_BYTES, order.len());
         let mut parts = Vec::new();
         for (index, file) in order {
             let max_bytes = (room / (total - parts.len())).saturating_sub(HEADING_BYTES).max(64);
-            let part = file.and_then(|at| read(root, &at, Range { line, column, max_lines, max_bytes }));
-            room = room.saturating_sub(part.as_ref().map_or_else(|error| error.message.len(), String::len));
+            let part =
+                file.and_then(|at| read(root, &at, Range { line, column, max_lines, max_bytes }));
+            room = room.saturating_sub(
+                part.as_ref().map_or_else(|error| error.message.len(), String::len),
+            );
             parts.push((index, part));
         }
         parts.sort_by_key(|(index, _)| *index);
         let failed = parts.iter().all(|(_, part)| part.is_err());
-        let first_error = parts.iter().find_map(|(_, part)| part.as_ref().err().map(|error| error.code));
-        let texts: Vec<_> = parts.into_iter().map(|(_, part)| part.unwrap_or_else(|error| error.to_string())).collect();
+        let first_error =
+            parts.iter().find_map(|(_, part)| part.as_ref().err().map(|error| error.code));
+        let texts: Vec<_> = parts
+            .into_iter()
+            .map(|(_, part)| part.unwrap_or_else(|error| error.to_string()))
+            .collect();
         let text = texts.join("\n\n");
         match first_error.filter(|_| failed) {
-            Some(code) => Err(deskgate_api::Error::new(code, text.split_once(": ").map_or("", |(_, rest)| rest))),
+            Some(code) => Err(deskgate_api::Error::new(
+                code,
+                text.split_once(": ").map_or("", |(_, rest)| rest),
+            )),
             None => Ok(text.into()),
         }
     }
@@ -89,7 +106,9 @@ impl Tool for FileRead {
 fn read(root: &Root, at: &Located, range: Range) -> Result<String> {
     match page::read(root, at, range)? {
         Content::Text(page) => render(&at.shown, page, range),
-        Content::Binary { size: bytes, .. } => Ok(format!("{} is a binary file of {}.", at.shown, size(bytes))),
+        Content::Binary { size: bytes, .. } => {
+            Ok(format!("{} is a binary file of {}.", at.shown, size(bytes)))
+        }
     }
 }
 
@@ -97,7 +116,11 @@ fn render(shown: &str, page: Page, range: Range) -> Result<String> {
     let total = page.total_lines.map(|total| format!(" of {total}")).unwrap_or_default();
     let mut text = match page.last {
         0 if range.line == 1 => format!("{shown} (empty"),
-        0 => bail!(InvalidArgument, "{shown} ends before line {}{total}. Use a smaller start_line.", range.line),
+        0 => bail!(
+            InvalidArgument,
+            "{shown} ends before line {}{total}. Use a smaller start_line.",
+            range.line
+        ),
         last => format!("{shown} (lines {}-{last}{total}", range.line),
     };
     page.encoding.inspect(|encoding| _ = write!(text, ", {encoding}"));
@@ -105,7 +128,9 @@ fn render(shown: &str, page: Page, range: Range) -> Result<String> {
     text.extend([")\n", &page.numbered]);
     match page.next {
         Some((line, 1)) => _ = write!(text, "[more: start_line={line}]"),
-        Some((line, column)) => _ = write!(text, "[the line goes on: start_line={line}, start_column={column}]"),
+        Some((line, column)) => {
+            _ = write!(text, "[the line goes on: start_line={line}, start_column={column}]")
+        }
         None => _ = text.pop(),
     }
     Ok(text)

@@ -20,7 +20,12 @@ pub struct FileWrite {
 }
 
 impl Tool for FileWrite {
-    const SPEC: Spec = Spec { name: "file_write", title: "Write a file", nature: Nature::Edits, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "file_write",
+        title: "Write a file",
+        nature: Nature::Edits,
+        set: ToolSet::Minimal,
+    };
     type Work = FileChange;
 
     fn summary(&self) -> String {
@@ -29,7 +34,11 @@ impl Tool for FileWrite {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<FileChange> {
         if self.path.ends_with('/') {
-            bail!(InvalidPath, "{} names a folder. Give the file's name; its folders are created.", self.path);
+            bail!(
+                InvalidPath,
+                "{} names a folder. Give the file's name; its folders are created.",
+                self.path
+            );
         }
         let (at, content) = planner.changing(&self.path)?;
         let before = match content {
@@ -40,7 +49,10 @@ impl Tool for FileWrite {
         check_hash(self.expected_sha256.as_deref(), before.as_deref(), shown)?;
         let meant = self.overwrite || self.expected_sha256.is_some();
         if !meant && before.as_ref().is_some_and(|before| !before.is_empty()) {
-            bail!(Exists, "{shown} exists. Use file_edit to change it, or set overwrite to replace all of it.");
+            bail!(
+                Exists,
+                "{shown} exists. Use file_edit to change it, or set overwrite to replace all of it."
+            );
         }
         let after = match before.as_deref().and_then(text::decode) {
             Some(text) => text.overwrite(&self.content, shown)?,

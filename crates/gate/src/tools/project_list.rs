@@ -8,7 +8,12 @@ use super::{NO_PROJECTS, prelude::*};
 pub struct ProjectList {}
 
 impl Tool for ProjectList {
-    const SPEC: Spec = Spec { name: "project_list", title: "List projects", nature: Nature::Lists, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "project_list",
+        title: "List projects",
+        nature: Nature::Lists,
+        set: ToolSet::Minimal,
+    };
     type Work = ();
 
     fn summary(&self) -> String {
@@ -21,7 +26,8 @@ impl Tool for ProjectList {
 
     fn execute((): (), run: &Execution<'_>) -> Result<Outcome> {
         let projects = run.caller.visible_projects();
-        let lines: Vec<_> = projects.map(|project| format!("{} ({} mode)", project.name, project.mode)).collect();
+        let lines: Vec<_> =
+            projects.map(|project| format!("{} ({} mode)", project.name, project.mode)).collect();
         Ok(if lines.is_empty() { NO_PROJECTS.to_owned() } else { lines.join("\n") }.into())
     }
 }

@@ -35,11 +35,17 @@ pub enum Work {
 }
 
 impl Tool for ProjectManage {
-    const SPEC: Spec = Spec { name: "project_manage", title: "Manage projects", nature: Nature::Manages, set: ToolSet::Full };
+    const SPEC: Spec = Spec {
+        name: "project_manage",
+        title: "Manage projects",
+        nature: Nature::Manages,
+        set: ToolSet::Full,
+    };
     type Work = Work;
 
     fn summary(&self) -> String {
-        let [name, new_name] = [&self.name, &self.new_name].map(|name| name.as_deref().unwrap_or_default());
+        let [name, new_name] =
+            [&self.name, &self.new_name].map(|name| name.as_deref().unwrap_or_default());
         match self.action {
             Action::Add if name.is_empty() => "Add a project".to_owned(),
             Action::Add => format!("Add a project called {name}"),
@@ -52,12 +58,22 @@ impl Tool for ProjectManage {
         let Self { action, name, new_name } = self;
         let id = || {
             let wanted = name.as_deref().unwrap_or_default();
-            let found = planner.projects().into_iter().find(|project| project.name.eq_ignore_ascii_case(wanted));
-            found.map(|project| project.id).ok_or_else(|| error!(NotFound, "Set name to a project from project_list."))
+            let found = planner
+                .projects()
+                .into_iter()
+                .find(|project| project.name.eq_ignore_ascii_case(wanted));
+            found
+                .map(|project| project.id)
+                .ok_or_else(|| error!(NotFound, "Set name to a project from project_list."))
         };
         let (work, effect) = match (action, new_name) {
-            (Action::Add, _) => (Work::Add { name: name.as_deref().map(check_name).transpose()? }, Effect::AddProject),
-            (Action::Rename, Some(name)) => (Work::Rename { id: id()?, name: check_name(&name)? }, Effect::ManageProjects),
+            (Action::Add, _) => (
+                Work::Add { name: name.as_deref().map(check_name).transpose()? },
+                Effect::AddProject,
+            ),
+            (Action::Rename, Some(name)) => {
+                (Work::Rename { id: id()?, name: check_name(&name)? }, Effect::ManageProjects)
+            }
             (Action::Rename, None) => bail!(InvalidArgument, "rename needs new_name."),
             (Action::Remove, _) => (Work::Remove { id: id()? }, Effect::ManageProjects),
         };
@@ -68,19 +84,30 @@ impl Tool for ProjectManage {
         let core = run.core;
         let text = match work {
             Work::Add { name } => {
-                let folder = run.folder.as_ref().ok_or_else(|| error!(Denied, "The owner picked no folder."))?;
+                let folder = run
+                    .folder
+                    .as_ref()
+                    .ok_or_else(|| error!(Denied, "The owner picked no folder."))?;
                 let project = projects::add(core, folder, name, None)?;
                 if let Some(seen) = &run.caller.client().projects {
                     let projects = Some([seen, &[project.id][..]].concat());
-                    core.configure(|_| core.store.put_client(&Client { projects, ..run.caller.client().clone() }, None))?;
+                    core.configure(|_| {
+                        core.store
+                            .put_client(&Client { projects, ..run.caller.client().clone() }, None)
+                    })?;
                 }
                 format!("Added {} in {} mode. Call project_open.", project.name, project.mode)
             }
             Work::Rename { id, name } => {
-                let project = projects::set(core, &id, ProjectChange { name: Some(name), ..Default::default() })?;
+                let project = projects::set(
+                    core,
+                    &id,
+                    ProjectChange { name: Some(name), ..Default::default() },
+                )?;
                 format!("The project is called {} now.", project.name)
             }
-            Work::Remove { id } => projects::remove(core, &id).map(|()| "Removed. Its files are untouched.".to_owned())?,
+            Work::Remove { id } => projects::remove(core, &id)
+                .map(|()| "Removed. Its files are untouched.".to_owned())?,
         };
         Ok(text.into())
     }

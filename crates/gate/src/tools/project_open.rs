@@ -10,7 +10,12 @@ use crate::overview;
 pub struct ProjectOpen {}
 
 impl Tool for ProjectOpen {
-    const SPEC: Spec = Spec { name: "project_open", title: "Open a project", nature: Nature::Reads, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "project_open",
+        title: "Open a project",
+        nature: Nature::Reads,
+        set: ToolSet::Minimal,
+    };
     type Work = ();
 
     fn summary(&self) -> String {

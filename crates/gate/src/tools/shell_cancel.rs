@@ -11,7 +11,12 @@ pub struct ShellCancel {
 }
 
 impl Tool for ShellCancel {
-    const SPEC: Spec = Spec { name: "shell_cancel", title: "Cancel a job", nature: Nature::Stops, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "shell_cancel",
+        title: "Cancel a job",
+        nature: Nature::Stops,
+        set: ToolSet::Minimal,
+    };
     type Work = String;
 
     fn summary(&self) -> String {

@@ -13,7 +13,12 @@ pub struct ShellStatus {
 }
 
 impl Tool for ShellStatus {
-    const SPEC: Spec = Spec { name: "shell_status", title: "Follow a job", nature: Nature::Follows, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "shell_status",
+        title: "Follow a job",
+        nature: Nature::Follows,
+        set: ToolSet::Minimal,
+    };
     type Work = Self;
 
     fn summary(&self) -> String {

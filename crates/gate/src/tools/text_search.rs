@@ -38,7 +38,12 @@ pub struct TextSearch {
 }
 
 impl Tool for TextSearch {
-    const SPEC: Spec = Spec { name: "text_search", title: "Search text", nature: Nature::Reads, set: ToolSet::Minimal };
+    const SPEC: Spec = Spec {
+        name: "text_search",
+        title: "Search text",
+        nature: Nature::Reads,
+        set: ToolSet::Minimal,
+    };
     type Work = (Located, Self);
 
     fn summary(&self) -> String {
@@ -51,26 +56,43 @@ impl Tool for TextSearch {
     }
 
     fn execute((at, call): Self::Work, run: &Execution<'_>) -> Result<Outcome> {
-        let query = Query::new(&call.query, call.regex, call.case_sensitive, call.context.min(MOST_CONTEXT))?;
+        let query = Query::new(
+            &call.query,
+            call.regex,
+            call.case_sensitive,
+            call.context.min(MOST_CONTEXT),
+        )?;
         let from = call.cursor.as_deref().map(parse_cursor).transpose()?;
         let project = run.root()?;
         project.metadata(&at.place).map_err(|error| project.explain(&at, &error))?;
         let (root, start) = project.around(&at)?;
         let filter = Filter::new(call.glob.as_deref(), &start)?;
-        let base = if matches!(at.place, Place::Outside(_)) { root.path().to_string_lossy() } else { "".into() };
+        let base = if matches!(at.place, Place::Outside(_)) {
+            root.path().to_string_lossy()
+        } else {
+            "".into()
+        };
         // A secret file that was named as the path has been through the owner.
         let is_secret = |path: &str| path != start && guard::is_secret(&format!("{base}/{path}"));
 
         let entries = walk(&root, &start, None);
-        let files = entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
-        let remaining = files.filter(|path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge()));
-        let paths: Vec<_> = remaining.filter(|path| filter.admits(path) && !is_secret(path)).collect();
+        let files =
+            entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
+        let remaining = files
+            .filter(|path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge()));
+        let paths: Vec<_> =
+            remaining.filter(|path| filter.admits(path) && !is_secret(path)).collect();
         let limit = call.max_results.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS);
         let found = search(&root, &paths, &query, from.as_ref(), limit + 1);
 
         let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
-            let looks_like_regex = !call.regex && ["|", ".*", "\\"].iter().any(|part| call.query.contains(part));
-            let hint = if looks_like_regex { " The query was taken literally; set regex for a pattern." } else { "" };
+            let looks_like_regex =
+                !call.regex && ["|", ".*", "\\"].iter().any(|part| call.query.contains(part));
+            let hint = if looks_like_regex {
+                " The query was taken literally; set regex for a pattern."
+            } else {
+                ""
+            };
             format!("No matches in {}.{hint}", count(paths.len(), "file"))
         });
         if found.unreadable > 0 {
@@ -81,8 +103,15 @@ impl Tool for TextSearch {
 }
 
 fn parse_cursor(text: &str) -> Result<Cursor> {
-    let parsed = text.rsplit_once(':').and_then(|(path, line)| Some(Cursor { path: path.to_owned(), line: line.parse().ok()? }));
-    parsed.ok_or_else(|| error!(InvalidArgument, "cursor is not one that text_search gave. Copy it, or leave it out."))
+    let parsed = text
+        .rsplit_once(':')
+        .and_then(|(path, line)| Some(Cursor { path: path.to_owned(), line: line.parse().ok()? }));
+    parsed.ok_or_else(|| {
+        error!(
+            InvalidArgument,
+            "cursor is not one that text_search gave. Copy it, or leave it out."
+        )
+    })
 }
 
 /// `None` when nothing matched.
@@ -102,14 +131,22 @@ fn render(found: &Found, limit: usize, with_context: bool) -> Option<String> {
             } else if with_context && previous != Some(line.number - 1) {
                 body += "\n--";
             }
-            _ = write!(body, "\n{}{}{}", line.number, if line.is_match { ':' } else { '-' }, line.text);
+            _ = write!(
+                body,
+                "\n{}{}{}",
+                line.number,
+                if line.is_match { ':' } else { '-' },
+                line.text
+            );
             matches += usize::from(line.is_match);
             previous = Some(line.number);
         }
     }
     let heading = format!("{} in {}", count(matches, "match"), count(files, "file"));
     match cut {
-        Some(cursor) => Some(format!("First {heading}{body}\n[cut: narrow the search, or repeat it with cursor={cursor:?}]")),
+        Some(cursor) => Some(format!(
+            "First {heading}{body}\n[cut: narrow the search, or repeat it with cursor={cursor:?}]"
+        )),
         None => (matches > 0).then(|| heading + &body),
     }
 }

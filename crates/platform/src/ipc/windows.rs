@@ -3,15 +3,12 @@
 //! Pipe names are shared by all users, so each start picks a random one and leaves it in the data
 //! folder. Nobody else can take the name first.
 
-use std::{fs, io, path::PathBuf};
+use std::{fs, io, path::PathBuf, sync::Arc};
 
 use interprocess::{
     local_socket::{
         self, GenericNamespaced, ListenerOptions, ToNsName,
-        traits::{
-            Stream as _, StreamCommon as _,
-            tokio::{Listener as _, Stream as _},
-        },
+        traits::{Stream as _, StreamCommon as _, tokio::Listener as _},
     },
     os::windows::{local_socket::ListenerOptionsExt, security_descriptor::SecurityDescriptor},
 };
@@ -19,10 +16,14 @@ use interprocess::{
 use super::{Channel, Connection};
 use crate::{DataDir, random_id};
 
-pub type Reader = local_socket::RecvHalf;
-pub type Writer = local_socket::SendHalf;
-pub type AsyncReader = local_socket::tokio::RecvHalf;
-pub type AsyncWriter = local_socket::tokio::SendHalf;
+pub type Reader = Pipe;
+pub type Writer = Pipe;
+pub type AsyncReader = tokio::io::ReadHalf<local_socket::tokio::Stream>;
+pub type AsyncWriter = tokio::io::WriteHalf<local_socket::tokio::Stream>;
+
+/// One thread can read it while another writes.
+#[derive(Clone)]
+pub struct Pipe(Arc<local_socket::Stream>);
 
 pub struct Listener {
     pipe: local_socket::tokio::Listener,
@@ -45,7 +46,7 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<Connection> {
         let stream = self.pipe.accept().await?;
         let pid = stream.peer_creds().ok().and_then(|peer| peer.pid());
-        let (reader, writer) = stream.split();
+        let (reader, writer) = tokio::io::split(stream);
         Ok(Connection { reader, writer, pid })
     }
 }
@@ -58,9 +59,27 @@ impl Drop for Listener {
 
 pub fn connect(data: &DataDir, channel: Channel) -> io::Result<(Reader, Writer)> {
     let name = fs::read_to_string(name_file(data, channel))?;
-    Ok(local_socket::Stream::connect(name.to_ns_name::<GenericNamespaced>()?)?.split())
+    let pipe =
+        Pipe(Arc::new(local_socket::Stream::connect(name.to_ns_name::<GenericNamespaced>()?)?));
+    Ok((pipe.clone(), pipe))
 }
 
 fn name_file(data: &DataDir, channel: Channel) -> PathBuf {
     data.join(&format!("{}.pipe", channel.name()))
+}
+
+impl io::Read for Pipe {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&*self.0).read(buffer)
+    }
+}
+
+impl io::Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self.0).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

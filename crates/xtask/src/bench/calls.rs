@@ -1,0 +1,167 @@
+//! The rows for single calls.
+
+use std::{fs, time::Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{
+    client::Client,
+    corpus,
+    stage::{Deskgate, Stage, scratch},
+    table::{Figure, Table, median},
+};
+use crate::shell::{command, output};
+
+const RUNS: usize = 1000;
+const READ: &str = "django/db/models/query.py";
+const EDITED: &str = "django/utils/text.py";
+
+/// The median time of a call whose reply has to hold `expected`.
+pub fn time(
+    client: &mut Client,
+    runs: usize,
+    tool: &str,
+    arguments: Value,
+    expected: &str,
+) -> Result<Figure> {
+    median(runs, |_| {
+        let answer = client.call(tool, arguments.clone())?;
+        ensure!(answer.text.contains(expected), "{tool} gave a wrong answer: {}", answer.text);
+        Ok(answer.time)
+    })
+}
+
+pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
+    let django = corpus::django()?;
+    let text: String =
+        fs::read_to_string(django.join(READ))?.split_inclusive('\n').take(200).collect();
+    let numbered: String =
+        text.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
+    let arguments = json!({"path": django.join(READ), "head": 200});
+    let theirs = time(
+        &mut stage.filesystem_server(&django)?,
+        RUNS,
+        "read_text_file",
+        arguments,
+        text.trim_end(),
+    )?;
+
+    let deskgate = Deskgate::new(&django, "ask")?;
+    let arguments = json!({"path": READ, "max_lines": 200});
+    for (transport, mut client) in deskgate.clients()? {
+        let ours = time(&mut client, RUNS, "file_read", arguments.clone(), &numbered)?;
+        table.beats(
+            &format!("Read 200 lines, {transport}"),
+            ours,
+            "filesystem server",
+            theirs,
+            Some(2.0),
+        );
+    }
+    let whole_process = median(100, |_| {
+        let start = Instant::now();
+        let reply = output(deskgate.command("deskgate").args([
+            "call",
+            "file_read",
+            &arguments.to_string(),
+        ]))?;
+        ensure!(reply.contains(&numbered), "the CLI gave a wrong answer: {reply}");
+        Ok(start.elapsed())
+    })?;
+    table.within(
+        "Read 200 lines, CLI, whole process",
+        whole_process,
+        "filesystem server, already running",
+        theirs,
+        None,
+    );
+    let kilobytes = |text: &str| Figure(text.len() as f64 / 1000.0, "kB");
+    let reply = deskgate.stdio()?.call("file_read", arguments)?.text;
+    table.within(
+        "Bytes for a 200-line read",
+        kilobytes(&reply),
+        "the text itself",
+        kilobytes(&text),
+        Some(kilobytes(&text).0 * 1.15),
+    );
+    Ok(())
+}
+
+/// The goal leaves out disk flushes, which the peer does not make. In memory they cost nothing.
+pub fn edit(stage: &Stage, table: &mut Table) -> Result<()> {
+    let original = fs::read_to_string(corpus::django()?.join(EDITED))?;
+    let in_memory: fn() -> Result<_> = || Ok(tempfile::tempdir_in("/dev/shm")?);
+    for (medium, folder, goal) in
+        [("no flushes", in_memory, Some(2.0)), ("flushed to disk", scratch, None)]
+    {
+        let project = folder()?;
+        let file = project.path().join("text.py");
+        let measure = |client: &mut Client, tool: &str, arguments: &dyn Fn(&str, &str) -> Value| {
+            let name = |run: usize| format!("def slugify{run}(");
+            fs::write(&file, original.replace("def slugify(", &name(0)))?;
+            median(RUNS, |run| {
+                let answer = client.call(tool, arguments(&name(run), &name(run + 1)))?;
+                ensure!(
+                    fs::read_to_string(&file)? == original.replace("def slugify(", &name(run + 1)),
+                    "{tool} went wrong"
+                );
+                Ok(answer.time)
+            })
+        };
+        let mut peer = stage.filesystem_server(project.path())?;
+        let theirs = measure(
+            &mut peer,
+            "edit_file",
+            &|old, new| json!({"path": file, "edits": [{"oldText": old, "newText": new}]}),
+        )?;
+        let deskgate = Deskgate::in_folder(folder()?, project.path(), "edit")?;
+        for (transport, mut client) in deskgate.clients()? {
+            let ours = measure(
+                &mut client,
+                "file_edit",
+                &|old, new| json!({"path": "text.py", "old_text": old, "new_text": new}),
+            )?;
+            table.beats(
+                &format!("Small edit, {medium}, {transport}"),
+                ours,
+                "filesystem server, which never flushes",
+                theirs,
+                goal,
+            );
+        }
+    }
+    Ok(())
+}
+
+pub fn echo(stage: &Stage, table: &mut Table) -> Result<()> {
+    let django = corpus::django()?;
+    let arguments =
+        json!({"command": "echo $((6 * 7))!", "timeout_ms": 5000, "shell": "/bin/bash"});
+    let theirs =
+        time(&mut stage.desktop_commander(&django)?, 200, "start_process", arguments, "42!")?;
+    let deskgate = Deskgate::new(&django, "full")?;
+    let mut last = theirs;
+    for (transport, mut client) in deskgate.clients()? {
+        last = time(
+            &mut client,
+            RUNS / 2,
+            "execute_shell",
+            json!({"command": "echo $((6 * 7))!"}),
+            "42!",
+        )?;
+        table.beats(
+            &format!("`echo`, unconfined, {transport}"),
+            last,
+            "Desktop Commander",
+            theirs,
+            Some(2.3),
+        );
+    }
+    let bash = median(200, |_| {
+        let start = Instant::now();
+        output(command("/bin/bash -c").arg("echo 42")).map(|_| start.elapsed())
+    })?;
+    table.within("`echo`, unconfined, HTTP", last, "bash alone", bash, None);
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! The rows for starting and for standing idle.
+
+use std::{
+    fs,
+    process::{Command, Stdio},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{
+    stage::{Deskgate, Stage, release},
+    table::{Figure, Table, median},
+};
+use crate::shell::{command, output, root};
+
+const SETTLING: Duration = Duration::from_secs(3);
+
+pub fn launch(stage: &Stage, table: &mut Table) -> Result<()> {
+    let deskgate = Deskgate::new(&root(), "ask")?;
+    let ours = median(20, |_| {
+        deskgate.cli(&["stop"])?;
+        let start = Instant::now();
+        deskgate.stdio().map(|_client| start.elapsed())
+    })?;
+    let theirs = median(20, |_| {
+        let start = Instant::now();
+        stage.filesystem_server(&root()).map(|_client| start.elapsed())
+    })?;
+    table.beats(
+        "Launch to tool list, no server running",
+        ours,
+        "filesystem server",
+        theirs,
+        Some(5.0),
+    );
+    Ok(())
+}
+
+pub fn console_memory(stage: &Stage, table: &mut Table) -> Result<()> {
+    let deskgate = Deskgate::new(&root(), "ask")?;
+    let mut client = deskgate.stdio()?;
+    client.call("project_open", json!({}))?;
+    client.call("text_search", json!({"query": "fn main"}))?;
+    client.call("file_read", json!({"path": "Cargo.toml"}))?;
+    let peer = stage.filesystem_server(&root())?;
+    sleep(SETTLING);
+    let ours = resident(&deskgate.cli(&["status"])?["pid"].to_string())?;
+    let theirs = resident(&peer.pid().context("no process")?.to_string())?;
+    table.within(
+        "Idle memory, console server, small project",
+        ours,
+        "filesystem server",
+        theirs,
+        Some(15.0),
+    );
+    Ok(())
+}
+
+pub fn desktop_memory(_: &Stage, table: &mut Table) -> Result<()> {
+    let deskgate = Deskgate::new(&root(), "ask")?;
+    let measure = |program: &str, arguments: &[&str]| {
+        let mut session = deskgate.configure(command("xvfb-run --auto-servernum dbus-run-session"));
+        let mut session = session
+            .arg(release(program))
+            .args(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        sleep(SETTLING * 2);
+        let pid = output(
+            Command::new("pgrep")
+                .args(["--newest", "--full"])
+                .arg(format!("^{}", release(program).display())),
+        )?;
+        let figure = resident(pid.trim());
+        output(command("kill").arg(pid.trim()))?;
+        session.wait()?;
+        figure
+    };
+    let (ours, bare) =
+        (measure("deskgate-desktop", &["--headless"])?, measure("examples/bare_tray", &[])?);
+    table.within(
+        "Idle memory, desktop program with no window",
+        ours,
+        "bare Tauri with a tray",
+        bare,
+        Some(bare.0 + 15.0),
+    );
+    Ok(())
+}
+
+fn resident(pid: &str) -> Result<Figure> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let kib = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
+    });
+    Ok(Figure(kib.context("no resident size")? / 1024.0, "MiB"))
+}

@@ -1,0 +1,55 @@
+//! Rules for the workspace as a whole.
+
+use std::{path::Path, process::Command};
+
+use serde_json::Value;
+
+/// Each crate, and the only crates of the workspace that it may depend on.
+const MAY_KNOW: &[(&str, &[&str])] = &[
+    ("api", &[]),
+    ("platform", &[]),
+    ("policy", &["api"]),
+    ("store", &["api", "platform"]),
+    ("files", &["api", "platform"]),
+    ("shell", &["api", "platform"]),
+    ("index", &["api", "platform", "files"]),
+    ("changes", &["api", "platform", "files", "index"]),
+    ("gate", &["api", "platform", "policy", "store", "files", "shell", "index", "changes"]),
+    ("server", &["api", "platform", "store", "gate"]),
+    ("deskgate", &["api", "platform", "server"]),
+    ("desktop", &["api", "platform", "server"]),
+    ("ui", &["api"]),
+    ("xtask", &[]),
+];
+
+/// Libraries that only one crate may use.
+const CONFINED: &[(&str, &str)] =
+    &[("rmcp", "server"), ("axum", "server"), ("tauri", "desktop"), ("rusqlite", "store")];
+
+fn stdout(program: &str, arguments: &[&str]) -> String {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let output =
+        Command::new(program).args(arguments).current_dir(root).output().expect("it starts");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+fn dependencies_point_one_way() {
+    let metadata: Value = serde_json::from_str(&stdout(
+        env!("CARGO"),
+        &["metadata", "--no-deps", "--format-version=1"],
+    ))
+    .unwrap();
+    let packages = metadata["packages"].as_array().unwrap();
+    assert_eq!(packages.len(), MAY_KNOW.len());
+    for package in packages {
+        let name = package["name"].as_str().unwrap().trim_start_matches("deskgate-");
+        let (_, allowed) = MAY_KNOW.iter().find(|(known, _)| *known == name).unwrap();
+        for dependency in package["dependencies"].as_array().unwrap() {
+            let used = dependency["name"].as_str().unwrap();
+            let known = used.strip_prefix("deskgate-").is_none_or(|used| allowed.contains(&used));
+            let confined = CONFINED.iter().any(|(library, user)| *library == used && *user != name);
+            assert!(known && !confined, "{name} must not depend on {used}");
+        }
+    }
+}

@@ -1,0 +1,267 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { idIn, isAlive, program, until, World } from "./support/world.mjs";
+
+const append = { command: "echo x >> count" };
+
+test("each mode runs, asks or refuses as documented, with one tool list", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  const tools = await client.listTools();
+  const modes = { "read-only": "ynnn", handoff: "ynyn", ask: "y???", edit: "yyy?", project: "yyy?", full: "yyyy" };
+  for (const [mode, expected] of Object.entries(modes)) {
+    await world.cli("project", "set", "app", "--mode", mode);
+    let verdicts = "";
+    for (const [name, args] of [
+      ["directory_list", {}],
+      ["file_write", { path: mode, content: "" }],
+      ["file_write", { path: `.ai-bridge/${mode}`, content: "" }],
+      ["execute_shell", { command: `echo ${mode}` }],
+    ]) {
+      const text = await client.call(name, { ...args, wait_seconds: 0 });
+      verdicts += text.startsWith("refused") ? "n" : text.startsWith("pending") ? "?" : "y";
+      if (text.startsWith("pending")) await world.cli("deny", idIn(text));
+    }
+    assert.equal(verdicts, expected, mode);
+    assert.equal(world.exists(mode), expected[1] === "y");
+    assert.deepEqual(await client.listTools(), tools);
+  }
+});
+
+test("a client's own limits hold in full mode", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  await world.serve();
+  const write = (client) => client.call("file_write", { path: "a", content: "", project: "app" });
+  for (const reader of [await world.http("reader", ["--read-only"]), await world.stdio(["--read-only"])]) {
+    assert.match(await write(reader), /^refused/);
+    assert.match(await reader.call("execute_shell", append), /^refused/);
+    assert.match(await reader.call("project_list"), /^app/);
+  }
+  const client = await world.http();
+  assert.match(await write(client), /^Created/);
+  await world.cli("client", "set", "web", "--projects");
+  assert.match(await write(client), /^not_found/);
+  assert.match(await client.call("project_manage", { action: "add" }), /^refused/);
+});
+
+test("a call cannot approve itself", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  assert.match(await client.call("execute_shell", { ...append, approved: true }), /^invalid_argument.*approved/);
+  assert.deepEqual(await world.cli("approvals"), []);
+  assert.ok(!world.exists("count"));
+});
+
+test("a repeat joins the waiting call, and the work runs once", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  const ids = await Promise.all([1, 2, 3, 4].map((n) => client.ask("execute_shell", { ...append, purpose: `${n}` })));
+  assert.equal(new Set(ids).size, 1);
+  const approvals = await Promise.all([world.run("approve", ids[0]), world.run("approve", ids[0])]);
+  assert.deepEqual(approvals.map(({ code }) => code).sort(), [0, 1]);
+  assert.match(await client.call("execute_shell", append), /^exit 0.*Nothing ran twice/s);
+  assert.equal(world.read("count"), "x\n");
+  assert.notEqual(await client.ask("execute_shell", append), ids[0]);
+});
+
+test("a call whose reply was lost is joined, until the client edits the project", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  await world.serve();
+  const client = await world.http();
+  const call = { command: "echo x >> count; until [ -e go ]; do sleep 0.02; done; rm go; echo ok" };
+  const lose = async () => {
+    const id = idIn(await client.call("execute_shell", { ...call, wait_seconds: 0 }));
+    world.write({ go: "" });
+    await until(() => !world.exists("go"));
+    return id;
+  };
+  const first = await lose();
+  assert.equal(idIn(await client.call("execute_shell", call)), first);
+  assert.equal(world.read("count"), "x\n");
+  const second = await lose();
+  await client.call("file_write", { path: "a", content: "a" });
+  assert.notEqual(await lose(), second);
+  assert.equal(world.read("count"), "x\nx\nx\n");
+});
+
+test("an idempotency key gives the first result, even after a restart", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const client = await world.stdio();
+  const call = { ...append, idempotency_key: "k" };
+  const first = await client.call("execute_shell", call);
+  assert.equal(await client.call("execute_shell", call), first);
+  await world.cli("stop");
+  assert.equal(idIn(await client.call("execute_shell", call)), idIn(first));
+  assert.match(await client.call("execute_shell", { command: "ls", idempotency_key: "k" }), /^conflict/);
+  assert.equal(world.read("count"), "x\n");
+  await client.call("execute_shell", { ...append, idempotency_key: "other" });
+  assert.equal(world.read("count"), "x\nx\n");
+});
+
+test("a waiting request survives a crash, and can be approved with no server running", async (t) => {
+  const world = await World.create(t, { files: { a: "old\n" } });
+  const client = await world.stdio();
+  const id = await client.ask("file_edit", { path: "a", old_text: "old", new_text: "new" });
+  const card = await world.card();
+  await world.crash();
+  assert.deepEqual(await world.cli("approvals"), [card]);
+  await world.cli("approve", id);
+  assert.equal(world.read("a"), "new\n");
+  await world.crash();
+  assert.match(await client.call("action_status", { id }), /^Edited a/);
+});
+
+test("work that a crash cut off is reported, ended and never rerun", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const client = await world.stdio();
+  const call = { command: "echo $$ >> pids; sleep 100" };
+  const waiting = assert.rejects(client.call("execute_shell", call), /stopped during this call/);
+  await until(() => world.exists("pids") && world.read("pids"));
+  const pids = world.read("pids");
+  process.kill((await world.cli("status")).pid, "SIGKILL");
+  await waiting;
+  await until(() => !isAlive(Number(pids)));
+  assert.match(await client.call("execute_shell", call), /^interrupted/);
+  assert.equal(world.read("pids"), pids);
+});
+
+test("what changed after the card was shown does not run", async (t) => {
+  const world = await World.create(t, { files: { a: "old\n", "sub/b": "old\n", "../other/b": "old\n" } });
+  const client = await world.stdio();
+  const edit = (path) => client.ask("file_edit", { path, old_text: "old", new_text: "new" });
+  const ids = [await edit("a"), await edit("sub/b"), await client.ask("file_write", { path: "c", content: "new" })];
+  world.write({ a: "old\nthe owner's line\n", c: "the owner's file" });
+  fs.rmSync(world.path("sub"), { recursive: true });
+  fs.symlinkSync("../other", world.path("sub"));
+  for (const id of ids) {
+    await world.cli("approve", id);
+    assert.match(await client.call("action_status", { id }), /^(stale|io|not_found):/);
+  }
+  assert.deepEqual(["a", "c", "../other/b"].map((name) => world.read(name)), ["old\nthe owner's line\n", "the owner's file", "old\n"]);
+  assert.deepEqual(fs.readdirSync(world.project).sort(), ["a", "c", "sub"]);
+});
+
+test("an unanswered request expires as denied", async (t) => {
+  const world = await World.create(t);
+  await world.cli("settings", "set", "approval_seconds", "1");
+  assert.match(await (await world.stdio()).call("execute_shell", append), /^expired/);
+  assert.deepEqual(await world.cli("approvals"), []);
+  assert.ok(!world.exists("count"));
+});
+
+test("tightening the mode, pausing or revoking settles what waits", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  for (const [change, back] of [
+    [["project", "set", "app", "--commands", "off"], ["project", "set", "app", "--commands", "sandbox"]],
+    [["pause"], ["resume"]],
+  ]) {
+    const id = await client.ask("execute_shell", append);
+    await world.cli(...change);
+    assert.match(await client.call("execute_shell", { command: "ls" }), /^refused/);
+    await world.cli(...back);
+    assert.match(await client.call("action_status", { id }), /^refused/);
+  }
+  const waiting = client.call("execute_shell", append);
+  await world.card();
+  await world.cli("client", "revoke", "local");
+  assert.match(await waiting, /^unauthorized/);
+  await assert.rejects(world.stdio(), /revoked/);
+  assert.ok(!world.exists("count"));
+});
+
+test("grants cover their client and target, and are revoked one by one", async (t) => {
+  const world = await World.create(t);
+  const [client, other] = [await world.stdio(), await world.stdio(["--client", "other"])];
+  const write = (path) => ["file_write", { path, content: "" }];
+  const [first, sibling] = [await client.ask(...write("src/a")), await client.ask(...write("src/b"))];
+  await world.cli("approve", first, "--hour");
+  assert.match(await client.call("action_status", { id: sibling }), /^Created/);
+  await other.ask(...write("src/c"));
+  await world.cli("approve", await client.ask(...write("docs/a")), "--always");
+  const [hour, always] = await world.cli("grants");
+  assert.deepEqual([hour.expires_at > Date.now(), always.expires_at], [true, null]);
+  await world.cli("grants", "revoke", hour.id);
+  await world.cli("stop");
+  assert.match(await client.call(...write("docs/b")), /^Created/);
+  await world.cli("approve", await client.ask(...write("src/d")), "--all-edits");
+  assert.match(await client.call(...write("anywhere")), /^Created/);
+  assert.equal((await world.run("approve", await client.ask(...write("docs/.envrc")), "--always")).code, 1);
+});
+
+test("an id belongs to the client that made it", async (t) => {
+  const world = await World.create(t);
+  const [client, other] = [await world.stdio(), await world.stdio(["--client", "other"])];
+  const id = await client.ask("execute_shell", append);
+  for (const tool of ["action_status", "shell_status", "shell_cancel"]) {
+    assert.match(await other.call(tool, { id }), /^not_found/);
+  }
+  assert.match(await client.call("shell_cancel", { id }), /^Withdrew/);
+  assert.deepEqual(await world.cli("approvals"), []);
+});
+
+test("a client's queue is bounded", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  for (let n = 0; n < 200; n++) await client.ask("execute_shell", { command: `echo ${n}` });
+  assert.match(await client.call("execute_shell", append), /^busy/);
+  await (await world.stdio(["--client", "other"])).ask("execute_shell", append);
+});
+
+test("projects are managed only by the owner, who picks the folder", async (t) => {
+  const world = await World.create(t, { mode: "full", files: { "../second/a": "" } });
+  const client = await world.stdio(["--tools", "full"]);
+  const manage = async (args, ...flags) => {
+    const id = await client.ask("project_manage", args);
+    assert.equal((await world.run("approve", id, "--always")).code, 1);
+    await world.cli("approve", id, ...flags);
+    await client.call("action_status", { id });
+    return client.call("project_list");
+  };
+  assert.equal(await manage({ action: "add", name: "b" }, "--folder", "second"), "app (full mode)\nb (ask mode)");
+  assert.match(await client.call("directory_list"), /^invalid_argument.*app, b/);
+  assert.equal(await (await world.stdio([], { cwd: world.path("../second") })).call("directory_list"), "a");
+  assert.match(await manage({ action: "rename", name: "b", new_name: "c" }), /^c /m);
+  assert.equal(await manage({ action: "remove", name: "c" }), "app (full mode)");
+  assert.ok(world.exists("../second/a"));
+});
+
+test("a job cannot use the CLI to approve a request, and the owner can", async (t) => {
+  const world = await World.create(t, { mode: "full", files: { ".env": "KEY=1" } });
+  const client = await world.stdio();
+  const id = await client.ask("file_read", { path: ".env" });
+  const approve = `DESKGATE_HOME='${world.data}' '${program("deskgate")}' approve ${id}`;
+  for (const command of [approve, `env -i ${approve}`, `(setsid sh -c "sleep 0.2; ${approve}" &) | cat`]) {
+    assert.match(await client.call("execute_shell", { command }), /cannot control Deskgate/);
+  }
+  await world.cli("approve", id);
+  assert.match(await client.call("action_status", { id }), /KEY=1/);
+});
+
+test("the activity log has every call and decision", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  await client.call("file_read", { path: "missing" });
+  await client.call("file_read", { nonsense: 1 });
+  await world.cli("deny", await client.ask("execute_shell", append));
+  await world.cli("stop");
+  const log = (await world.cli("activity")).map(({ actor, event, outcome }) => `${actor} ${event} ${outcome}`);
+  assert.deepEqual(log.reverse(), [
+    "owner project add ok",
+    "local file_read not_found",
+    "local file_read invalid_argument",
+    "local execute_shell pending",
+    "owner execute_shell denied",
+  ]);
+});
+
+test("a server on a terminal asks there", async (t) => {
+  const world = await World.create(t);
+  const terminal = world.spawn(["-qfc", `${program("deskgate")} serve`, "/dev/null"], ["script"]);
+  await world.running();
+  const reply = (await world.stdio()).call("execute_shell", append);
+  await until(() => terminal.output.includes("│ echo x >> count"));
+  await until(() => terminal.stdin.write("y\n") && world.exists("count"));
+  assert.match(await reply, /^exit 0/);
+});

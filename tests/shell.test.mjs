@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { idIn, isAlive, until, World } from "./support/world.mjs";
+
+async function start(t, options) {
+  const world = await World.create(t, { mode: "full", ...options });
+  const client = await world.stdio();
+  return { world, client, sh: (command, args) => client.call("execute_shell", { command, ...args }) };
+}
+
+/** The processes whose command line holds `word`. */
+async function processesWith(world, word) {
+  const search = world.spawn(["-f", word], ["pgrep"]);
+  await new Promise((resolve) => search.on("close", resolve));
+  return search.output.split("\n").filter((pid) => pid && isAlive(pid));
+}
+
+test("a command gets its folder and input, and no credentials or MCP traffic", async (t) => {
+  const { sh } = await start(t, { files: { "sub/a": "" }, env: { SERVICE_TOKEN: "t", PLAIN: "p" } });
+  const stdin = 'say "hi" `x` $x\nsecond 中';
+  assert.equal((await sh("cat", { stdin })).replace(/^.*\n/, ""), stdin);
+  assert.match(await sh("cat; ls; echo err >&2; exit 3", { cwd: "sub" }), /^exit 3 \(job_\w+, bash, .*\)\na\nerr$/);
+  assert.match(await sh('echo "$PLAIN,$SERVICE_TOKEN,$DESKGATE_HOME"'), /\np,,$/);
+});
+
+for (const how of ["timeout", "cancel", "stop", "revoke"]) {
+  test(`the whole process tree ends on ${how}`, async (t) => {
+    const { world, client, sh } = await start(t);
+    const nap = `sleep 300.${process.pid}${how.length}`;
+    const command = `trap '' TERM; ${nap} & env -i ${nap} & (setsid ${nap} &); wait`;
+    const id = idIn(await sh(command, { wait_seconds: 0, timeout_seconds: how === "timeout" ? 3 : 100 }));
+    await until(async () => (await processesWith(world, `^${nap}`)).length === 3);
+    if (how === "timeout") assert.match(await client.call("shell_status", { id }), /^timeout/);
+    if (how === "cancel") assert.match(await client.call("shell_cancel", { id }), /^cancelled/);
+    if (how === "stop") await world.cli("stop");
+    if (how === "revoke") await world.cli("client", "revoke", "local");
+    await until(async () => (await processesWith(world, nap)).length === 0);
+    if (how === "stop") assert.match(await client.call("shell_status", { id }), /^interrupted/);
+  });
+}
+
+test("a background child does not hold up the reply, and can be cancelled", async (t) => {
+  const { client, sh } = await start(t);
+  const reply = await sh("sleep 300 & echo $!");
+  assert.match(reply, /^exit 0 .*background/);
+  const pid = reply.split("\n")[1];
+  assert.ok(isAlive(pid));
+  await client.call("shell_cancel", { id: idIn(reply) });
+  await until(() => !isAlive(pid));
+});
+
+test("a job outlives its connection, blocks no other call and is followed by cursor", async (t) => {
+  const { world, client, sh } = await start(t);
+  const id = idIn(await sh("echo one; until [ -e go ]; do sleep 0.02; done; echo two", { wait_seconds: 0 }));
+  assert.match(await client.call("shell_status", { id, cursor: 0 }), /^running .*cursor=4.*\none$/);
+  assert.equal(await client.call("directory_list"), "No entries.");
+  await client.close();
+  world.write({ go: "" });
+  const again = await world.stdio();
+  assert.match(await again.call("shell_status", { id }), /^exit 0 .*\none\ntwo$/);
+  await world.cli("stop");
+  assert.match(await again.call("shell_status", { id, cursor: 4 }), /^exit 0 .*\ntwo$/);
+});
+
+test("large output gives its start, its end and a cursor for all between", async (t) => {
+  const { world, client, sh } = await start(t);
+  const reply = await sh("seq 1 100000; echo done > fin.txt");
+  assert.match(reply, /^exit 0 .*\n1\n2\n[\d\n]*\[about \d+ bytes left out.*\n[\d\n]*\n100000$/);
+  assert.ok(world.exists("fin.txt"));
+  const numbers = [];
+  for (let cursor = 0; !Number.isNaN(cursor); ) {
+    const page = await client.call("shell_status", { id: idIn(reply), cursor });
+    numbers.push(...page.match(/^\d+$/gm));
+    cursor = Number(page.match(/cursor=(\d+)/)?.[1]);
+  }
+  assert.ok(numbers.length === 100000 && numbers.every((number, index) => Number(number) === index + 1));
+});
+
+test("a client's running jobs are bounded", async (t) => {
+  const { client, sh } = await start(t);
+  const ids = [];
+  for (let n = 0; n < 64; n++) ids.push(idIn(await sh(`exec sleep 100.${n}`, { wait_seconds: 0 })));
+  assert.match(await sh("echo more"), /^busy/);
+  await client.call("shell_cancel", { id: ids[0] });
+  assert.match(await sh("echo more"), /^exit 0/);
+});

@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { byCli, files, mainJob } from "./support/main-job.mjs";
+import { startWine, stopWine, wine } from "./support/wine.mjs";
+import { idIn, World } from "./support/world.mjs";
+
+before(startWine);
+after(stopWine);
+
+for (const transport of ["http", "stdio"]) {
+  test(`the Windows program does the main job over ${transport}`, async (t) => {
+    // Wine has no Node, so the project's test is a batch file that looks for the mended line.
+    const check = '@for /f "tokens=6" %%a in (src\\cart.js) do @if "%%a"=="+" (echo cart is right& exit /b 0)\r\n@exit /b 1\r\n';
+    const world = await World.create(t, { files: { ...files, "check.cmd": check }, system: wine });
+    world.commit();
+    if (transport === "http") await world.serve();
+    await mainJob(world, await world[transport](), byCli(world), "check.cmd");
+  });
+}
+
+test("Windows' own path forms are refused, and plain ones work", async (t) => {
+  const world = await World.create(t, { files: { "src/a.txt": "a", ".env": "KEY=1" }, mode: "edit", system: wine });
+  const client = await world.stdio();
+  for (const path of ["nul", "con.txt", "a.txt:stream", ".git./config", "GIT~1/config", "\\\\?\\C:\\a", "C:a"]) {
+    assert.match(await client.call("file_write", { path, content: "x" }), /^invalid_path/, path);
+  }
+  assert.match(await client.call("file_read", { path: "..\\home" }), /^outside_project/);
+  await client.ask("file_read", { path: ".ENV" });
+  assert.match(await client.call("file_read", { path: "SRC\\a.txt" }), /1\ta$/);
+  assert.match(await client.call("file_write", { path: "src\\new\\café.txt", content: "x" }), /^Created src\/new/);
+  assert.equal(world.read("src/new/café.txt"), "x");
+});
+
+test("cmd gets its quotes, and a job's tree ends when it is cancelled", async (t) => {
+  const world = await World.create(t, { mode: "full", system: wine });
+  const client = await world.stdio();
+  assert.match(await client.call("execute_shell", { command: 'echo "a & b"& exit 3' }), /^exit 3 .*cmd.*\n"a & b"$/);
+  assert.match(await client.call("execute_shell", { command: "ls", shell: "bash" }), /^invalid_argument.*cmd/);
+  const endless = { command: 'cmd /c "for /l %i in (0,0,1) do @echo x"', wait_seconds: 1 };
+  const id = idIn(await client.call("execute_shell", endless));
+  assert.match(await client.call("shell_cancel", { id }), /^cancelled/);
+});
