@@ -265,3 +265,45 @@ test("a server on a terminal asks there", async (t) => {
   await until(() => terminal.stdin.write("y\n") && world.exists("count"));
   assert.match(await reply, /^exit 0/);
 });
+
+test("a retry after the client's own timeout joins the first call", async (t) => {
+  const world = await World.create(t);
+  await world.serve();
+  for (const client of [await world.http(), await world.http("new", [], { modern: true }), await world.stdio()]) {
+    world.write({ count: "" });
+    const giveUp = new AbortController();
+    const first = assert.rejects(client.call("execute_shell", append, { signal: giveUp.signal }));
+    const { id } = await world.card();
+    giveUp.abort();
+    await first;
+    await client.call("project_list");
+    await world.cli("approve", id);
+    await until(() => world.read("count"));
+    assert.match(await client.call("execute_shell", append), /^exit 0.*Nothing ran twice/s);
+    assert.equal(world.read("count"), "x\n");
+  }
+});
+
+test("waiting edits to one file all apply, unless they touch the same lines", async (t) => {
+  const world = await World.create(t, { files: { a: "one\ntwo\nthree\n" } });
+  const client = await world.stdio();
+  const edit = (old_text, new_text) => client.ask("file_edit", { path: "a", old_text, new_text });
+  const ids = [await edit("one", "1\n1.5"), await edit("three", "3"), await edit("one", "uno")];
+  await world.cli("approve", ids[0]);
+  assert.deepEqual((await world.cli("approvals")).map(({ id }) => id), [ids[1]]);
+  await world.cli("approve", ids[1]);
+  assert.equal(world.read("a"), "1\n1.5\ntwo\n3\n");
+  assert.match(await client.call("action_status", { id: ids[2] }), /^stale/);
+});
+
+test("a read-only project or connection stays so by every way round", async (t) => {
+  const world = await World.create(t, { mode: "full", files: { "vendor/a": "" } });
+  await world.cli("project", "add", world.path("vendor"), "--mode", "read-only");
+  const client = await world.stdio([], { cwd: world.project });
+  assert.match(await client.call("file_write", { path: "vendor/b", content: "" }), /^refused/);
+  assert.match(await client.call("file_write", { path: "b", content: "" }), /^Created/);
+  const id = idIn(await client.call("execute_shell", { command: "sleep 100", wait_seconds: 0 }));
+  assert.match(await (await world.stdio(["--read-only"])).call("shell_cancel", { id }), /^refused/);
+  await world.cli("project", "set", "app", "--mode", "read-only");
+  assert.match(await client.call("shell_status", { id }), /^cancelled/);
+});

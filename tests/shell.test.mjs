@@ -78,9 +78,23 @@ test("large output gives its start, its end and a cursor for all between", async
 
 test("a client's running jobs are bounded", async (t) => {
   const { client, sh } = await start(t);
-  const ids = [];
-  for (let n = 0; n < 64; n++) ids.push(idIn(await sh(`exec sleep 100.${n}`, { wait_seconds: 0 })));
-  assert.match(await sh("echo more"), /^busy/);
-  await client.call("shell_cancel", { id: ids[0] });
+  const replies = await Promise.all(Array.from({ length: 80 }, (_, n) => sh(`exec sleep 100.${n}`, { wait_seconds: 0 })));
+  const running = replies.filter((reply) => !reply.startsWith("busy"));
+  assert.equal(running.length, 64);
+  await client.call("shell_cancel", { id: idIn(running[0]) });
   assert.match(await sh("echo more"), /^exit 0/);
 });
+
+for (const how of ["timeout", "cancel", "stop", "crash"]) {
+  test(`a daemon that its job left behind ends on ${how}`, async (t) => {
+    const { world, client, sh } = await start(t);
+    const command = "setsid sh -c 'echo $$ > pid; exec sleep 300' >/dev/null 2>&1 & until [ -s pid ]; do :; done";
+    const id = idIn(await sh(command, { timeout_seconds: how === "timeout" ? 3 : 100 }));
+    const pid = world.read("pid").trim();
+    assert.ok(isAlive(pid));
+    if (how === "cancel") await client.call("shell_cancel", { id });
+    if (how === "stop") await world.cli("stop");
+    if (how === "crash") await world.crash();
+    await until(() => !isAlive(pid));
+  });
+}

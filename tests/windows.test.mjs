@@ -10,7 +10,7 @@ after(stopWine);
 for (const transport of ["http", "stdio"]) {
   test(`the Windows program does the main job over ${transport}`, async (t) => {
     // Wine has no Node, so the project's test is a batch file that looks for the mended line.
-    const check = '@for /f "tokens=6" %%a in (src\\cart.js) do @if "%%a"=="+" (echo cart is right& exit /b 0)\r\n@exit /b 1\r\n';
+    const check = '@find "sum + item" src\\cart.js >nul\r\n@if errorlevel 1 exit /b 1\r\n@echo cart is right\r\n';
     const world = await World.create(t, { files: { ...files, "check.cmd": check }, system: wine });
     world.commit();
     if (transport === "http") await world.serve();

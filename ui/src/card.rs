@@ -1,6 +1,8 @@
 //! One request, with exactly what it would do.
 
-use deskgate_api::{Approval, Change, Decision, FileDiff, OwnerRequest, Preview, SECOND, Span};
+use deskgate_api::{
+    Approval, Change, Decision, FileDiff, OwnerRequest, Preview, SECOND, Span, command_setting,
+};
 use leptos::prelude::*;
 
 use crate::{backend, state::State};
@@ -22,17 +24,25 @@ pub fn card(approval: Approval) -> impl IntoView {
     } = approval;
     let state = State::get();
     let (id, reason) = (StoredValue::new(id), RwSignal::new(String::new()));
-    let allow = move |span| {
-        let id = id.get_value();
-        state.attempt(async move {
-            let folder = if needs_folder { backend::pick_folder().await? } else { None };
-            if needs_folder && folder.is_none() {
-                return Ok(());
-            }
-            backend::ask(OwnerRequest::Decide { id, decision: Decision::Allow { span, folder } })
-                .await
-        });
-    };
+    let allow =
+        move |span| {
+            let id = id.get_value();
+            state.attempt(async move {
+                let folder = if needs_folder { backend::pick_folder().await? } else { None };
+                if needs_folder && folder.is_none() {
+                    return Ok(());
+                }
+                let failure: Option<String> = backend::ask(OwnerRequest::Decide {
+                    id,
+                    decision: Decision::Allow { span, folder },
+                })
+                .await?;
+                state.failure.set(failure.map(|failure| {
+                    format!("Allowed, but it failed. The client is told: {failure}")
+                }));
+                Ok(())
+            });
+        };
     let deny = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         state.send(OwnerRequest::Decide {
@@ -83,13 +93,9 @@ pub fn card(approval: Approval) -> impl IntoView {
 fn preview(preview: Preview) -> AnyView {
     match preview {
         Preview::Diff(diff) => file_diff(diff).into_any(),
-        Preview::Command { command, shell, cwd, stdin } => {
-            let cwd = if cwd.is_empty() { "the project's folder".to_owned() } else { cwd };
-            (
-                text_block(format!("With {shell}, in {cwd}"), command),
-                stdin.map(|input| text_block("Its input".into(), input)),
-            )
-                .into_any()
+        Preview::Command { command, shell, cwd, stdin, timeout_seconds } => {
+            let input = stdin.map(|input| text_block("Its input".into(), input));
+            (text_block(command_setting(&shell, &cwd, timeout_seconds), command), input).into_any()
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Requests that wait for the owner, and the owner's answers.
 
-use std::path::PathBuf;
+use std::{fmt::Write, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,13 @@ pub struct Approval {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Preview {
     Diff(FileDiff),
-    Command { command: String, shell: String, cwd: String, stdin: Option<String> },
+    Command {
+        command: String,
+        shell: String,
+        cwd: String,
+        stdin: Option<String>,
+        timeout_seconds: u64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +73,51 @@ named_enum! {
         Hour,
         Always,
         AllEditsForHour,
+    }
+}
+
+/// The heading of a command's preview.
+pub fn command_setting(shell: &str, cwd: &str, timeout_seconds: u64) -> String {
+    let cwd = if cwd.is_empty() { "the project's folder" } else { cwd };
+    let limit = match timeout_seconds {
+        ..120 => format!("{timeout_seconds} s"),
+        _ => format!("{} min", timeout_seconds.div_ceil(60)),
+    };
+    format!("With {shell}, in {cwd}, for up to {limit}")
+}
+
+impl Approval {
+    /// The card as plain text. Whatever the client wrote stands behind a bar, so that it cannot
+    /// pass for Deskgate's words.
+    pub fn in_words(&self) -> String {
+        let quoted =
+            |text: &str| text.lines().map(|line| format!("  │ {line}\n")).collect::<String>();
+        let place =
+            self.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
+        let mut text = format!("{} asks{place}: {}\n", self.client, self.title);
+        if let Some(purpose) = &self.purpose {
+            _ = write!(text, "  Its reason, in its own words:\n{}", quoted(purpose));
+        }
+        for preview in &self.previews {
+            match preview {
+                Preview::Diff(FileDiff { path, change, added, removed, hunks }) => {
+                    _ = write!(text, "  {path} ({change}, +{added} -{removed})\n{}", quoted(hunks));
+                }
+                Preview::Command { command, shell, cwd, stdin, timeout_seconds } => {
+                    _ = write!(
+                        text,
+                        "  {}:\n{}",
+                        command_setting(shell, cwd, *timeout_seconds),
+                        quoted(command)
+                    );
+                    stdin
+                        .as_ref()
+                        .inspect(|input| _ = write!(text, "  Its input:\n{}", quoted(input)));
+                }
+            }
+        }
+        self.notes.iter().for_each(|note| _ = writeln!(text, "  {note}"));
+        text
     }
 }
 

@@ -45,6 +45,7 @@ pub enum OwnerRequest {
     },
     /// `Vec<Approval>`, oldest first
     Approvals,
+    /// `Option<String>`: why work that was allowed failed at once
     Decide {
         id: String,
         decision: Decision,

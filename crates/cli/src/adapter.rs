@@ -35,7 +35,6 @@ struct Shared {
 
 #[derive(Deserialize)]
 struct Identified {
-    #[serde(alias = "requestId")]
     id: Option<Value>,
     method: Option<IgnoredAny>,
 }
@@ -55,13 +54,10 @@ pub fn run(data: &DataDir, args: McpArgs) {
                 continue;
             }
         };
-        let request = message.id.filter(|_| message.method.is_some());
-        if let Some(connection) = connection
-            .as_ref()
-            .filter(|_| message.method.as_deref() == Some("notifications/cancelled"))
-        {
-            connection.shared.close(message.params.map_or(&[], |params| params.get().as_bytes()));
+        if let Some((connection, id)) = connection.as_ref().zip(message.cancelled()) {
+            connection.shared.close(&id);
         }
+        let request = message.id.filter(|_| message.method.is_some());
         if connection.as_mut().is_some_and(|connection| connection.send(&line, request.as_ref())) {
             continue;
         }
@@ -93,7 +89,10 @@ impl Connection {
             let mut line = Vec::new();
             while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
                 write_out(&line);
-                relay.close(&line);
+                if let Ok(Identified { id: Some(id), method: None }) = serde_json::from_slice(&line)
+                {
+                    relay.close(&id);
+                }
                 line.clear();
             }
             let mut open = relay.open.lock();
@@ -116,12 +115,10 @@ impl Connection {
 }
 
 impl Shared {
-    /// Notes that a reply or a cancellation has ended the request that it names.
-    fn close(&self, message: &[u8]) {
-        if let Ok(Identified { id: Some(id), method: None }) = serde_json::from_slice(message) {
-            self.open.lock().iter_mut().for_each(|open| open.retain(|other| *other != id));
-            self.answered.notify_all();
-        }
+    /// Notes that a reply or a cancellation has ended a request.
+    fn close(&self, id: &Value) {
+        self.open.lock().iter_mut().for_each(|open| open.retain(|other| other != id));
+        self.answered.notify_all();
     }
 }
 

@@ -112,8 +112,15 @@ fn approve(
         // What is allowed has to run somewhere that outlives this command.
         ensure_running(data)?;
     }
-    ask::<()>(data, Ask::Decide { id, decision: Decision::Allow { span, folder } })?;
-    card.inspect(|card| out.done(&show::allowed(card, span)));
+    match ask::<Option<String>>(
+        data,
+        Ask::Decide { id, decision: Decision::Allow { span, folder } },
+    )? {
+        Some(failure) => {
+            out.done(&format!("Allowed, but it failed. The client is told: {failure}"))
+        }
+        None => card.iter().for_each(|card| out.done(&show::allowed(card, span))),
+    }
     Ok(())
 }
 

@@ -51,10 +51,18 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
             let decided = decision(card, line.trim())
                 .filter(|_| since.elapsed() > READING_TIME)
                 .map(|decision| {
-                    link.ask::<()>(OwnerRequest::Decide { id: card.id.clone(), decision })
+                    link.ask::<Option<String>>(OwnerRequest::Decide {
+                        id: card.id.clone(),
+                        decision,
+                    })
                 });
             match decided {
-                Some(Ok(())) => shown = None,
+                Some(Ok(failure)) => {
+                    failure.inspect(|failure| {
+                        println!("Allowed, but it failed. The client is told: {failure}")
+                    });
+                    shown = None;
+                }
                 Some(Err(error)) => offer(card, &format!("{error}\n")),
                 None => offer(card, ""),
             }

@@ -3,8 +3,7 @@
 use std::{fmt::Write as _, io::Write as _};
 
 use deskgate_api::{
-    Activity, Approval, Client, GrantView, Millis, NewClient, Preview, Project, Span, Status,
-    count, shorten,
+    Activity, Approval, Client, GrantView, Millis, NewClient, Project, Span, Status, count, shorten,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -84,35 +83,8 @@ pub fn new_client(client: &NewClient) -> String {
     )
 }
 
-/// Whatever a client wrote stands behind a bar, so that it cannot pass for Deskgate's words.
 pub fn approval(card: &Approval) -> String {
-    let quoted = |text: &str| text.lines().map(|line| format!("  │ {line}\n")).collect::<String>();
-    let place = card.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
-    let mut text = format!("{}  {} asks{place}: {}\n", card.id, card.client, card.title);
-    if let Some(purpose) = &card.purpose {
-        _ = write!(text, "  Its reason, in its own words:\n{}", quoted(purpose));
-    }
-    for preview in &card.previews {
-        match preview {
-            Preview::Diff(diff) => {
-                _ = write!(
-                    text,
-                    "  {} ({}, +{} -{})\n{}",
-                    diff.path,
-                    diff.change,
-                    diff.added,
-                    diff.removed,
-                    quoted(&diff.hunks)
-                );
-            }
-            Preview::Command { command, shell, cwd, stdin } => {
-                let cwd = if cwd.is_empty() { "the project's folder" } else { cwd };
-                _ = write!(text, "  With {shell}, in {cwd}:\n{}", quoted(command));
-                stdin.as_ref().inspect(|input| _ = write!(text, "  Its input:\n{}", quoted(input)));
-            }
-        }
-    }
-    card.notes.iter().for_each(|note| _ = writeln!(text, "  {note}"));
+    let mut text = format!("{}  {}", card.id, card.in_words());
     if !card.grants.is_empty() {
         _ = writeln!(text, "  A grant would let it {}.", card.grants.join(", and "));
     }

@@ -41,12 +41,6 @@ impl FileChange {
         let shown = &self.at.shown;
         let (dir, name) = root.parent(&self.at.place, self.is_new()).about(shown)?;
         let old = dir.symlink_metadata(&name).ok();
-        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-            bail!(
-                Refused,
-                "{shown} is marked read-only. Make it writable first, if that is meant."
-            );
-        }
         let temporary = format!(".{}.tmp", random_id("deskgate"));
         let result = stage(&dir, &temporary, &self.after, old.as_ref())
             .about(shown)

@@ -1,9 +1,6 @@
 //! Numbered pages of a file of any size.
 
-use std::{
-    fmt::Write,
-    io::{self, BufRead, BufReader, Read},
-};
+use std::io::{self, BufRead, BufReader, Read};
 
 use deskgate_api::{IoContext, Result, limits::EDIT_BYTES};
 use deskgate_platform::sha256_hex;
@@ -87,7 +84,8 @@ fn stream(file: impl Read, range: Range) -> io::Result<Option<Page>> {
 }
 
 fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
-    let mut page = Page::default();
+    let mut page =
+        Page { numbered: String::with_capacity(range.max_bytes.min(1 << 14)), ..Page::default() };
     for _ in 1..range.line {
         if reader.skip_until(b'\n')? == 0 {
             return Ok(page);
@@ -111,8 +109,11 @@ fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
         if !whole && number > range.line {
             break;
         }
-        let text = line.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        _ = writeln!(page.numbered, "{number}\t{}", text.lines().next().unwrap_or_default());
+        let text = str::from_utf8(&line)
+            .unwrap_or_else(|_| line.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+        let bare =
+            text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text));
+        page.numbered.extend([itoa::Buffer::new().format(number), "\t", bare, "\n"]);
         page.last = number;
         page.next = (!whole).then_some((number, column + text.len() as u64));
         if !whole {

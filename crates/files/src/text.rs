@@ -1,6 +1,6 @@
 //! The one place where a file's bytes become text, and text becomes that file's bytes again.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, time::Duration};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use deskgate_api::{Result, bail};
@@ -37,6 +37,14 @@ pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
         return Some(UTF_8);
     }
     let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    // One stray byte does not make a UTF-8 file a legacy one.
+    let balance = |chunk: std::str::Utf8Chunk<'_>| {
+        chunk.valid().chars().filter(|c| !c.is_ascii()).count() as i64
+            - 2 * i64::from(!chunk.invalid().is_empty())
+    };
+    if bytes[..end].utf8_chunks().map(balance).sum::<i64>() > 0 {
+        return Some(UTF_8);
+    }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&bytes[..end], end == bytes.len());
     Some(detector.guess(None, Utf8Detection::Allow))
@@ -56,31 +64,61 @@ impl Text<'_> {
     /// The bytes of this file after [`Self::lines`] was changed to `lines`. Every line that stays
     /// keeps its bytes.
     pub fn rewrite(&self, lines: &str, shown: &str) -> Result<Vec<u8>> {
-        self.encode(&endings::restore(&self.content, lines), shown)
+        let content = endings::restore(&self.content, lines);
+        let (bom, body) = self.split();
+        if encode(&self.content, self.encoding).is_some_and(|again| *again == *body) {
+            return Ok([bom, &self.encode(&content, shown)?].concat());
+        }
+        // Some bytes would not survive decoding, so only whole lines are taken from the new text.
+        let raw: Vec<_> = body.split_inclusive(|byte| *byte == b'\n').collect();
+        let [old, new]: [Vec<_>; 2] =
+            [&self.content, &content].map(|text| text.split_inclusive('\n').collect());
+        let mut bytes = bom.to_vec();
+        for op in similar::TextDiff::configure()
+            .timeout(Duration::from_secs(2))
+            .diff_slices(&old, &new)
+            .ops()
+        {
+            let (tag, from, to) = op.as_tag_tuple();
+            let changed =
+                if tag == similar::DiffTag::Equal { String::new() } else { new[to].concat() };
+            if changed.contains(char::REPLACEMENT_CHARACTER)
+                || !self.encoding.is_ascii_compatible()
+                || raw.len() != old.len()
+            {
+                let name = self.encoding.name();
+                bail!(
+                    Encoding,
+                    "{shown} has bytes that are not {name} where it would change. Replace those whole lines."
+                );
+            }
+            match tag {
+                similar::DiffTag::Equal => bytes.extend(raw[from].concat()),
+                _ => bytes.extend(&*self.encode(&changed, shown)?),
+            }
+        }
+        Ok(bytes)
     }
 
     /// The bytes of this file with all of its text replaced. Text with LF takes the file's line
     /// endings, and text with endings of its own keeps them.
     pub fn overwrite(&self, content: &str, shown: &str) -> Result<Vec<u8>> {
         let content = content.strip_prefix('\u{FEFF}').unwrap_or(content);
-        if content.contains('\r') {
-            self.encode(content, shown)
+        let content = if content.contains('\r') {
+            content.into()
         } else {
-            self.rewrite(content, shown)
-        }
+            endings::restore(&self.content, content)
+        };
+        Ok([self.split().0, &self.encode(&content, shown)?].concat())
     }
 
-    fn encode(&self, content: &str, shown: &str) -> Result<Vec<u8>> {
+    /// The byte order mark, and the rest.
+    fn split(&self) -> (&[u8], &[u8]) {
+        self.bytes.split_at(Encoding::for_bom(self.bytes).map_or(0, |(_, length)| length))
+    }
+
+    fn encode<'c>(&self, content: &'c str, shown: &str) -> Result<Cow<'c, [u8]>> {
         let name = self.encoding.name();
-        let bom = Encoding::for_bom(self.bytes).map_or(0, |(_, length)| length);
-        let (bom, body) = self.bytes.split_at(bom);
-        if encode(&self.content, self.encoding).is_none_or(|again| *again != *body) {
-            bail!(
-                Encoding,
-                "{shown} has bytes that are not plain {name}, so an edit would change other parts \
-                 of it. Repair or convert it with execute_shell first."
-            );
-        }
         let Some(body) = encode(content, self.encoding) else {
             let unfit = |c: &char| encode(c.encode_utf8(&mut [0; 4]), self.encoding).is_none();
             let c = content.chars().find(unfit).unwrap_or_default();
@@ -90,7 +128,7 @@ impl Text<'_> {
                  convert the file first."
             );
         };
-        Ok([bom, &body].concat())
+        Ok(body)
     }
 }
 
@@ -140,7 +178,17 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_would_not_survive_decoding_is_refused() {
+    fn a_stray_byte_is_kept_unless_its_own_line_changes() {
+        let damaged = |value: &str| {
+            ["café naïve Größe\n", value, "\n"]
+                .concat()
+                .into_bytes()
+                .into_iter()
+                .chain([0x92])
+                .collect::<Vec<_>>()
+        };
+        assert!(decode(&damaged("")).unwrap().content.starts_with("café"));
+        assert_eq!(edited(&damaged("x=1"), "✓"), Ok(damaged("✓")));
         assert_eq!(edited(b"\xEF\xBB\xBFx=1 \xFF", "x=2"), Err(Code::Encoding));
     }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use deskgate_api::{Approval, MINUTE, Millis, Result, Rule, bail, error};
+use deskgate_api::{Approval, MINUTE, Millis, Result, Rule, bail, error, limits::JOBS_PER_CLIENT};
 use deskgate_policy::Effect;
 use deskgate_shell::{Job, JobRecord};
 use deskgate_store::{ActionRow, Stage};
@@ -64,6 +64,8 @@ struct Marks {
     /// An identical call is a new call now.
     settled: bool,
     began: Option<Instant>,
+    /// It holds one of its client's places for a job.
+    has_job: bool,
     /// When its result was stored and its last process ended.
     ended_at: Option<Millis>,
 }
@@ -104,6 +106,7 @@ impl Action {
         let done = row.stage == Stage::Done;
         *action.marks.lock() = Marks {
             stored: true,
+            has_job: false,
             settled: !row.joinable,
             began: (row.stage != Stage::Pending).then_some(action.arrived),
             ended_at: done.then_some(row.updated_at),
@@ -249,6 +252,24 @@ impl Actions {
                 "This client has no request or job {id}. Copy the id from the reply that gave it."
             )
         })
+    }
+
+    pub fn reserve_job(&self, new: &Action) -> Result<()> {
+        let live = self.0.lock();
+        let runs = |action: &&Arc<Action>| {
+            let starting = matches!(*action.state.borrow(), State::Working);
+            action.client_id == new.client_id
+                && action.marks.lock().has_job
+                && (starting || action.live_job().is_some())
+        };
+        if live.iter().filter(runs).count() >= JOBS_PER_CLIENT {
+            bail!(
+                Busy,
+                "{JOBS_PER_CLIENT} jobs are running already. Wait for one, or end one with shell_cancel."
+            );
+        }
+        new.marks.lock().has_job = true;
+        Ok(())
     }
 
     /// After `change` altered the project, what its client started earlier is out of date, and

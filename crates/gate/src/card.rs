@@ -58,21 +58,25 @@ fn title(effects: &[Effect]) -> Option<String> {
     });
     let runs = effects.iter().any(|effect| matches!(effect, Effect::Run(_)));
     runs.then(|| "Run a command".to_owned())
-        .or_else(|| one_or_count("Change", effects.iter().filter_map(written).collect()))
+        .or_else(|| one_or_count("Change", effects.iter().filter_map(Effect::written).collect()))
         .or_else(|| one_or_count("Read", asked_reads.collect()))
 }
 
-fn written(effect: &Effect) -> Option<&String> {
-    match effect {
-        Effect::Write { path, .. } | Effect::WriteOutside { path, .. } => Some(path),
-        _ => None,
-    }
+/// The paths and the added and removed lines of a card's diffs.
+pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> {
+    let diffs = previews.iter().filter_map(|preview| match preview {
+        Preview::Diff(diff) => Some(diff),
+        Preview::Command { .. } => None,
+    });
+    diffs.flat_map(|diff| {
+        diff.hunks.lines().filter(|line| !line.starts_with([' ', '@'])).chain([&*diff.path])
+    })
 }
 
 fn note(effect: &Effect, all: &[Effect]) -> Option<String> {
     Some(match effect {
         Effect::Read { path, .. } | Effect::ReadOutside { path, .. }
-            if all.iter().any(|other| written(other) == Some(path)) =>
+            if all.iter().any(|other| other.written() == Some(path)) =>
         {
             return None;
         }
@@ -119,7 +123,8 @@ fn made_visible(preview: Preview, room: &mut usize) -> Preview {
             }
             Preview::Diff(FileDiff { path: visible_line(&diff.path), hunks, ..diff })
         }
-        Preview::Command { command, shell, cwd, stdin } => Preview::Command {
+        Preview::Command { command, shell, cwd, stdin, timeout_seconds } => Preview::Command {
+            timeout_seconds,
             command: visible(&command),
             shell,
             cwd: visible_line(&cwd),

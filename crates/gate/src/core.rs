@@ -134,6 +134,11 @@ impl Core {
         format!("{}.", self.data.tag())
     }
 
+    /// The mark of an action's processes. Our process id in it lets the watchdog find them.
+    pub fn mark(&self, action: &Action) -> String {
+        format!("{}{}.{}", self.mark_prefix(), std::process::id(), action.job_id())
+    }
+
     /// Logs something that `actor`, or else the action's client, did about an action.
     pub fn log(&self, action: &Action, actor: Option<&str>, outcome: &str) {
         let config = self.config();

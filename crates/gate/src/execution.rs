@@ -84,7 +84,11 @@ pub(crate) fn record(
                 }
                 false => reply.clone(),
             };
-            store_result(core, action, &StoredResult::Reply(kept));
+            // A refusal that can pass does not use up the call's idempotency key.
+            if action.is_stored() || !matches!(reply.outcome(), "refused" | "busy" | "unavailable")
+            {
+                store_result(core, action, &StoredResult::Reply(kept));
+            }
             core.log(action, None, reply.outcome());
             action.mark_ended(core.now());
             State::Done(reply)

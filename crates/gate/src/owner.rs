@@ -14,7 +14,7 @@ use deskgate_api::{
     Approval, IoContext, Millis, OwnerRequest, Program, Result, Revision, Route, Settings, ToolSet,
     bail, error,
 };
-use deskgate_platform::{DataDir, create_private_dir};
+use deskgate_platform::{DataDir, create_private_dir, end_marked};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::{runtime::Handle, sync::watch};
@@ -154,6 +154,7 @@ impl Owner {
             )
             .await;
         }
+        end_marked(&core.mark_prefix());
         core.store.flush();
     }
 
@@ -163,10 +164,13 @@ impl Owner {
         queue::review(core);
         let paused = core.config().settings.paused;
         for action in core.actions.all() {
-            if let Some(job) = action.live_job().filter(|_| paused || core.caller(&action).is_err())
-            {
-                job.cancel();
-            }
+            let may_run = core
+                .caller(&action)
+                .is_ok_and(|caller| deskgate_policy::may_run(caller.standing(core.now())));
+            action.live_job().filter(|_| paused || !may_run).inspect(|job| job.cancel());
+        }
+        if paused {
+            end_marked(&core.mark_prefix());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deskgate_api::{Client, Result, Scope, bail};
+use deskgate_api::{Client, Result, Scope};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
 use crate::{
@@ -19,6 +19,7 @@ pub(crate) struct Parsed {
     pub action: Arc<Action>,
     pub nature: Nature,
     pub call: Box<dyn Call>,
+    pub arguments: serde_json::Value,
     pub purpose: Option<String>,
     /// The scopes of this connection or token, when they are fewer than the client's.
     pub scopes: Option<Vec<Scope>>,
@@ -34,11 +35,8 @@ pub(crate) fn start(core: &Arc<Core>, parsed: Parsed) {
 
 /// `None` when the call now waits for the owner.
 fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
-    let Parsed { action, nature, call, purpose, scopes } = parsed;
+    let Parsed { action, nature, call, arguments, purpose, scopes } = parsed;
     let caller = core.caller(&action)?;
-    if caller.config.settings.paused {
-        bail!(Refused, "The owner has paused all access. Ask them to resume it.");
-    }
     let narrowed = scopes.map(|mut scopes| {
         scopes.retain(|scope| caller.client().scopes.contains(scope));
         Client { scopes, ..caller.client().clone() }
@@ -65,7 +63,8 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
             if let Some(first) = core.actions.claim(core, &action)? {
                 return Ok(Some(Outcome::Follow(first, None)));
             }
-            queue::enter(core, &action, standing, Request { effects, work, purpose }).map(|()| None)
+            queue::enter(core, &action, standing, Request { effects, work, arguments, purpose })
+                .map(|()| None)
         }
         Verdict::Allow(permit) => {
             let run = Execution {

@@ -1,10 +1,10 @@
 //! The plan step: a tool's only way to files, which notes each effect before it is touched.
 
-use deskgate_api::{Project, Result, bail, error};
+use deskgate_api::{Mode, Project, Result, bail, error};
 use deskgate_files::{Located, Place, Root, guard};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
-use crate::core::Core;
+use crate::{core::Core, tools};
 
 pub(crate) struct Planner<'a> {
     core: &'a Core,
@@ -29,6 +29,15 @@ impl<'a> Planner<'a> {
             .filter(|project| self.standing.client.sees(&project.id))
             .cloned()
             .collect()
+    }
+
+    /// A request or job of this client that this connection could have started itself.
+    pub fn own_action(&mut self, id: &str) -> Result<String> {
+        let action = self.core.actions.find(self.core, &self.standing.client.id, id)?;
+        if let Some(scope) = tools::find(&action.tool)?.spec.nature.scope() {
+            self.declare(Effect::Use { scope })?;
+        }
+        Ok(action.id.clone())
     }
 
     /// Notes an effect, and stops the plan at once if it is refused.
@@ -63,7 +72,18 @@ impl<'a> Planner<'a> {
             }
             Place::Outside(_) => Effect::WriteOutside { path, secret },
         })?;
+        self.check_nested(&root.absolute(&at.place))?;
         self.declare_read(&at)?;
+        if root
+            .metadata(&at.place)
+            .is_ok_and(|found| found.is_file() && found.permissions().readonly())
+        {
+            bail!(
+                Refused,
+                "{} is marked read-only. Make it writable first, if that is meant.",
+                at.shown
+            );
+        }
         let content = root.read(&at);
         Ok((at, content))
     }
@@ -83,6 +103,25 @@ impl<'a> Planner<'a> {
             Err(_) => {
                 bail!(NotFound, "cwd {} is not a folder. Find it with directory_list.", at.shown)
             }
+        }
+    }
+
+    /// A project whose mode refuses edits stays so when it is reached through another.
+    fn check_nested(&self, real: &std::path::Path) -> Result<()> {
+        let config = self.core.config();
+        let holders = config.projects.iter().filter(|project| real.starts_with(&project.path));
+        match holders.max_by_key(|project| project.path.as_os_str().len()) {
+            Some(holder)
+                if Some(&holder.id) != self.standing.project.map(|own| &own.id)
+                    && matches!(holder.mode, Mode::ReadOnly | Mode::Handoff) =>
+            {
+                bail!(
+                    Refused,
+                    "That file belongs to another project, which is in {} mode.",
+                    holder.mode
+                )
+            }
+            _ => Ok(()),
         }
     }
 

@@ -7,15 +7,15 @@ use std::{
 };
 
 use deskgate_api::{
-    Decision, Error, Grant, HOUR, Millis, OWNER, Result, Rule, SECOND, Span, bail, error,
+    Approval, Decision, Error, Grant, HOUR, Millis, OWNER, Result, Rule, SECOND, Span, bail, error,
     limits::{PENDING_BYTES_PER_CLIENT, PENDING_PER_CLIENT},
-    shorten,
+    shorten, visible_line,
 };
 use deskgate_platform::random_id;
 use deskgate_policy::{Effect, Permit, Standing, Verdict};
 use deskgate_store::{ActionRow, Stage};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     Reply,
@@ -23,6 +23,7 @@ use crate::{
     card,
     core::Core,
     execution::{Execution, contained, record},
+    planner::Planner,
     tool::Work,
     tools,
 };
@@ -31,6 +32,7 @@ pub(crate) struct Request {
     pub effects: Vec<Effect>,
     /// An error when planning failed on a file that the client may not read unasked.
     pub work: Result<Box<dyn Work>>,
+    pub arguments: Value,
     pub purpose: Option<String>,
 }
 
@@ -38,6 +40,27 @@ pub(crate) struct Request {
 struct StoredPlan {
     pending: Arc<Pending>,
     work: Result<Box<RawValue>>,
+    /// For planning again after a neighbouring edit.
+    arguments: Value,
+}
+
+impl StoredPlan {
+    fn write(card: Approval, rules: Vec<Rule>, request: Request) -> Result<(Arc<Pending>, String)> {
+        let Request { effects, work, arguments, .. } = request;
+        let work = match work {
+            Ok(work) => Ok(work.store().map_err(unstorable)?),
+            Err(error) => Err(error),
+        };
+        let stored_bytes = work.as_ref().map_or(0, |work| work.get().len());
+        let pending = Arc::new(Pending { card, effects, rules, stored_bytes });
+        let detail = serde_json::to_string(&Self { pending: pending.clone(), work, arguments });
+        Ok((pending, detail.map_err(unstorable)?))
+    }
+
+    fn read(core: &Core, action: &Action) -> Result<Self> {
+        let stored = core.store.action(&action.id)?.map(|row| row.detail).unwrap_or_default();
+        serde_json::from_str(&stored).map_err(unstorable)
+    }
 }
 
 pub(crate) fn enter(
@@ -48,21 +71,14 @@ pub(crate) fn enter(
 ) -> Result<()> {
     let lifetime = Millis::from(core.config().settings.approval_seconds) * SECOND;
     let (card, rules) = card::draw(action, standing, &request, lifetime);
-    let work = match request.work {
-        Ok(work) => Ok(work.store().map_err(unstorable)?),
-        Err(error) => Err(error),
-    };
-    let stored_bytes = work.as_ref().map_or(0, |work| work.get().len());
-    let pending = Arc::new(Pending { card, effects: request.effects, rules, stored_bytes });
-    let detail = serde_json::to_string(&StoredPlan { pending: pending.clone(), work })
-        .map_err(unstorable)?;
+    let (pending, detail) = StoredPlan::write(card, rules, request)?;
     {
         let _deciding = core.deciding.lock();
         let own =
             waiting(core).into_iter().filter(|(other, _)| other.client_id == action.client_id);
         let sizes: Vec<_> = own.map(|(_, other)| other.stored_bytes).collect();
         if sizes.len() >= PENDING_PER_CLIENT
-            || sizes.iter().sum::<usize>() + stored_bytes > PENDING_BYTES_PER_CLIENT
+            || sizes.iter().sum::<usize>() + pending.stored_bytes > PENDING_BYTES_PER_CLIENT
         {
             bail!(
                 Busy,
@@ -101,7 +117,8 @@ pub(crate) fn waiting(core: &Core) -> Vec<(Arc<Action>, Arc<Pending>)> {
         .collect()
 }
 
-pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<()> {
+/// Gives the error of work that was allowed and then failed at once.
+pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<Option<String>> {
     review(core);
     let deciding = core.deciding.lock();
     let Some((action, pending)) = waiting(core).into_iter().find(|(action, _)| action.id == id)
@@ -119,7 +136,7 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<(
                     "The owner said no. Ask them what they want instead of trying again."
                 ),
             };
-            return close(core, &action, denial, Some(OWNER));
+            return close(core, &action, denial, Some(OWNER)).map(|()| None);
         }
     };
     let (rules, outcome) = match span {
@@ -150,7 +167,11 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<(
     release(core, &action, permit, folder, Some(outcome))?;
     drop(deciding);
     review(core);
-    Ok(())
+    let state = action.state.borrow().clone();
+    Ok(match state {
+        State::Done(reply) if reply.code.is_some() => Some(visible_line(&reply.text)),
+        _ => None,
+    })
 }
 
 /// Takes a request back for its client, and tells whether it was still in the queue.
@@ -169,7 +190,9 @@ pub(crate) fn withdraw(core: &Core, action: &Action) -> Result<bool> {
 pub(crate) fn review(core: &Arc<Core>) {
     let _deciding = core.deciding.lock();
     let now = core.now();
-    for (action, pending) in waiting(core) {
+    for (action, _) in waiting(core) {
+        // Running one request can replan or close the next.
+        let Some(pending) = action.pending() else { continue };
         let verdict = core
             .caller(&action)
             .map(|caller| deskgate_policy::decide(caller.standing(now), &pending.effects));
@@ -240,8 +263,7 @@ fn release(
         bail!(Unavailable, "No server is running to carry this out. Start Deskgate first.");
     };
     let tool = tools::find(&action.tool)?;
-    let stored = core.store.action(&action.id)?.map(|row| row.detail).unwrap_or_default();
-    let plan: StoredPlan = serde_json::from_str(&stored).map_err(unstorable)?;
+    let plan = StoredPlan::read(core, action)?;
     core.store.put_action_durably(&action.row(Stage::Running, String::new(), core.now()))?;
     decision.inspect(|decision| core.log(action, Some(OWNER), decision));
     action.state.send_replace(State::Working);
@@ -259,6 +281,43 @@ fn release(
     // Running it here keeps approved edits and commands in the order of their approval.
     let _runtime = serving.runtime.enter();
     record(core, action, nature, contained(execute));
+
+    let written: Vec<_> = plan.pending.effects.iter().filter_map(Effect::written).collect();
+    for (other, pending) in waiting(core) {
+        let same_file =
+            pending.effects.iter().filter_map(Effect::written).any(|path| written.contains(&path));
+        if same_file && other.project_id == action.project_id && replan(core, &other).is_err() {
+            let stale = error!(
+                Stale,
+                "Another change reached the file first. Read it again, then repeat the edit."
+            );
+            close(core, &other, stale, None)?;
+        }
+    }
+    Ok(())
+}
+
+/// Moves a waiting edit onto the file as a neighbouring edit left it, if it still adds and removes
+/// the very lines that its card shows. The caller holds `deciding`.
+fn replan(core: &Core, action: &Action) -> Result<()> {
+    let StoredPlan { pending: old, arguments, .. } = StoredPlan::read(core, action)?;
+    let caller = core.caller(action)?;
+    let root = caller.project().map(|project| core.root(project)).transpose()?;
+    let standing = caller.standing(core.now());
+    let mut planner = Planner::new(core, standing, root.as_ref());
+    let work = (tools::find(&action.tool)?.parse)(&arguments)?.plan(&mut planner)?;
+    let same_effects = planner.effects.iter().all(|effect| old.effects.contains(effect));
+    let request =
+        Request { effects: old.effects.clone(), work: Ok(work), arguments, purpose: None };
+    let previews = card::draw(action, standing, &request, 0).0.previews;
+    if !same_effects || !card::changed_lines(&previews).eq(card::changed_lines(&old.card.previews))
+    {
+        bail!(Stale, "It would change other lines now.");
+    }
+    let (pending, detail) =
+        StoredPlan::write(Approval { previews, ..old.card.clone() }, old.rules.clone(), request)?;
+    core.store.put_action(&action.row(Stage::Pending, detail, core.now()))?;
+    action.state.send_replace(State::Pending(pending));
     Ok(())
 }
 

@@ -100,6 +100,10 @@ impl Requester {
         Ok(LISTINGS.iter().filter(move |listing| listing.spec.set <= set))
     }
 
+    pub fn client_id(&self) -> &str {
+        &self.client_id
+    }
+
     pub fn wants_structured(&self) -> bool {
         self.caller().is_ok_and(|caller| caller.client().structured)
     }
@@ -146,6 +150,9 @@ impl Requester {
 
     fn parse(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<(Parsed, Duration)> {
         let caller = self.caller()?;
+        if caller.config.settings.paused {
+            bail!(Refused, "The owner has paused all access. Ask them to resume it.");
+        }
         let definition = tools::find(tool)?;
         let spec = definition.spec;
         if spec.set > self.tool_set(&caller) {
@@ -189,6 +196,7 @@ impl Requester {
             action: Arc::new(action),
             nature: spec.nature,
             call,
+            arguments,
             purpose: shared.purpose.filter(|purpose| !purpose.trim().is_empty()),
             scopes: self.scopes.clone(),
         };

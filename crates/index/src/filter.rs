@@ -7,6 +7,8 @@ use globset::{GlobBuilder, GlobMatcher};
 pub struct Filter {
     glob: Option<GlobMatcher>,
     excludes: bool,
+    /// Whether it ends in a wildcard, and so picks entries by name and depth.
+    wild: bool,
     /// The folder being looked at. A glob may be relative to it, or to the project.
     start: String,
 }
@@ -17,6 +19,11 @@ impl Filter {
         let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
         let compile = |text: &str| {
             let bare = text.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
+            let bare = &if bare.contains(',') && !bare.contains('{') {
+                format!("{{{}}}", bare.replace(", ", ","))
+            } else {
+                bare.to_owned()
+            };
             let anywhere = if bare.contains('/') { "" } else { "**/" };
             let pattern = format!("{anywhere}{}", bare.trim_start_matches('/'));
             let built =
@@ -29,7 +36,12 @@ impl Filter {
                 })?;
             Ok(built.compile_matcher())
         };
-        Ok(Self { glob: glob.map(compile).transpose()?, excludes, start: format!("{start}/") })
+        Ok(Self {
+            glob: glob.map(compile).transpose()?,
+            excludes,
+            wild: !excludes && glob.is_some_and(|glob| glob.ends_with('*')),
+            start: format!("{start}/"),
+        })
     }
 
     pub fn admits(&self, path: &str) -> bool {
@@ -38,11 +50,10 @@ impl Filter {
             glob.is_match(path)
                 || path.strip_prefix(&self.start).is_some_and(|path| glob.is_match(path))
         };
-        if !self.excludes {
-            return matches(path);
-        }
-        // Excluding a folder excludes what is in it.
-        !matches(path) && !path.match_indices('/').any(|(end, _)| matches(&path[..end]))
+        // A folder's name stands for all that is in it.
+        let covered = matches(path)
+            || path.match_indices('/').any(|(end, _)| !self.wild && matches(&path[..end]));
+        covered != self.excludes
     }
 }
 
@@ -60,6 +71,9 @@ mod tests {
             ("deep/*.rs", "src", true),
             ("!*.rs", "", false),
             ("!deep", "", false),
+            ("src/", "", true),
+            ("src/*", "", false),
+            ("*.py, *.rs", "", true),
             ("!tests", "", true),
         ] {
             assert_eq!(

@@ -12,7 +12,7 @@ mod tree;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use data_dir::{DataDir, create_private_dir, home_dir};
-pub use lineage::{JOB_VARIABLE, end_marked, lineage};
+pub use lineage::{JOB_VARIABLE, end_marked, is_marked, lineage};
 pub use spawn::{has_display, sibling_program, spawn_detached};
 pub use token::{random_id, random_token, sha256_hex};
 pub use tree::ProcessTree;

@@ -3,8 +3,9 @@
 //! Every job carries a mark in its environment, which its descendants inherit. A process that
 //! clears the mark is still known by its ancestors.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Instant};
 
+use parking_lot::Mutex;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 pub const JOB_VARIABLE: &str = "DESKGATE_JOB";
@@ -55,6 +56,21 @@ pub fn end_marked(prefix: &str) {
             return;
         }
     }
+}
+
+/// Whether a process still carried the mark at some time after `since`. Jobs that end together
+/// share one look at the system.
+pub fn is_marked(wanted: &str, since: Instant) -> bool {
+    static SEEN: Mutex<Option<(Instant, HashSet<String>)>> = Mutex::new(None);
+    let mut seen = SEEN.lock();
+    seen.take_if(|(at, _)| *at < since);
+    let (_, marks) = seen.get_or_insert_with(|| {
+        let at = Instant::now();
+        let Ok(mut system) = System::new() else { return (at, HashSet::new()) };
+        system.refresh_processes_specifics(ProcessesToUpdate::All, false, with_environment());
+        (at, system.processes().values().filter_map(mark).map(str::to_owned).collect())
+    });
+    marks.contains(wanted)
 }
 
 fn with_environment() -> ProcessRefreshKind {

@@ -89,8 +89,14 @@ mod watchdog {
     use parking_lot::Mutex;
 
     /// Each line replaces the list of groups. The pipe closes when Deskgate ends, however it ends.
-    const SCRIPT: &str = "trap '' HUP INT TERM; while read -r line; do groups=$line; done; \
-        for group in $groups; do kill -s KILL -- -$group; done";
+    /// Where there is a /proc, processes that left their group are then found by their job's mark.
+    const SCRIPT: &str = r#"
+        trap '' HUP INT TERM
+        while read -r line; do groups=$line; done
+        for group in $groups; do kill -s KILL -- -$group; done
+        for file in $(grep -lzs "^DESKGATE_JOB=[0-9a-f]*[.]$PPID[.]" /proc/[0-9]*/environ); do
+            file=${file#/proc/}; kill -s KILL ${file%/environ}
+        done"#;
 
     static STATE: Mutex<(Vec<u32>, Option<Child>)> = Mutex::new((Vec::new(), None));
 
@@ -106,7 +112,12 @@ mod watchdog {
             return Ok(());
         }
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(0);
+        command
+            .args(["-c", SCRIPT])
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .current_dir("/")
+            .process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         tell(watchdog.insert(command.spawn()?))
     }

@@ -39,7 +39,7 @@ pub enum Effect {
     ManageProjects,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub command: String,
     pub shell: String,
@@ -49,6 +49,14 @@ pub struct Run {
 }
 
 impl Effect {
+    /// The path that this effect changes.
+    pub fn written(&self) -> Option<&String> {
+        match self {
+            Effect::Write { path, .. } | Effect::WriteOutside { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     pub fn scope(&self) -> Scope {
         match self {
             Effect::Use { scope } => *scope,

@@ -56,6 +56,11 @@ pub fn approve(standing: Standing<'_>, effects: &[Effect]) -> Result<Permit, Err
     asking(standing, effects).map(|_| Permit { granted: false })
 }
 
+/// Whether commands are still open to this client in this project, if only by asking.
+pub fn may_run(standing: Standing<'_>) -> bool {
+    asking(standing, &[Effect::Run(Run::default())]).is_ok()
+}
+
 /// The effects that need the owner or a grant.
 fn asking<'e>(standing: Standing<'_>, effects: &'e [Effect]) -> Result<Vec<&'e Effect>, Error> {
     let Standing { client, project, .. } = standing;

@@ -11,14 +11,17 @@ use axum::{
 };
 use deskgate_api::{error, limits::REQUEST_BYTES};
 use http_body_util::BodyExt;
+use parking_lot::Mutex;
 use rmcp::transport::{
     StreamableHttpServerConfig, StreamableHttpService,
     streamable_http_server::session::never::NeverSessionManager,
 };
+use serde_json::Value;
+use tokio::sync::Notify;
 
 use crate::{
     http::refusal,
-    mcp::{Handler, check_message, too_large},
+    mcp::{Handler, check_message, rpc_error, too_large},
 };
 
 const BODY_TIME: Duration = Duration::from_secs(60);
@@ -32,9 +35,13 @@ pub(crate) async fn answer(handler: Handler, request: Request) -> Response {
         Ok(bytes) => bytes,
         Err(response) => return *response,
     };
-    if let Err(error) = check_message(&bytes) {
-        return (StatusCode::BAD_REQUEST, Json(error)).into_response();
-    }
+    let envelope = match check_message(&bytes) {
+        Ok(envelope) => envelope,
+        Err(error) => return (StatusCode::BAD_REQUEST, Json(error)).into_response(),
+    };
+    let client = handler.requester.client_id();
+    envelope.cancelled().inspect(|id| InFlight::cancel(client, id));
+    let flight = InFlight::enter(client, envelope.id.unwrap_or_default());
     // rmcp wants the client to accept a stream, which is never sent.
     parts
         .headers
@@ -50,7 +57,45 @@ pub(crate) async fn answer(handler: Handler, request: Request) -> Response {
         Arc::new(NeverSessionManager::default()),
         config,
     );
-    service.handle(Request::from_parts(parts, Body::from(bytes))).await.into_response()
+    tokio::select! {
+        response = service.handle(Request::from_parts(parts, Body::from(bytes))) => response.into_response(),
+        () = flight.0.cancelled.notified() => {
+            let error = error!(Cancelled, "The wait was cancelled, and the work goes on. Repeat the call for its result.");
+            Json(rpc_error(Some(flight.0.id.clone()), -32800, &error)).into_response()
+        }
+    }
+}
+
+/// Old clients cancel with a second request and leave the first one open. Unless its wait ends,
+/// its result would count as delivered, and their retry would run the work again.
+struct InFlight(Arc<Flight>);
+
+struct Flight {
+    client: String,
+    id: Value,
+    cancelled: Notify,
+}
+
+static FLIGHTS: Mutex<Vec<Arc<Flight>>> = Mutex::new(Vec::new());
+
+impl InFlight {
+    fn enter(client: &str, id: Value) -> Self {
+        let flight = Arc::new(Flight { client: client.to_owned(), id, cancelled: Notify::new() });
+        FLIGHTS.lock().push(flight.clone());
+        Self(flight)
+    }
+
+    fn cancel(client: &str, id: &Value) {
+        let flights = FLIGHTS.lock();
+        let named = flights.iter().filter(|flight| flight.client == client && flight.id == *id);
+        named.for_each(|flight| flight.cancelled.notify_one());
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        FLIGHTS.lock().retain(|flight| !Arc::ptr_eq(flight, &self.0));
+    }
 }
 
 async fn read(mut body: Body) -> Result<Bytes, Box<Response>> {

@@ -16,7 +16,7 @@ use serde_json::{Value, json, value::RawValue};
 
 #[derive(Clone)]
 pub(crate) struct Handler {
-    requester: Requester,
+    pub requester: Requester,
 }
 
 /// The parts of a JSON-RPC message that say what to do with it.
@@ -27,6 +27,15 @@ pub struct Envelope<'a> {
     pub method: Option<String>,
     #[serde(borrow)]
     pub params: Option<&'a RawValue>,
+}
+
+impl Envelope<'_> {
+    /// The id of the request that this message cancels.
+    pub fn cancelled(&self) -> Option<Value> {
+        let params =
+            self.params.filter(|_| self.method.as_deref() == Some("notifications/cancelled"))?;
+        serde_json::from_str::<Value>(params.get()).ok()?.get("requestId").cloned()
+    }
 }
 
 impl Handler {

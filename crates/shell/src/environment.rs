@@ -33,7 +33,13 @@ fn is_withheld(name: &str) -> bool {
     // These make a shell run something other than the command that was approved.
     let changes_the_shell =
         matches!(&*name, "BASH_ENV" | "ENV" | "CDPATH") || name.starts_with("BASH_FUNC_");
-    changes_the_shell
+    // Git refuses to start when one of its numbered settings is missing, and they can hold tokens.
+    let git_setting =
+        name.starts_with("GIT_CONFIG_") && !matches!(&name[11..], "GLOBAL" | "SYSTEM" | "NOSYSTEM");
+    git_setting
+        || name.ends_with("PASSWORD")
+        || name.ends_with("_PWD")
+        || changes_the_shell
         || name.starts_with("DESKGATE_")
         || name.split('_').any(|word| CREDENTIALS.contains(&word))
 }
@@ -44,9 +50,15 @@ mod tests {
 
     #[test]
     fn credentials_are_withheld_and_the_rest_is_not() {
-        for name in
-            ["GITHUB_TOKEN", "OPENAI_API_KEY", "aws_secret_access_key", "BASH_ENV", "DESKGATE_HOME"]
-        {
+        for name in [
+            "GITHUB_TOKEN",
+            "OPENAI_API_KEY",
+            "aws_secret_access_key",
+            "BASH_ENV",
+            "DESKGATE_HOME",
+            "PGPASSWORD",
+            "GIT_CONFIG_COUNT",
+        ] {
             assert!(is_withheld(name), "{name}");
         }
         for name in ["PATH", "HOME", "TOKENIZERS_PARALLELISM", "KEYMAP", "SSH_AUTH_SOCK"] {

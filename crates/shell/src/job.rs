@@ -10,7 +10,7 @@ use std::{
 };
 
 use deskgate_api::{IoContext, Result};
-use deskgate_platform::{JOB_VARIABLE, ProcessTree, end_marked};
+use deskgate_platform::{JOB_VARIABLE, ProcessTree, end_marked, is_marked};
 use serde::{Deserialize, Serialize};
 use tokio::{
     io::AsyncWriteExt,
@@ -181,11 +181,12 @@ impl Job {
             status = tree.wait() => {
                 let ending = Ending::Exited(status.map_or(-1, exit_code));
                 if self.finish(ending, tree.is_empty()).await {
-                    return;
+                    drop(tree);
+                    return end_daemons(mark, stop).await;
                 }
                 // What it left in the background lives until it ends, or the job is stopped.
                 tokio::select! {
-                    () = self.outlast(&mut tree) => None,
+                    () = self.outlast(&mut tree, &mark) => None,
                     ending = &mut stop => Some(ending),
                 }
             }
@@ -217,12 +218,27 @@ impl Job {
         closed && tree_is_empty
     }
 
-    async fn outlast(&self, tree: &mut ProcessTree) {
+    async fn outlast(&self, tree: &mut ProcessTree, mark: &str) {
         self.wait_for(|progress| progress.output_closed).await;
-        while !tree.is_empty() {
-            sleep(Duration::from_secs(1)).await;
+        while !tree.is_empty() || is_still_marked(mark).await {
+            sleep(Duration::from_secs(2)).await;
         }
     }
+}
+
+/// A daemon leaves the tree and closes the pipe, so it shows only in a look at every process.
+/// That look is too slow to hold up a reply.
+async fn end_daemons(mark: String, stop: impl Future<Output = Ending>) {
+    if is_still_marked(&mark).await {
+        stop.await;
+        _ = tokio::task::spawn_blocking(move || end_marked(&mark)).await;
+    }
+}
+
+async fn is_still_marked(mark: &str) -> bool {
+    let (mark, since) = (mark.to_owned(), Instant::now());
+    sleep(Duration::from_secs(1)).await;
+    tokio::task::spawn_blocking(move || is_marked(&mark, since)).await.unwrap_or(false)
 }
 
 impl Progress {

@@ -22,8 +22,8 @@ impl Tool for ActionStatus {
         self.id.clone()
     }
 
-    fn plan(self, _: &mut Planner<'_>) -> Result<String> {
-        Ok(self.id)
+    fn plan(self, planner: &mut Planner<'_>) -> Result<String> {
+        planner.own_action(&self.id)
     }
 
     fn execute(id: String, run: &Execution<'_>) -> Result<Outcome> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use deskgate_api::{IoContext, Preview, limits::JOBS_PER_CLIENT};
+use deskgate_api::{IoContext, Preview};
 use deskgate_files::Place;
 use deskgate_policy::{Effect, Run};
 use deskgate_shell::{Job, JobSpec, Shell};
@@ -76,8 +76,9 @@ impl Tool for ExecuteShell {
     }
 
     fn preview(work: &Work) -> Vec<Preview> {
-        let Work { command, shell, cwd, stdin, .. } = work;
+        let Work { command, shell, cwd, stdin, timeout_seconds } = work;
         vec![Preview::Command {
+            timeout_seconds: *timeout_seconds,
             command: command.clone(),
             shell: shell.to_string(),
             cwd: cwd.clone(),
@@ -88,17 +89,7 @@ impl Tool for ExecuteShell {
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let Work { command, shell, cwd, timeout_seconds, stdin } = work;
         let (core, root) = (run.core, run.root()?);
-        let own = core
-            .actions
-            .all()
-            .into_iter()
-            .filter(|action| action.client_id == run.action.client_id);
-        if own.filter(|action| action.live_job().is_some()).count() >= JOBS_PER_CLIENT {
-            bail!(
-                Busy,
-                "{JOBS_PER_CLIENT} jobs are running already. Wait for one, or end one with shell_cancel."
-            );
-        }
+        core.actions.reserve_job(run.action)?;
         // The folder may have become a link while the request waited.
         let cwd = Place::Inside(cwd);
         root.folder(&cwd).about("cwd")?;
@@ -109,7 +100,7 @@ impl Tool for ExecuteShell {
             cwd: root.absolute(&cwd),
             stdin,
             timeout: Duration::from_secs(timeout_seconds),
-            mark: core.mark_prefix() + &id,
+            mark: core.mark(run.action),
             log: core.job_log(&id),
         })?;
         Ok(Outcome::Job(job))

@@ -23,8 +23,8 @@ impl Tool for ShellCancel {
         self.id.clone()
     }
 
-    fn plan(self, _: &mut Planner<'_>) -> Result<String> {
-        Ok(self.id)
+    fn plan(self, planner: &mut Planner<'_>) -> Result<String> {
+        planner.own_action(&self.id)
     }
 
     fn execute(id: String, run: &Execution<'_>) -> Result<Outcome> {
@@ -37,6 +37,8 @@ impl Tool for ShellCancel {
             job.cancel();
             tokio::runtime::Handle::current().block_on(job.wait_for(|progress| progress.gone));
         }
+        // A daemon that the job left behind is known only by its mark.
+        deskgate_platform::end_marked(&run.core.mark(&action));
         Ok(Outcome::Follow(action, None))
     }
 }

@@ -25,8 +25,8 @@ impl Tool for ShellStatus {
         self.id.clone()
     }
 
-    fn plan(self, _: &mut Planner<'_>) -> Result<Self> {
-        Ok(self)
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Self> {
+        Ok(Self { id: planner.own_action(&self.id)?, ..self })
     }
 
     fn execute(work: Self, run: &Execution<'_>) -> Result<Outcome> {

@@ -52,6 +52,9 @@ impl Tool for TextSearch {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        if self.regex {
+            Query::new(&self.query, true, self.case_sensitive, 0)?;
+        }
         Ok((planner.reading(self.path.as_deref().unwrap_or("."))?, self))
     }
 
@@ -86,6 +89,9 @@ impl Tool for TextSearch {
         let found = search(&root, &paths, &query, from.as_ref(), limit + 1);
 
         let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
+            if paths.is_empty() {
+                return "No file was searched. Check path and glob; a glob looks like *.py or src/**/*.rs.".to_owned();
+            }
             let looks_like_regex =
                 !call.regex && ["|", ".*", "\\"].iter().any(|part| call.query.contains(part));
             let hint = if looks_like_regex {

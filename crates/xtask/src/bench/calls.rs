@@ -14,7 +14,6 @@ use super::{
 use crate::shell::{command, output};
 
 const RUNS: usize = 1000;
-const READ: &str = "django/db/models/query.py";
 const EDITED: &str = "django/utils/text.py";
 
 /// The median time of a call whose reply has to hold `expected`.
@@ -32,25 +31,36 @@ pub fn time(
     })
 }
 
+/// Each call reads the start of another of Django's Python files.
 pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
     let django = corpus::django()?;
-    let text: String =
-        fs::read_to_string(django.join(READ))?.split_inclusive('\n').take(200).collect();
-    let numbered: String =
-        text.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
-    let arguments = json!({"path": django.join(READ), "head": 200});
-    let theirs = time(
-        &mut stage.filesystem_server(&django)?,
-        RUNS,
-        "read_text_file",
-        arguments,
-        text.trim_end(),
-    )?;
+    let mut files = Vec::new();
+    for path in output(command("git ls-files django/*.py").current_dir(&django))?.lines() {
+        let text: String =
+            fs::read_to_string(django.join(path))?.split_inclusive('\n').take(200).collect();
+        let numbered: String =
+            text.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
+        files.extend((text.lines().count() == 200).then(|| (path.to_owned(), text, numbered)));
+    }
+    let mut peer = stage.filesystem_server(&django)?;
+    let theirs = median(RUNS, |run| {
+        let (path, text, _) = &files[run % files.len()];
+        let answer =
+            peer.call("read_text_file", json!({"path": django.join(path), "head": 200}))?;
+        ensure!(answer.text.trim_end() == text.trim_end(), "the peer misread {path}");
+        Ok(answer.time)
+    })?;
 
     let deskgate = Deskgate::new(&django, "ask")?;
-    let arguments = json!({"path": READ, "max_lines": 200});
+    let (mut sent, mut wanted) = (0, 0);
     for (transport, mut client) in deskgate.clients()? {
-        let ours = time(&mut client, RUNS, "file_read", arguments.clone(), &numbered)?;
+        let ours = median(RUNS, |run| {
+            let (path, text, numbered) = &files[run % files.len()];
+            let answer = client.call("file_read", json!({"path": path, "max_lines": 200}))?;
+            ensure!(answer.text.contains(numbered.trim_end()), "{path} was misread");
+            (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
+            Ok(answer.time)
+        })?;
         table.beats(
             &format!("Read 200 lines, {transport}"),
             ours,
@@ -59,14 +69,12 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
             Some(2.0),
         );
     }
-    let whole_process = median(100, |_| {
+    let whole_process = median(100, |run| {
+        let (path, _, numbered) = &files[run % files.len()];
+        let arguments = json!({"path": path, "max_lines": 200}).to_string();
         let start = Instant::now();
-        let reply = output(deskgate.command("deskgate").args([
-            "call",
-            "file_read",
-            &arguments.to_string(),
-        ]))?;
-        ensure!(reply.contains(&numbered), "the CLI gave a wrong answer: {reply}");
+        let reply = output(deskgate.command("deskgate").args(["call", "file_read", &arguments]))?;
+        ensure!(reply.contains(numbered), "{path} was misread");
         Ok(start.elapsed())
     })?;
     table.within(
@@ -76,14 +84,13 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
         theirs,
         None,
     );
-    let kilobytes = |text: &str| Figure(text.len() as f64 / 1000.0, "kB");
-    let reply = deskgate.stdio()?.call("file_read", arguments)?.text;
+    let mean = |bytes: usize| Figure(bytes as f64 / (2 * (RUNS + RUNS / 10)) as f64 / 1000.0, "kB");
     table.within(
         "Bytes for a 200-line read",
-        kilobytes(&reply),
+        mean(sent),
         "the text itself",
-        kilobytes(&text),
-        Some(kilobytes(&text).0 * 1.15),
+        mean(wanted),
+        Some(mean(wanted).0 * 1.15),
     );
     Ok(())
 }
