@@ -138,7 +138,10 @@ test("what changed after the card was shown does not run", async (t) => {
     await world.cli("approve", id);
     assert.match(await client.call("action_status", { id }), /^(stale|io|not_found):/);
   }
-  assert.deepEqual(["a", "c", "../other/b"].map((name) => world.read(name)), ["old\nthe owner's line\n", "the owner's file", "old\n"]);
+  assert.deepEqual(
+    ["a", "c", "../other/b"].map((name) => world.read(name)),
+    ["old\nthe owner's line\n", "the owner's file", "old\n"],
+  );
   assert.deepEqual(fs.readdirSync(world.project).sort(), ["a", "c", "sub"]);
 });
 
@@ -154,7 +157,10 @@ test("tightening the mode, pausing or revoking settles what waits", async (t) =>
   const world = await World.create(t);
   const client = await world.stdio();
   for (const [change, back] of [
-    [["project", "set", "app", "--commands", "off"], ["project", "set", "app", "--commands", "sandbox"]],
+    [
+      ["project", "set", "app", "--commands", "off"],
+      ["project", "set", "app", "--commands", "sandbox"],
+    ],
     [["pause"], ["resume"]],
   ]) {
     const id = await client.ask("execute_shell", append);
@@ -290,7 +296,10 @@ test("waiting edits to one file all apply, unless they touch the same lines", as
   const edit = (old_text, new_text) => client.ask("file_edit", { path: "a", old_text, new_text });
   const ids = [await edit("one", "1\n1.5"), await edit("three", "3"), await edit("one", "uno")];
   await world.cli("approve", ids[0]);
-  assert.deepEqual((await world.cli("approvals")).map(({ id }) => id), [ids[1]]);
+  assert.deepEqual(
+    (await world.cli("approvals")).map(({ id }) => id),
+    [ids[1]],
+  );
   await world.cli("approve", ids[1]);
   assert.equal(world.read("a"), "1\n1.5\ntwo\n3\n");
   assert.match(await client.call("action_status", { id: ids[2] }), /^stale/);

@@ -9,7 +9,10 @@ test("bad input gets a coded error, and changes nothing", async (t) => {
   const world = await World.create(t, { mode: "edit", files: { "notes.txt": "one\ntwo\none\n", bin: "\0\x01" } });
   const client = await world.stdio();
   const edit = { path: "notes.txt", old_text: "two", new_text: "2" };
-  const both = [{ old_text: "two", new_text: "2" }, { old_text: "three", new_text: "3" }];
+  const both = [
+    { old_text: "two", new_text: "2" },
+    { old_text: "three", new_text: "3" },
+  ];
   for (const [name, args, expected] of [
     ["project_open", { project: "nope" }, /^not_found.*one of: app/],
     ["no_such_tool", {}, /^not_found/],
@@ -81,7 +84,12 @@ test("parallel edits to one file all apply", async (t) => {
 });
 
 test("secret files ask in any spelling, and stay out of search and of the data folder", async (t) => {
-  const files = { ".env": "KEY=hunter2\n", "a/ID_RSA": "hunter2", ".env.example": "KEY=\n", "code.js": 'token = "abc"' };
+  const files = {
+    ".env": "KEY=hunter2\n",
+    "a/ID_RSA": "hunter2",
+    ".env.example": "KEY=\n",
+    "code.js": 'token = "abc"',
+  };
   const world = await World.create(t, { mode: "edit", files });
   fs.symlinkSync(".env", world.path("AGENTS.md"));
   const client = await world.stdio();
@@ -110,7 +118,10 @@ test("a failed edit tells nothing about a file that the client may not read", as
 });
 
 test("a path outside the project asks, and shows its real target", async (t) => {
-  const world = await World.create(t, { mode: "edit", files: { "../lib/a": "alpha", "../lib/.env": "alpha", "..notes": "n" } });
+  const world = await World.create(t, {
+    mode: "edit",
+    files: { "../lib/a": "alpha", "../lib/.env": "alpha", "..notes": "n" },
+  });
   fs.symlinkSync("../lib", world.path("link"));
   const client = await world.stdio();
   assert.match(await client.call("file_read", { path: "..notes" }), /1\tn$/);
@@ -119,7 +130,10 @@ test("a path outside the project asks, and shows its real target", async (t) => 
   assert.equal((await world.card()).title, `Read ${world.path("../lib/a")}`);
   await world.cli("approve", id, "--always");
   assert.match(await client.call("action_status", { id }), /^link\/a .*alpha/s);
-  assert.equal(await client.call("text_search", { query: "alpha", path: world.path("../lib") }), "1 match in 1 file\na\n1:alpha");
+  assert.equal(
+    await client.call("text_search", { query: "alpha", path: world.path("../lib") }),
+    "1 match in 1 file\na\n1:alpha",
+  );
   await client.ask("file_read", { path: "link/.env" });
   await client.ask("directory_list", { path: world.top });
   await client.ask("file_write", { path: "link/b", content: "" });
@@ -132,7 +146,13 @@ test("files that other programs run ask even in edit mode", async (t) => {
   assert.match(await client.call("file_write", { path: "tools/hooks/readme", content: "" }), /^Created/);
   world.git("config", "core.hooksPath", "tools/hooks");
   fs.symlinkSync("../../scripts/check", world.path("tools/hooks/pre-push"));
-  for (const path of [".git/hooks/pre-commit", ".VSCode/tasks.json", ".envrc", "tools/hooks/pre-commit", "scripts/check"]) {
+  for (const path of [
+    ".git/hooks/pre-commit",
+    ".VSCode/tasks.json",
+    ".envrc",
+    "tools/hooks/pre-commit",
+    "scripts/check",
+  ]) {
     await client.ask("file_write", { path, content: "x" });
   }
 });
@@ -175,7 +195,10 @@ test("search and listing page through everything once, and honour ignore files",
   };
   assert.deepEqual((await pages("directory_list", { glob: "*.txt" })).match(/^d.*txt$/gm), names.toSorted());
   for (const context of [0, 1]) {
-    assert.equal((await pages("text_search", { query: "hit", max_results: 333, context })).match(/^\d:hit$/gm).length, 1400);
+    assert.equal(
+      (await pages("text_search", { query: "hit", max_results: 333, context })).match(/^\d:hit$/gm).length,
+      1400,
+    );
   }
   assert.match(await client.call("directory_list"), /^Ignored: out\/$/m);
   assert.match(await client.call("text_search", { query: "hit", path: "out" }), /^1 match/);
@@ -183,10 +206,16 @@ test("search and listing page through everything once, and honour ignore files",
 
 test("huge files and lines stay within the reply limit", async (t) => {
   const lines = "0123456789\n".repeat(6_500_000);
-  const world = await World.create(t, { mode: "edit", files: { line: `${"x".repeat(20e6)}needle`, big: `${lines}end\n`, small: "s" } });
+  const world = await World.create(t, {
+    mode: "edit",
+    files: { line: `${"x".repeat(20e6)}needle`, big: `${lines}end\n`, small: "s" },
+  });
   const client = await world.stdio();
   assert.match(await client.call("text_search", { query: "needle", path: "line" }), /^1:…x{100}needle$/m);
-  assert.match(await client.call("file_read", { paths: ["line", "big", "small"] }), /start_column=.*start_line=.*1\ts$/s);
+  assert.match(
+    await client.call("file_read", { paths: ["line", "big", "small"] }),
+    /start_column=.*start_line=.*1\ts$/s,
+  );
   assert.match(await client.call("file_read", { path: "big", start_line: 6_500_001 }), /\n6500001\tend$/);
   assert.match(await client.call("file_edit", { path: "big", old_text: "end", new_text: "" }), /^too_large/);
 });

@@ -78,7 +78,9 @@ test("large output gives its start, its end and a cursor for all between", async
 
 test("a client's running jobs are bounded", async (t) => {
   const { client, sh } = await start(t);
-  const replies = await Promise.all(Array.from({ length: 80 }, (_, n) => sh(`exec sleep 100.${n}`, { wait_seconds: 0 })));
+  const replies = await Promise.all(
+    Array.from({ length: 80 }, (_, n) => sh(`exec sleep 100.${n}`, { wait_seconds: 0 })),
+  );
   const running = replies.filter((reply) => !reply.startsWith("busy"));
   assert.equal(running.length, 64);
   await client.call("shell_cancel", { id: idIn(running[0]) });

@@ -72,9 +72,17 @@ test("a dropped connection does not stop or repeat the work", async (t) => {
 test("stdio answers a call with no handshake, and every bad line", async (t) => {
   const world = await World.create(t, { mode: "full" });
   const adapter = world.spawn(["mcp"]);
-  adapter.stdin.end([toolCall("project_list"), "{nope", oversized, rpc("nope", {}, 8), toolCall("project_list", {}, 9)].join("\n"));
+  adapter.stdin.end(
+    [toolCall("project_list"), "{nope", oversized, rpc("nope", {}, 8), toolCall("project_list", {}, 9)].join("\n"),
+  );
   await once(adapter, "close");
-  const replies = Object.fromEntries(adapter.output.trim().split("\n").map(JSON.parse).map((reply) => [reply.id, reply]));
+  const replies = Object.fromEntries(
+    adapter.output
+      .trim()
+      .split("\n")
+      .map(JSON.parse)
+      .map((reply) => [reply.id, reply]),
+  );
   for (const id of [1, 9]) assert.equal(replies[id].result.content[0].text, "app (full mode)");
   assert.equal(replies.null.error.code, -32700);
   assert.match(replies[7].error.message, /^too_large/);

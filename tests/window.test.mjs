@@ -32,10 +32,14 @@ test("the owner registers a folder, sets its mode, saves a grant and revokes it"
   await window.click("Activity");
   await window.sees("allowed always");
   await window.picture("activity");
-  await window.click("Clients");
-  await window.type("Client name", "editor");
+  await window.click("Connect");
+  await window.act('//summary[contains(., "address and a token")]', "click");
+  await window.type("Name, to create token", "editor");
   await window.click("Create token");
   await window.sees("Bearer dg_");
+  await window.picture("connect-local");
+  await window.click("Clients");
+  await window.sees("editor");
   await window.picture("clients");
 });
 

@@ -43,7 +43,7 @@ fn follow(
 ) -> Result<()> {
     let (mut seen, mut pending) = (None::<Revision>, 0);
     loop {
-        let now: Revision = link.ask(ServerRequest::Watch { seen, by: Program::Desktop })?;
+        let now: Revision = link.ask(ServerRequest::Watch { seen, by: Some(Program::Desktop) })?;
         if seen.is_none_or(|seen| seen.queue != now.queue) {
             let status: Status = link.ask(ServerRequest::Status)?;
             if status.pending > 0 && status.pending >= pending {

@@ -17,10 +17,14 @@ export async function freePort() {
 
 /** Gives the world a display and a session bus. */
 export async function addDesktop(world) {
-  const display = world.spawn(["-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"], ["Xvfb"]);
+  const display = world.spawn(
+    ["-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"],
+    ["Xvfb"],
+  );
   world.env.DISPLAY = `:${(await until(() => display.output.match(/^(\d+)\n/m)))[1]}`;
   const config = path.join(world.top, "bus.conf");
-  const policy = '<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>';
+  const policy =
+    '<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>';
   fs.writeFileSync(config, `<busconfig><listen>unix:dir=${world.top}</listen>${policy}</busconfig>`);
   const bus = world.spawn(["--config-file", config, "--print-address"], ["dbus-daemon"]);
   world.env.DBUS_SESSION_BUS_ADDRESS = (await until(() => bus.output.match(/^unix:.*\n/m)))[0].trim();
@@ -70,7 +74,9 @@ export class Window {
 
   async sees(words) {
     let text;
-    await until(async () => (text = await this.text()).includes(words)).catch(() => assert.fail(`no ${words} in ${text}`));
+    await until(async () => (text = await this.text()).includes(words)).catch(() =>
+      assert.fail(`no ${words} in ${text}`),
+    );
     return text;
   }
 

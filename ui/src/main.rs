@@ -2,6 +2,7 @@
 
 mod backend;
 mod card;
+mod consent;
 mod pages;
 mod parts;
 mod state;
@@ -31,6 +32,7 @@ fn App() -> impl IntoView {
     let page = move || match state.page.get() {
         Page::Approvals => pages::Approvals().into_any(),
         Page::Projects => pages::Projects().into_any(),
+        Page::Connect => pages::Connect().into_any(),
         Page::Clients => pages::Clients().into_any(),
         Page::Grants => pages::Grants().into_any(),
         Page::Activity => pages::ActivityLog().into_any(),

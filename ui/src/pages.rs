@@ -2,12 +2,14 @@
 
 mod activity;
 mod approvals;
-mod clients;
+pub mod clients;
+mod connect;
 mod grants;
 mod projects;
 
 pub use activity::ActivityLog;
 pub use approvals::Approvals;
 pub use clients::Clients;
+pub use connect::Connect;
 pub use grants::Grants;
 pub use projects::Projects;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use deskgate_api::{
-    Approval, Client, GrantView, Millis, OwnerRequest, Project, Request, Result, Revision,
-    ServerRequest, Status,
+    Approval, Client, Connection, Consent, GrantView, Millis, OwnerRequest, Project, Request,
+    Result, Revision, ServerRequest, Status,
 };
 use leptos::{prelude::*, task::spawn_local};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -18,6 +18,7 @@ const SETTLING: Duration = Duration::from_millis(400);
 pub enum Page {
     Approvals,
     Projects,
+    Connect,
     Clients,
     Grants,
     Activity,
@@ -32,6 +33,8 @@ pub struct State {
     pub revision: RwSignal<Revision>,
     pub status: Loaded<Status>,
     pub approvals: Loaded<Vec<Approval>>,
+    pub consents: Loaded<Vec<Consent>>,
+    pub connection: Loaded<Connection>,
     pub projects: Loaded<Vec<Project>>,
     pub clients: Loaded<Vec<Client>>,
     pub grants: Loaded<Vec<GrantView>>,
@@ -48,6 +51,8 @@ impl State {
             revision: RwSignal::default(),
             status: RwSignal::default(),
             approvals: RwSignal::default(),
+            consents: RwSignal::default(),
+            connection: RwSignal::default(),
             projects: RwSignal::default(),
             clients: RwSignal::default(),
             grants: RwSignal::default(),
@@ -65,7 +70,15 @@ impl State {
     }
 
     pub fn waiting(self) -> Option<usize> {
-        self.approvals.with(|cards| cards.as_ref().map(Vec::len))
+        self.approvals
+            .with(|cards| cards.as_ref().map(|cards| cards.len() + self.sign_ins().min(1)))
+    }
+
+    pub fn sign_ins(self) -> usize {
+        let now = self.now.get();
+        self.consents.with(|consents| {
+            consents.iter().flatten().filter(|consent| now < consent.expires_at).count()
+        })
     }
 
     /// Whether cards have stood still long enough to be allowed.
@@ -102,6 +115,12 @@ impl State {
                 load(self.projects, OwnerRequest::Projects).await?;
                 load(self.clients, OwnerRequest::Clients).await?;
                 load(self.grants, OwnerRequest::Grants).await?;
+            }
+            if seen
+                .is_none_or(|seen| (seen.config, seen.connection) != (now.config, now.connection))
+            {
+                load(self.consents, OwnerRequest::Consents).await?;
+                load(self.connection, ServerRequest::Connection).await?;
             }
             seen = Some(now);
             now = backend::watch(now).await?;

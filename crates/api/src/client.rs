@@ -15,8 +15,31 @@ pub struct Client {
     pub tools: ToolSet,
     /// Whether replies carry `structuredContent` beside their text.
     pub structured: bool,
+    /// Whether its user may decide its requests, once each, in a form of its own.
+    pub relays: bool,
     pub revoked: bool,
     pub created_at: Millis,
+    /// The OAuth client id that it signed in with.
+    pub oauth_id: Option<String>,
+    pub seen: Seen,
+}
+
+/// What a client has done through the tunnel at its present address.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    pub admitted: bool,
+    /// A hash of the tool list that it last got.
+    pub listed: Option<String>,
+    pub called: bool,
+}
+
+named_enum! {
+    /// What a client that does not sign in presents.
+    pub enum Credential {
+        LocalToken,
+        TunnelToken,
+        SecretUrl,
+    }
 }
 
 named_enum! {

@@ -3,6 +3,7 @@
 mod activity;
 mod approval;
 mod client;
+mod connection;
 mod error;
 mod grant;
 pub mod limits;
@@ -10,16 +11,19 @@ mod project;
 mod request;
 mod settings;
 mod text;
+mod tunnel;
 
 pub use activity::*;
 pub use approval::*;
 pub use client::*;
+pub use connection::*;
 pub use error::*;
 pub use grant::*;
 pub use project::*;
 pub use request::*;
 pub use settings::*;
 pub use text::*;
+pub use tunnel::*;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

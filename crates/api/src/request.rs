@@ -6,7 +6,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commands, Decision, Mode, Scope, ToolSet, named_enum};
+use crate::{
+    Commands, Credential, Decision, Mode, Scope, Terms, ToolSet, TunnelConfig, TunnelStatus,
+    named_enum,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -50,6 +53,17 @@ pub enum OwnerRequest {
         id: String,
         decision: Decision,
     },
+    /// `Vec<Consent>`: a few of the sign-ins that wait
+    Consents,
+    /// `Consent`. A script can give an id as the code.
+    FindConsent {
+        code: String,
+    },
+    /// With no terms, the answer is no.
+    DecideConsent {
+        code: String,
+        terms: Option<Terms>,
+    },
     /// `Vec<GrantView>`
     Grants,
     RevokeGrant {
@@ -79,12 +93,28 @@ pub enum ServerRequest {
         name: String,
         read_only: bool,
         tools: ToolSet,
+        credential: Credential,
     },
-    /// `Revision`, as soon as it differs from `seen`. The caller counts as showing the queue to
-    /// the owner until its connection ends.
+    /// `Connection`
+    Connection,
+    /// With no config, the tunnel is turned off. With no credential, the saved one stays.
+    SetTunnel {
+        config: Option<TunnelConfig>,
+        credential: Option<String>,
+    },
+    /// `Vec<Finding>`
+    Doctor,
+    /// `Vec<Arrival>`: the latest requests with a higher number
+    Arrivals {
+        after: u64,
+    },
+    /// Refuses all but reading until the caller's connection ends.
+    OnlyReads,
+    /// `Revision`, as soon as it differs from `seen`. With `by`, the caller counts as showing the
+    /// queue to the owner until its connection ends.
     Watch {
         seen: Option<Revision>,
-        by: Program,
+        by: Option<Program>,
     },
     /// `bool`: whether a desktop program is attached, and so was asked to show its window.
     ShowWindow,
@@ -106,6 +136,7 @@ pub struct ClientChange {
     pub scopes: Option<Vec<Scope>>,
     pub tools: Option<ToolSet>,
     pub structured: Option<bool>,
+    pub relays: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,6 +158,8 @@ pub struct Revision {
     pub queue: u64,
     pub config: u64,
     pub activity: u64,
+    /// The tunnel, its traffic and the sign-ins that wait.
+    pub connection: u64,
     /// Rises when the window should be shown.
     pub summons: u64,
 }
@@ -139,6 +172,7 @@ pub struct Status {
     pub version: String,
     /// The local MCP endpoint, while the server runs.
     pub url: Option<String>,
+    pub tunnel: Option<TunnelStatus>,
     pub data_folder: PathBuf,
     pub pending: usize,
     pub paused: bool,

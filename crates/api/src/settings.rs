@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     /// The local listener's port. The first start picks it.
     pub port: Option<u16>,
+    /// The tunnel listener's port. The first tunnel picks it.
+    pub tunnel_port: Option<u16>,
     /// How long a request waits for the owner before it counts as denied.
     pub approval_seconds: u32,
     /// How long activity, results and job output are kept.
@@ -17,6 +19,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { port: None, approval_seconds: 600, history_days: 30, paused: false }
+        Self {
+            port: None,
+            tunnel_port: None,
+            approval_seconds: 600,
+            history_days: 30,
+            paused: false,
+        }
     }
 }

@@ -43,9 +43,9 @@ pub fn run(data: &DataDir, args: McpArgs) {
     let McpArgs { client, read_only, tools } = args;
     let options = LocalOptions { client, read_only, tools, folder: std::env::current_dir().ok() };
     let mut connection =
-        Connection::open(data, &options).inspect_err(|error| eprintln!("{error}")).ok();
+        Connection::open(data, &options, None).inspect_err(|error| eprintln!("{error}")).ok();
     let mut input = io::BufReader::with_capacity(1 << 16, io::stdin().lock());
-    let mut line = Vec::new();
+    let (mut line, mut handshake) = (Vec::new(), None);
     while next_line(&mut input, &mut line).unwrap_or(false) {
         let message = match check_message(&line) {
             Ok(message) => message,
@@ -57,13 +57,20 @@ pub fn run(data: &DataDir, args: McpArgs) {
         if let Some((connection, id)) = connection.as_ref().zip(message.cancelled()) {
             connection.shared.close(&id);
         }
+        let earlier_handshake = match message.method.as_deref() {
+            Some("initialize") => {
+                handshake = Some(line.clone());
+                None
+            }
+            _ => handshake.as_deref(),
+        };
         let request = message.id.filter(|_| message.method.is_some());
         if connection.as_mut().is_some_and(|connection| connection.send(&line, request.as_ref())) {
             continue;
         }
         // Only a request is worth starting a server for.
         let Some(id) = request else { continue };
-        let sent = Connection::open(data, &options)
+        let sent = Connection::open(data, &options, earlier_handshake)
             .map(|fresh| connection.insert(fresh).send(&line, Some(&id)));
         if sent != Ok(true) {
             emit(&sent.err().map_or_else(
@@ -80,8 +87,12 @@ pub fn run(data: &DataDir, args: McpArgs) {
 }
 
 impl Connection {
-    fn open(data: &DataDir, options: &LocalOptions) -> Result<Self> {
-        let (mut reader, writer) = connect_mcp(data, options)?;
+    /// An old client's handshake is repeated, since only that says whether it can show forms.
+    fn open(data: &DataDir, options: &LocalOptions, handshake: Option<&[u8]>) -> Result<Self> {
+        let (mut reader, mut writer) = connect_mcp(data, options)?;
+        if let Some(handshake) = handshake {
+            _ = writer.write_all(handshake).and_then(|()| reader.skip_until(b'\n'));
+        }
         let shared =
             Arc::new(Shared { open: Mutex::new(Some(Vec::new())), answered: Condvar::new() });
         let relay = shared.clone();

@@ -6,7 +6,7 @@ use clap::{
     Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use deskgate_api::{Commands, Mode, Scope, ToolSet};
+use deskgate_api::{Commands, Mode, Scope, ToolSet, TunnelKind};
 use strum::VariantNames;
 
 /// Lets AI clients work in the projects that you choose, and gives you the last word.
@@ -26,6 +26,26 @@ pub enum Command {
     Serve(ServeArgs),
     /// Speak MCP on standard input and output, starting a server if there is none
     Mcp(McpArgs),
+    /// Connect ChatGPT, step by step
+    Setup {
+        /// Show the configuration for apps on this computer instead
+        #[arg(long)]
+        local: bool,
+    },
+    /// Choose the tunnel, or show how the connection stands
+    Tunnel {
+        #[arg(value_parser = tunnel_kinds())]
+        kind: Option<String>,
+        #[command(flatten)]
+        args: TunnelArgs,
+        /// Read the tunnel's token or key from standard input, and keep it in the keyring
+        #[arg(long, requires = "kind")]
+        credential_stdin: bool,
+    },
+    /// Check the installation, and say how to mend what is wrong
+    Doctor,
+    /// Show each request as it arrives, and allow only reading meanwhile
+    ConnectionTest,
     /// Show whether the server runs, and where
     Status,
     /// Stop the server and its jobs, and wait for it to exit
@@ -38,9 +58,12 @@ pub enum Command {
     Client(ClientCommand),
     /// Show the requests that wait for you
     Approvals,
-    /// Allow a request, once unless a flag says otherwise
+    /// Allow a request, once unless a flag says otherwise, or a sign-in
     Approve {
+        /// The request's id, or the code that a sign-in's page shows
         id: String,
+        #[command(flatten)]
+        limits: Limits,
         /// Also allow the like of it for an hour
         #[arg(long, group = "span")]
         hour: bool,
@@ -92,6 +115,41 @@ pub struct ServeArgs {
     /// Register this folder, if it is not yet
     #[arg(long = "project", value_name = "DIR")]
     pub projects: Vec<PathBuf>,
+    /// Choose the tunnel. The choice is saved
+    #[arg(long, value_name = "KIND", value_parser = tunnel_kinds())]
+    pub tunnel: Option<String>,
+    #[command(flatten)]
+    pub args: TunnelArgs,
+}
+
+#[derive(clap::Args)]
+pub struct TunnelArgs {
+    /// The tunnel's public address, such as https://mcp.example.com
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<String>,
+    /// The SSH destination, the Cloudflare tunnel's name or the OpenAI tunnel's id
+    #[arg(long)]
+    pub target: Option<String>,
+    /// For ssh: the port on the server that its proxy forwards to [default: 7464]
+    #[arg(long, value_name = "PORT")]
+    pub remote_port: Option<u16>,
+}
+
+/// What a client can see and do.
+#[derive(clap::Args)]
+pub struct Limits {
+    /// The only projects that the client sees
+    #[arg(long, value_name = "NAME", num_args = 0.., value_delimiter = ',')]
+    pub projects: Option<Vec<String>>,
+    /// Let the client see every project, also future ones
+    #[arg(long, conflicts_with = "projects")]
+    pub all_projects: bool,
+    /// What the client may do
+    #[arg(long, value_name = "SCOPE", num_args = 0.., value_delimiter = ',', value_parser = named::<Scope>())]
+    pub scopes: Option<Vec<Scope>>,
+    /// The client's tool set
+    #[arg(long, value_name = "SET", value_parser = named::<ToolSet>())]
+    pub tools: Option<ToolSet>,
 }
 
 #[derive(clap::Args)]
@@ -141,6 +199,12 @@ pub enum ClientCommand {
         name: String,
         #[arg(long)]
         read_only: bool,
+        /// Make the token one for the tunnel, and not for this computer
+        #[arg(long, group = "credential")]
+        tunnel: bool,
+        /// Make a secret address on the tunnel, for "no authentication" in ChatGPT
+        #[arg(long, group = "credential")]
+        secret_url: bool,
         #[arg(long, value_name = "SET", default_value = "standard", value_parser = named::<ToolSet>())]
         tools: ToolSet,
     },
@@ -149,16 +213,11 @@ pub enum ClientCommand {
     /// Change what a client can see and do
     Set {
         client: String,
-        /// The only projects that it sees
-        #[arg(long, value_name = "NAME", num_args = 0.., value_delimiter = ',')]
-        projects: Option<Vec<String>>,
-        /// Let it see every project, also future ones
-        #[arg(long, conflicts_with = "projects")]
-        all_projects: bool,
-        #[arg(long, value_name = "SCOPE", num_args = 0.., value_delimiter = ',', value_parser = named::<Scope>())]
-        scopes: Option<Vec<Scope>>,
-        #[arg(long, value_name = "SET", value_parser = named::<ToolSet>())]
-        tools: Option<ToolSet>,
+        #[command(flatten)]
+        limits: Limits,
+        /// Let its user decide its requests, once each, in a form of its own (action_review)
+        #[arg(long, value_name = "BOOL")]
+        relay: Option<bool>,
         /// Add outputSchema and structuredContent
         #[arg(long, value_name = "BOOL")]
         structured: Option<bool>,
@@ -179,6 +238,10 @@ pub enum SettingsCommand {
     Get { name: Option<String> },
     /// Change a setting
     Set { name: String, value: String },
+}
+
+fn tunnel_kinds() -> PossibleValuesParser {
+    PossibleValuesParser::new([TunnelKind::VARIANTS, &["off"]].concat())
 }
 
 /// Parses an enum by its variants' names, and lists them in the help.

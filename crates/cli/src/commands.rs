@@ -3,18 +3,18 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use deskgate_api::{
-    Approval, ClientChange, Decision, IoContext, OwnerRequest as Ask, ProjectChange, ProjectChoice,
-    Request, Result, ServerRequest, Span, Status, error,
+    Approval, ClientChange, Consent, Credential, Decision, IoContext, OwnerRequest as Ask,
+    ProjectChange, ProjectChoice, Request, Result, ServerRequest, Span, Status, Terms, error,
 };
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     adapter,
-    args::{ClientCommand, Command, GrantsCommand, ProjectCommand, SettingsCommand},
-    call, serve,
+    args::{ClientCommand, Command, GrantsCommand, Limits, ProjectCommand, SettingsCommand},
+    call, connect, serve, setup,
     show::{self, Output},
 };
 
@@ -27,13 +27,27 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
         Command::Mcp(args) => adapter::run(data, args),
         Command::Call { tool, arguments } => return call::run(data, &tool, &arguments, out),
         Command::Status => out.report(&ask(data, ServerRequest::Status)?, show::status),
+        Command::Setup { local } => setup::run(data, local)?,
+        Command::Tunnel { kind, args, credential_stdin } => {
+            connect::tunnel(data, kind, args, credential_stdin, out)?
+        }
+        Command::Doctor => return Ok(connect::doctor(data, out)),
+        Command::ConnectionTest => connect::connection_test(data, out)?,
         Command::Stop => stop(data, out)?,
         Command::Project(command) => project(data, command, out)?,
         Command::Client(command) => client(data, command, out)?,
-        Command::Approvals => {
-            out.list(ask(data, Ask::Approvals)?, "Nothing is waiting.", show::approval)
+        Command::Approvals => approvals(data, out)?,
+        Command::Approve { id, limits, .. } if !id.starts_with("act_") => {
+            let consent = ask(data, Ask::FindConsent { code: id.clone() })?;
+            let terms = terms(limits);
+            ask::<()>(data, Ask::DecideConsent { code: id, terms: Some(terms.clone()) })?;
+            out.done(&show::connected(consent, terms));
         }
-        Command::Approve { id, hour, always, all_edits, folder } => {
+        Command::Deny { id, .. } if !id.starts_with("act_") => {
+            ask::<()>(data, Ask::DecideConsent { code: id, terms: None })?;
+            out.done("Denied.");
+        }
+        Command::Approve { id, hour, always, all_edits, folder, .. } => {
             let spans =
                 [(hour, Span::Hour), (always, Span::Always), (all_edits, Span::AllEditsForHour)];
             let span =
@@ -88,6 +102,31 @@ pub fn ask<T: DeserializeOwned>(data: &DataDir, request: impl Into<Request>) -> 
 /// The server has another working folder.
 pub fn absolute(path: PathBuf) -> Result<PathBuf> {
     dunce::canonicalize(&path).about(path.display())
+}
+
+fn terms(limits: Limits) -> Terms {
+    let Limits { projects, all_projects, scopes, tools } = limits;
+    Terms {
+        scopes,
+        projects: projects.map(ProjectChoice::Named).or(all_projects.then_some(ProjectChoice::All)),
+        tools,
+    }
+}
+
+fn approvals(data: &DataDir, out: Output) -> Result<()> {
+    let cards: Vec<Approval> = ask(data, Ask::Approvals)?;
+    let consents: Vec<Consent> = ask(data, Ask::Consents)?;
+    let values: Vec<_> = cards
+        .iter()
+        .map(|card| json!(card))
+        .chain(consents.iter().map(|consent| json!(consent)))
+        .collect();
+    let texts: Vec<_> =
+        cards.iter().map(show::approval).chain(consents.iter().map(show::consent)).collect();
+    out.report(&values, |_| {
+        if texts.is_empty() { "Nothing is waiting.".to_owned() } else { texts.join("\n") }
+    });
+    Ok(())
 }
 
 fn stop(data: &DataDir, out: Output) -> Result<()> {
@@ -155,17 +194,20 @@ fn client(data: &DataDir, command: ClientCommand, out: Output) -> Result<()> {
     let known: Vec<_> = ask(data, Ask::Projects)?;
     let describe = |client: &_| show::client(client, &known);
     match command {
-        ClientCommand::Add { name, read_only, tools } => {
+        ClientCommand::Add { name, read_only, tunnel, secret_url, tools } => {
+            let through_tunnel =
+                if secret_url { Credential::SecretUrl } else { Credential::TunnelToken };
+            let credential =
+                if tunnel || secret_url { through_tunnel } else { Credential::LocalToken };
             out.report(
-                &ask(data, ServerRequest::AddClient { name, read_only, tools })?,
+                &ask(data, ServerRequest::AddClient { name, read_only, tools, credential })?,
                 show::new_client,
             );
         }
         ClientCommand::List => out.list(ask(data, Ask::Clients)?, "No clients yet.", describe),
-        ClientCommand::Set { client, projects, all_projects, scopes, tools, structured } => {
-            let projects =
-                projects.map(ProjectChoice::Named).or(all_projects.then_some(ProjectChoice::All));
-            let change = ClientChange { projects, scopes, tools, structured };
+        ClientCommand::Set { client, limits, relay, structured } => {
+            let Terms { scopes, projects, tools } = terms(limits);
+            let change = ClientChange { projects, scopes, tools, structured, relays: relay };
             out.report(&ask(data, Ask::SetClient { client, change })?, describe);
         }
         ClientCommand::Revoke { client } => {

@@ -4,8 +4,10 @@ mod adapter;
 mod args;
 mod call;
 mod commands;
+mod connect;
 mod prompt;
 mod serve;
+mod setup;
 mod show;
 
 use std::process::ExitCode;

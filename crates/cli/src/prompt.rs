@@ -34,7 +34,7 @@ pub fn start(link: Link, mut watcher: Link) {
     thread::spawn(move || {
         let mut seen = None::<Revision>;
         while let Ok(now) =
-            watcher.ask::<Revision>(ServerRequest::Watch { seen, by: Program::Console })
+            watcher.ask::<Revision>(ServerRequest::Watch { seen, by: Some(Program::Console) })
         {
             if seen.replace(now).is_none_or(|before| before.queue != now.queue) {
                 _ = events.send(Event::QueueChanged);

@@ -3,7 +3,8 @@
 use std::{fmt::Write as _, io::Write as _};
 
 use deskgate_api::{
-    Activity, Approval, Client, GrantView, Millis, NewClient, Project, Span, Status, count, shorten,
+    Activity, Approval, Arrival, Client, Connection, Consent, Finding, GrantView, Millis,
+    NewClient, Project, ProjectChoice, Span, Status, Terms, TunnelStatus, count, shorten,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -44,6 +45,7 @@ pub fn status(status: &Status) -> String {
         }
         _ => "Deskgate is not running.".to_owned(),
     };
+    status.tunnel.as_ref().inspect(|status| _ = write!(text, "\n{}", tunnel(status)));
     _ = write!(text, "\nData folder: {}", status.data_folder.display());
     if status.pending > 0 {
         _ = write!(
@@ -56,6 +58,98 @@ pub fn status(status: &Status) -> String {
         text += "\nAll access is paused. `deskgate resume` ends that.";
     }
     text
+}
+
+pub fn tunnel(status: &TunnelStatus) -> String {
+    let mut text = format!("{} It forwards to {}.", status.in_words(), status.listen);
+    status.mcp_url().inspect(|url| _ = write!(text, "\nPublic address: {url}"));
+    status.previous_url.as_ref().inspect(|url| {
+        _ = write!(text, "\nThis has changed from {url}. Clients need the new one.")
+    });
+    text
+}
+
+pub fn connection(connection: &Connection) -> String {
+    let Connection {
+        config,
+        tunnel: status,
+        steps,
+        last_request_at,
+        last_client_request_at,
+        warnings,
+    } = connection;
+    let mut text = match (status, config) {
+        (Some(status), _) => tunnel(status),
+        (None, Some(config)) => {
+            return format!("The {} tunnel starts with the server.", config.kind);
+        }
+        (None, None) => {
+            return "No tunnel is chosen. `deskgate setup` helps you pick one.".to_owned();
+        }
+    };
+    let seen = |at: &Option<Millis>| {
+        at.map_or("none since the server started".to_owned(), |at| time(at, "%m-%d %H:%M:%S"))
+    };
+    _ = write!(
+        text,
+        "\nLast request from a client: {}\nLast request from anyone: {}",
+        seen(last_client_request_at),
+        seen(last_request_at)
+    );
+    steps.iter().for_each(|step| {
+        _ = write!(text, "\n[{}] {}", if step.done { 'x' } else { ' ' }, step.title)
+    });
+    let next = steps.iter().find(|step| !step.done).map(|step| &step.advice);
+    warnings.iter().chain(next).for_each(|line| _ = write!(text, "\n{line}"));
+    text
+}
+
+/// It names neither the id nor the code, so that only someone with the browser's page goes on.
+pub fn consent(consent: &Consent) -> String {
+    let advice = "If you started this, run `deskgate approve CODE` with the code that your browser shows; \
+        --scopes, --projects and --tools narrow it. If not, ignore it.";
+    format!("{}\n  {advice}\n", consent_terms(consent))
+}
+
+pub fn consent_terms(consent: &Consent) -> String {
+    format!("{}\n  It could {}.", consent.in_words(), reach(consent))
+}
+
+pub fn connected(consent: Consent, terms: Terms) -> String {
+    let consent = Consent {
+        scopes: terms.scopes.unwrap_or(consent.scopes),
+        projects: terms.projects.unwrap_or(consent.projects),
+        ..consent
+    };
+    format!("Connected {} at {}. It may {}.", consent.client, consent.returns_to, reach(&consent))
+}
+
+fn reach(consent: &Consent) -> String {
+    let scopes: Vec<_> = consent.scopes.iter().map(|scope| scope.meaning()).collect();
+    let projects = match &consent.projects {
+        ProjectChoice::All => "every project".to_owned(),
+        ProjectChoice::Named(named) => count(named.len(), "project"),
+    };
+    format!(
+        "{} in {projects}, as far as each one's mode allows",
+        if scopes.is_empty() { "do nothing".into() } else { scopes.join(", ") }
+    )
+}
+
+pub fn finding(finding: &Finding) -> String {
+    let remedy =
+        finding.remedy.as_ref().map(|remedy| format!("\n         {remedy}")).unwrap_or_default();
+    format!("{:<8} {}{remedy}", finding.level, finding.finding)
+}
+
+pub fn arrival(arrival: &Arrival) -> String {
+    let Arrival { at, route, client, request, status, .. } = arrival;
+    let status = status.map(|status| format!(" → {status}")).unwrap_or_default();
+    format!(
+        "{}  {route:<7} {:<16} {request}{status}",
+        time(*at, "%H:%M:%S"),
+        client.as_deref().unwrap_or("(not signed in)")
+    )
 }
 
 pub fn project(project: &Project) -> String {
@@ -78,6 +172,11 @@ pub fn client(client: &Client, known: &[Project]) -> String {
 
 pub fn new_client(client: &NewClient) -> String {
     let NewClient { name, url, token } = client;
+    if url.contains(token) {
+        return format!(
+            "Added {name}. This address is its password, and is shown only this once:\n{url}"
+        );
+    }
     format!(
         "Added {name}. The token is shown only this once.\nAddress: {url}\nHeader:  Authorization: Bearer {token}"
     )

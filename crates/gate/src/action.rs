@@ -66,6 +66,8 @@ struct Marks {
     began: Option<Instant>,
     /// It holds one of its client's places for a job.
     has_job: bool,
+    /// Good for one answer that the client relays.
+    ticket: Option<String>,
     /// When its result was stored and its last process ended.
     ended_at: Option<Millis>,
 }
@@ -107,6 +109,7 @@ impl Action {
         *action.marks.lock() = Marks {
             stored: true,
             has_job: false,
+            ticket: None,
             settled: !row.joinable,
             began: (row.stage != Stage::Pending).then_some(action.arrived),
             ended_at: done.then_some(row.updated_at),
@@ -165,6 +168,10 @@ impl Action {
             stage,
             detail,
         }
+    }
+
+    pub fn swap_ticket(&self, ticket: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.marks.lock().ticket, ticket)
     }
 
     pub fn mark_ended(&self, now: Millis) {

@@ -22,6 +22,7 @@ use tokio::{runtime::Handle, sync::watch};
 
 use crate::{
     Nature,
+    access::consent::Consents,
     action::{Action, Actions},
 };
 
@@ -31,10 +32,13 @@ pub(crate) struct Core {
     pub data: DataDir,
     pub store: Store,
     pub actions: Actions,
+    pub consents: Consents,
     pub hooks: HookFolders,
     pub revision: watch::Sender<Revision>,
     /// How many consoles and desktop programs show the queue, indexed by `Program`.
     pub attendants: [AtomicUsize; 2],
+    /// How many connection tests are running. While there is one, only reading is allowed.
+    pub testers: AtomicUsize,
     /// Set while a server runs. Without one, nothing executes.
     pub serving: OnceLock<Serving>,
     pub stopping: AtomicBool,
@@ -71,6 +75,8 @@ impl Core {
             data,
             store,
             actions: Actions::default(),
+            consents: Consents::default(),
+            testers: AtomicUsize::new(0),
             hooks: HookFolders::default(),
             revision,
             attendants: Default::default(),

@@ -3,6 +3,7 @@
 //! The gate has two handles. A [`Requester`], which an [`Entrance`] gives to a known client, can
 //! call tools and do nothing else. The [`Owner`] decides requests and changes what is allowed.
 
+mod access;
 mod action;
 mod card;
 mod core;
@@ -13,6 +14,7 @@ mod pipeline;
 mod planner;
 mod queue;
 mod reference;
+mod relay;
 mod reply;
 mod report;
 mod requester;
@@ -21,10 +23,12 @@ mod tool;
 mod tools;
 mod upkeep;
 
-pub use owner::{Attendance, Owner};
+pub use access::{ConsentRequest, ConsentState, Door, Entrance, Issued, LocalOptions, Redemption};
+pub use owner::{Owner, Presence};
 pub use reference::tool_reference;
+pub use relay::{Answer, Question};
 pub use reply::{Reply, ReplyStatus};
-pub use requester::{Entrance, LocalOptions, Requester};
+pub use requester::Requester;
 pub use schema::Listing;
 pub use tool::{Nature, Spec};
 pub use tools::INSTRUCTIONS;

@@ -6,31 +6,35 @@ pub(crate) mod projects;
 mod settings;
 
 use std::{
-    sync::{Arc, atomic::Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
 use deskgate_api::{
-    Approval, IoContext, Millis, OwnerRequest, Program, Result, Revision, Route, Settings, ToolSet,
-    bail, error,
+    Approval, Client, Credential, IoContext, Millis, OWNER, OwnerRequest, Program, Project, Result,
+    Revision, Settings, ToolSet, TunnelKind, bail, error,
 };
 use deskgate_platform::{DataDir, create_private_dir, end_marked};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::{runtime::Handle, sync::watch};
 
 use crate::{
     Entrance,
+    access::consent,
     action::State,
     core::{Core, Serving},
-    queue, upkeep,
+    queue, schema, upkeep,
 };
 
 #[derive(Clone)]
 pub struct Owner(Arc<Core>);
 
-/// While it lives, requests count as being shown to the owner.
-pub struct Attendance(Arc<Core>, Program);
+/// Counts in one of the core's counters while it lives.
+pub struct Presence(Arc<Core>, fn(&Core) -> &AtomicUsize);
 
 impl Owner {
     /// The caller holds the data folder's lock.
@@ -65,12 +69,19 @@ impl Owner {
             OwnerRequest::Projects => return json(&core.config().projects),
             OwnerRequest::Clients => return json(&core.config().clients),
             OwnerRequest::Approvals => return json(self.approvals()),
+            OwnerRequest::Consents => return json(consent::list(core)),
+            OwnerRequest::FindConsent { code } => return json(consent::find(core, &code)?),
+            OwnerRequest::DecideConsent { code, terms } => {
+                json(consent::decide(core, &code, terms)?)
+            }
             OwnerRequest::Grants => return json(grants::list(core)),
             OwnerRequest::Activity { limit, before } => {
                 return json(core.store.activity(limit, before)?);
             }
             OwnerRequest::Settings => return json(self.settings()),
-            OwnerRequest::Decide { id, decision } => json(queue::decide(core, &id, decision)?),
+            OwnerRequest::Decide { id, decision } => {
+                json(queue::decide(core, &id, decision, OWNER)?)
+            }
             OwnerRequest::AddProject { path, name, mode } => {
                 json(projects::add(core, &path, name, mode)?)
             }
@@ -89,23 +100,65 @@ impl Owner {
         reply
     }
 
-    /// Adds a client, and returns the token that it has to present on `route`.
+    /// Adds a client, and returns its token.
     pub fn add_client(
         &self,
         name: &str,
-        route: Route,
+        credential: Credential,
         read_only: bool,
         tools: ToolSet,
     ) -> Result<String> {
-        clients::add(&self.0, name, route, read_only, tools)
+        clients::add(&self.0, name, credential, read_only, tools)
+    }
+
+    pub fn choose_tunnel(&self, kind: Option<TunnelKind>) -> Result<()> {
+        clients::choose_tunnel(&self.0, kind)
+    }
+
+    pub fn injected_token(&self) -> Result<String> {
+        clients::injected_token(&self.0)
+    }
+
+    pub fn forget_traffic(&self) -> Result<()> {
+        consent::forget_traffic(&self.0)
+    }
+
+    /// The names of clients that hold an older tool list than they would get now.
+    pub fn outdated_clients(&self) -> Vec<String> {
+        let outdated = |client: &Client| {
+            client.seen.listed.as_ref().is_some_and(|listed| *listed != schema::fingerprint(client))
+        };
+        self.clients()
+            .into_iter()
+            .filter(|client| !client.revoked && outdated(client))
+            .map(|client| client.name)
+            .collect()
+    }
+
+    pub fn clients(&self) -> Vec<Client> {
+        self.0.config().clients.clone()
+    }
+
+    pub fn projects(&self) -> Vec<Project> {
+        self.0.config().projects.clone()
     }
 
     pub fn settings(&self) -> Settings {
         self.0.config().settings.clone()
     }
 
-    pub fn remember_port(&self, port: u16) -> Result<()> {
-        self.0.configure(|_| self.0.store.put_setting("port", &port.into()))
+    /// Saves the port that a listener picked as the setting `name`.
+    pub fn remember_port(&self, name: &str, port: u16) -> Result<()> {
+        self.0.configure(|_| self.0.store.put_setting(name, &port.into()))
+    }
+
+    /// Keeps a value for the server.
+    pub fn remember(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.0.store.remember(name, value)
+    }
+
+    pub fn recall<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        self.0.store.recall(name)
     }
 
     pub fn approvals(&self) -> Vec<Approval> {
@@ -121,9 +174,21 @@ impl Owner {
         self.0.revision.subscribe()
     }
 
-    pub fn attend(&self, by: Program) -> Attendance {
-        self.0.attendants[by as usize].fetch_add(1, Ordering::Relaxed);
-        Attendance(self.0.clone(), by)
+    /// While the result lives, requests count as being shown to the owner.
+    pub fn attend(&self, by: Program) -> Presence {
+        match by {
+            Program::Console => {
+                Presence::new(&self.0, |core| &core.attendants[Program::Console as usize])
+            }
+            Program::Desktop => {
+                Presence::new(&self.0, |core| &core.attendants[Program::Desktop as usize])
+            }
+        }
+    }
+
+    /// While the result lives, only reading is allowed.
+    pub fn allow_only_reads(&self) -> Presence {
+        Presence::new(&self.0, |core| &core.testers)
     }
 
     /// Asks an attached desktop program for its window, and tells whether there is one.
@@ -175,9 +240,16 @@ impl Owner {
     }
 }
 
-impl Drop for Attendance {
+impl Presence {
+    fn new(core: &Arc<Core>, counter: fn(&Core) -> &AtomicUsize) -> Self {
+        counter(core).fetch_add(1, Ordering::Relaxed);
+        Self(core.clone(), counter)
+    }
+}
+
+impl Drop for Presence {
     fn drop(&mut self) {
-        self.0.attendants[self.1 as usize].fetch_sub(1, Ordering::Relaxed);
+        self.1(&self.0).fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, Decision, Error, Grant, HOUR, Millis, OWNER, Result, Rule, SECOND, Span, bail, error,
+    Approval, Decision, Error, Grant, HOUR, Millis, Result, Rule, SECOND, Span, bail, error,
     limits::{PENDING_BYTES_PER_CLIENT, PENDING_PER_CLIENT},
     shorten, visible_line,
 };
@@ -118,7 +118,12 @@ pub(crate) fn waiting(core: &Core) -> Vec<(Arc<Action>, Arc<Pending>)> {
 }
 
 /// Gives the error of work that was allowed and then failed at once.
-pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<Option<String>> {
+pub(crate) fn decide(
+    core: &Arc<Core>,
+    id: &str,
+    decision: Decision,
+    actor: &str,
+) -> Result<Option<String>> {
     review(core);
     let deciding = core.deciding.lock();
     let Some((action, pending)) = waiting(core).into_iter().find(|(action, _)| action.id == id)
@@ -136,7 +141,7 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<O
                     "The owner said no. Ask them what they want instead of trying again."
                 ),
             };
-            return close(core, &action, denial, Some(OWNER)).map(|()| None);
+            return close(core, &action, denial, Some(actor)).map(|()| None);
         }
     };
     let (rules, outcome) = match span {
@@ -164,7 +169,7 @@ pub(crate) fn decide(core: &Arc<Core>, id: &str, decision: Decision) -> Result<O
     let permit =
         deskgate_policy::approve(core.caller(&action)?.standing(core.now()), &pending.effects)?;
     save_grants(core, &action, rules, span)?;
-    release(core, &action, permit, folder, Some(outcome))?;
+    release(core, &action, permit, folder, Some((actor, outcome)))?;
     drop(deciding);
     review(core);
     let state = action.state.borrow().clone();
@@ -257,7 +262,7 @@ fn release(
     action: &Arc<Action>,
     permit: Permit,
     folder: Option<PathBuf>,
-    decision: Option<&str>,
+    decision: Option<(&str, &str)>,
 ) -> Result<()> {
     let Some(serving) = core.serving.get() else {
         bail!(Unavailable, "No server is running to carry this out. Start Deskgate first.");
@@ -265,7 +270,7 @@ fn release(
     let tool = tools::find(&action.tool)?;
     let plan = StoredPlan::read(core, action)?;
     core.store.put_action_durably(&action.row(Stage::Running, String::new(), core.now()))?;
-    decision.inspect(|decision| core.log(action, Some(OWNER), decision));
+    decision.inspect(|(actor, decision)| core.log(action, Some(actor), decision));
     action.state.send_replace(State::Working);
     core.revision.send_modify(|revision| revision.queue += 1);
 

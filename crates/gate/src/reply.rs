@@ -17,6 +17,9 @@ pub struct Reply {
     pub code: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// What to ask the user. The rest of the reply is for a client that cannot ask.
+    #[serde(skip)]
+    pub question: Option<crate::Question>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +33,7 @@ pub enum ReplyStatus {
 
 impl Reply {
     pub(crate) fn new(status: ReplyStatus, text: String, id: Option<String>) -> Self {
-        Self { status, text, id, code: None, exit_code: None }
+        Self { status, text, id, code: None, exit_code: None, question: None }
     }
 
     pub(crate) fn interrupted() -> Self {

@@ -2,102 +2,88 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use deskgate_api::{
-    Client, Project, Result, Route, Scope, ToolSet, bail, error,
+    Client, Project, Result, Route, Scope, Seen, ToolSet, bail, error,
     limits::{DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS, REPLY_BYTES},
     shorten,
 };
 use deskgate_platform::{random_id, sha256_hex};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
     Listing, Reply, ReplyStatus,
     action::Action,
     core::{Caller, Core},
-    owner,
     pipeline::{self, Parsed},
     report::report,
-    schema::{LISTINGS, SHARED, Shared},
+    schema::{self, SHARED, Shared},
     tool, tools,
 };
 
-/// Turns a credential into a [`Requester`].
-#[derive(Clone)]
-pub struct Entrance(pub(crate) Arc<Core>);
-
 #[derive(Clone)]
 pub struct Requester {
-    core: Arc<Core>,
+    pub(crate) core: Arc<Core>,
     client_id: String,
-    /// Fewer scopes than the client has, for this connection alone.
-    scopes: Option<Vec<Scope>>,
-    tools: Option<ToolSet>,
+    /// Fewer scopes than the client has, for this connection or token alone.
+    pub(crate) scopes: Option<Vec<Scope>>,
+    pub(crate) tools: Option<ToolSet>,
     /// The project that holds this folder is the default one.
-    folder: Option<PathBuf>,
+    pub(crate) folder: Option<PathBuf>,
 }
 
-/// Who is at the stdio adapter. The system has vouched for the user, who chose these.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LocalOptions {
-    pub client: String,
-    pub read_only: bool,
-    pub tools: Option<ToolSet>,
-    pub folder: Option<PathBuf>,
-}
-
-impl Entrance {
-    /// Admits the holder of a token that was issued for `route`.
-    pub fn by_token(&self, token: &str, route: Route) -> Option<Requester> {
-        let config = self.0.config();
-        let caller = Caller::new(config.clone(), config.tokens.get(&sha256_hex(token))?).ok()?;
-        (caller.client().route == route).then(|| self.requester(caller.client()))
-    }
-
-    /// Admits a program of the owner's own, and adds its client on first use.
-    pub fn local(&self, options: LocalOptions) -> Result<Requester> {
-        let client = owner::clients::local(&self.0, &options.client)?;
-        Ok(Requester {
-            scopes: options.read_only.then(|| vec![Scope::Read]),
-            tools: options.tools,
-            folder: options.folder.and_then(|folder| dunce::canonicalize(folder).ok()),
-            ..self.requester(&client)
-        })
-    }
-
-    /// Whether the process `pid` descends from a job. `None` when that cannot be established.
-    pub fn is_from_job(&self, pid: Option<u32>) -> Option<bool> {
-        let lineage = deskgate_platform::lineage(pid?);
-        let shells: Vec<_> =
-            self.0.actions.all().iter().filter_map(|action| action.live_job()?.pid()).collect();
-        let prefix = self.0.mark_prefix();
-        let marked = |mark: &String| mark.starts_with(&prefix);
-        let from_job = lineage.iter().any(|process| {
-            shells.contains(&process.pid) || process.mark.as_ref().is_some_and(marked)
-        });
-        (!lineage.is_empty()).then_some(from_job)
-    }
-
-    fn requester(&self, client: &Client) -> Requester {
-        Requester {
-            core: self.0.clone(),
+impl Requester {
+    pub(crate) fn new(core: &Arc<Core>, client: &Client) -> Self {
+        Self {
+            core: core.clone(),
             client_id: client.id.clone(),
             scopes: None,
             tools: None,
             folder: None,
         }
     }
-}
 
-impl Requester {
     /// The client's tools. The list does not depend on modes or scopes, because clients cache it.
     pub fn tools(&self) -> Result<impl Iterator<Item = &'static Listing> + use<>> {
-        let set = self.tool_set(&self.caller()?);
-        Ok(LISTINGS.iter().filter(move |listing| listing.spec.set <= set))
+        let caller = self.caller()?;
+        self.note(|seen| seen.listed = Some(schema::fingerprint(caller.client())));
+        Ok(schema::listed(self.tool_set(&caller)))
+    }
+
+    /// The client's name and route.
+    pub fn identity(&self) -> Option<(String, Route)> {
+        self.caller().ok().map(|caller| (caller.client().name.clone(), caller.client().route))
+    }
+
+    pub fn uses_oauth(&self) -> bool {
+        self.caller().is_ok_and(|caller| caller.client().oauth_id.is_some())
+    }
+
+    /// If `tool` needs a scope that this requester lacks: that one, with those that it has.
+    pub fn scopes_wanted_for(&self, tool: &str) -> Option<Vec<Scope>> {
+        let needed = tools::find(tool).ok()?.spec.nature.scope()?;
+        let mut scopes = self.caller().ok()?.client().scopes.clone();
+        scopes.retain(|scope| self.has_scope(Some(*scope)));
+        (!scopes.contains(&needed)).then(|| [&scopes[..], &[needed]].concat())
+    }
+
+    /// Keeps the evidence that set-up shows, for a client behind the tunnel. It rarely changes.
+    pub(crate) fn note(&self, change: impl Fn(&mut Seen)) {
+        let changed = || {
+            let caller =
+                self.caller().ok().filter(|caller| caller.client().route == Route::Tunnel)?;
+            let mut seen = caller.client().seen.clone();
+            change(&mut seen);
+            (seen != caller.client().seen).then(|| Client { seen, ..caller.client().clone() })
+        };
+        if changed().is_some() {
+            _ = self.core.configure(|_| {
+                changed().map_or(Ok(()), |client| self.core.store.put_client(&client, None))
+            });
+        }
     }
 
     pub fn client_id(&self) -> &str {
@@ -115,6 +101,7 @@ impl Requester {
             self.core.log(&action, None, &error.code.to_string());
             error.into()
         });
+        self.note(|seen| seen.called |= reply.status != ReplyStatus::Error);
         if reply.text.len() > REPLY_BYTES {
             reply.text = shorten(&reply.text, REPLY_BYTES - 100).into_owned()
                 + "\n[cut at the reply limit: ask for less]";
@@ -162,6 +149,12 @@ impl Requester {
                 spec.set
             );
         }
+        if !spec.nature.is_read_only() && self.core.testers.load(Ordering::Relaxed) > 0 {
+            bail!(
+                Refused,
+                "The owner is running a connection test, so only reading is allowed for now."
+            );
+        }
         arguments.retain(|_, value| !value.is_null());
         let shared = Map::from_iter(SHARED.iter().filter_map(|name| arguments.remove_entry(*name)));
         let shared: Shared = tool::parse(&shared.into())?;
@@ -203,7 +196,7 @@ impl Requester {
         Ok((parsed, Duration::from_secs_f64(wait)))
     }
 
-    fn caller(&self) -> Result<Caller> {
+    pub(crate) fn caller(&self) -> Result<Caller> {
         Caller::new(self.core.config(), &self.client_id)
     }
 

@@ -1,7 +1,9 @@
 //! The tool list: each tool's schema, kept as small as a model needs it.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use deskgate_api::{Client, ToolSet};
+use deskgate_platform::sha256_hex;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -50,13 +52,28 @@ pub(crate) static LISTINGS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
     list.collect()
 });
 
+pub(crate) fn listed(set: ToolSet) -> impl Iterator<Item = &'static Listing> {
+    LISTINGS.iter().filter(move |listing| listing.spec.set <= set)
+}
+
+/// Changes whenever the client's tool list does, by a setting or an update.
+pub(crate) fn fingerprint(client: &Client) -> String {
+    static BY_SET: [OnceLock<String>; 3] = [const { OnceLock::new() }; 3];
+    let hash = BY_SET[client.tools as usize].get_or_init(|| {
+        let tools = listed(client.tools)
+            .map(|tool| format!("{:?} {} {:?}", tool.spec, tool.description, tool.input_schema));
+        sha256_hex(tools.collect::<String>())
+    });
+    format!("{}-{}", &hash[..16], client.structured)
+}
+
 fn shared_by(nature: Nature) -> &'static [&'static str] {
     match nature {
         Nature::Edits | Nature::Runs => &SHARED,
         Nature::Manages => &SHARED[1..],
         Nature::Reads => &SHARED[..3],
         Nature::Follows => &SHARED[2..3],
-        Nature::Lists | Nature::Stops => &[],
+        Nature::Lists | Nature::Steers => &[],
     }
 }
 

@@ -54,8 +54,8 @@ pub enum Nature {
     Manages,
     /// Waits for the client's own request or job.
     Follows,
-    /// Ends the client's own request or job.
-    Stops,
+    /// Ends the client's own request or job, or has it decided.
+    Steers,
 }
 
 pub(crate) enum Outcome {
@@ -90,7 +90,7 @@ impl Nature {
             Nature::Edits | Nature::Manages => Some(Scope::Write),
             Nature::Runs => Some(Scope::Commands),
             // These reach only what the client was already allowed to start.
-            Nature::Follows | Nature::Stops => None,
+            Nature::Follows | Nature::Steers => None,
         }
     }
 

@@ -18,6 +18,7 @@ mod prelude {
     };
 }
 
+mod action_review;
 mod action_status;
 mod directory_list;
 mod editing;
@@ -45,6 +46,7 @@ pub(crate) static TOOLS: &[Definition] = &[
     Definition::of::<shell_status::ShellStatus>(),
     Definition::of::<shell_cancel::ShellCancel>(),
     Definition::of::<action_status::ActionStatus>(),
+    Definition::of::<action_review::ActionReview>(),
 ];
 
 /// ChatGPT may keep only the first 512 characters, so those stand alone.

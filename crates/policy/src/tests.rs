@@ -26,6 +26,9 @@ impl Case {
             projects: None,
             tools: ToolSet::Full,
             structured: false,
+            relays: false,
+            oauth_id: None,
+            seen: Default::default(),
             revoked: false,
             created_at: 0,
         };

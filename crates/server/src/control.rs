@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskgate_api::{
-    NewClient, Program, Request, Result, Route, ServerRequest, Status, bail, error,
+    Credential, NewClient, Program, Request, Result, ServerRequest, Status, bail, error,
 };
 use deskgate_gate::Owner;
 use deskgate_platform::DataDir;
@@ -11,7 +11,10 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::local;
+use crate::{
+    connection, doctor, local,
+    tunnel::{self, Tunnels},
+};
 
 pub(crate) struct Control {
     pub owner: Owner,
@@ -23,6 +26,7 @@ pub(crate) struct Running {
     pub program: Program,
     pub port: u16,
     pub stop: Arc<Notify>,
+    pub tunnels: Tunnels,
 }
 
 impl Control {
@@ -34,15 +38,26 @@ impl Control {
         };
         match request {
             ServerRequest::Status => json(self.status()),
-            ServerRequest::AddClient { name, read_only, tools } => {
-                let port = self
-                    .running
-                    .as_ref()
-                    .map_or_else(|| local::next_port(&self.owner), |running| Ok(running.port))?;
-                let token = self.owner.add_client(&name, Route::Local, read_only, tools)?;
-                json(NewClient { name, url: local::url(port), token })
+            ServerRequest::AddClient { name, read_only, tools, credential } => {
+                let url = self.address_for(credential)?;
+                let token = self.owner.add_client(&name, credential, read_only, tools)?;
+                let url = if credential == Credential::SecretUrl {
+                    format!("{url}/{token}")
+                } else {
+                    url
+                };
+                json(NewClient { name, url, token })
             }
-            ServerRequest::Watch { .. } => {
+            ServerRequest::Connection => json(connection::describe(&self.owner, self.tunnels())?),
+            ServerRequest::SetTunnel { config, credential } => {
+                tunnel::choose(&self.owner, &self.data, config, credential)?;
+                self.tunnels().map(Tunnels::restart).transpose().map(|_| Value::Null)
+            }
+            ServerRequest::Doctor => json(doctor::examine(self)?),
+            ServerRequest::Arrivals { after } => {
+                json(self.tunnels().map(|tunnels| tunnels.traffic.after(after)).unwrap_or_default())
+            }
+            ServerRequest::Watch { .. } | ServerRequest::OnlyReads => {
                 bail!(Unavailable, "No server is running. Start Deskgate first.")
             }
             ServerRequest::ShowWindow => json(self.owner.show_window()),
@@ -59,6 +74,29 @@ impl Control {
         }
     }
 
+    fn tunnels(&self) -> Option<&Tunnels> {
+        self.running.as_ref().map(|running| &running.tunnels)
+    }
+
+    fn address_for(&self, credential: Credential) -> Result<String> {
+        if credential == Credential::LocalToken {
+            return self
+                .running
+                .as_ref()
+                .map_or_else(|| local::next_port(&self.owner), |running| Ok(running.port))
+                .map(local::url);
+        }
+        let chosen = tunnel::saved(&self.owner)?.config.and_then(|config| config.public_url);
+        let origin = self.status().tunnel.and_then(|tunnel| tunnel.public_url).or(chosen);
+        let none = || {
+            error!(
+                Unavailable,
+                "There is no public address yet. Start a tunnel first, with `deskgate setup`."
+            )
+        };
+        origin.as_deref().map(crate::oauth::resource).ok_or_else(none)
+    }
+
     fn status(&self) -> Status {
         let running = self.running.as_ref();
         Status {
@@ -67,6 +105,7 @@ impl Control {
             program: running.map(|running| running.program),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             url: running.map(|running| local::url(running.port)),
+            tunnel: self.tunnels().and_then(Tunnels::current).map(|tunnel| tunnel.status()),
             data_folder: self.data.path().to_owned(),
             pending: self.owner.pending_count(),
             paused: self.owner.settings().paused,

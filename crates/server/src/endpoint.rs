@@ -20,25 +20,40 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::{
-    http::refusal,
-    mcp::{Handler, check_message, rpc_error, too_large},
+    http::{InUse, refusal},
+    mcp::{Auth, Handler, check_message, rpc_error, too_large},
+    traffic::Traffic,
 };
 
 const BODY_TIME: Duration = Duration::from_secs(60);
 
-pub(crate) async fn answer(handler: Handler, request: Request) -> Response {
+pub(crate) async fn answer(handler: Handler, traffic: &Traffic, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
+    let in_use = parts.extensions.remove::<InUse>().unwrap_or_default();
+    let _serving = in_use.0.lock().await;
+    let note = |request: &str, status: Option<StatusCode>| {
+        if let Some((name, route)) = handler.requester.identity() {
+            traffic.note(route, Some(name), request, status.map(|status| status.as_u16()));
+        }
+    };
+    let refuse = |response: Response| {
+        note(&format!("{} /mcp", parts.method), Some(response.status()));
+        response
+    };
     if parts.method != Method::POST {
-        return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response();
+        return refuse((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response());
     }
     let bytes = match read(body).await {
         Ok(bytes) => bytes,
-        Err(response) => return *response,
+        Err(response) => return refuse(*response),
     };
     let envelope = match check_message(&bytes) {
         Ok(envelope) => envelope,
-        Err(error) => return (StatusCode::BAD_REQUEST, Json(error)).into_response(),
+        Err(error) => return refuse((StatusCode::BAD_REQUEST, Json(error)).into_response()),
     };
+    note(&envelope.label(), None);
+    let lifts_schemes =
+        envelope.method.as_deref() == Some("tools/list") && !matches!(handler.auth, Auth::Local);
     let client = handler.requester.client_id();
     envelope.cancelled().inspect(|id| InFlight::cancel(client, id));
     let flight = InFlight::enter(client, envelope.id.unwrap_or_default());
@@ -58,12 +73,30 @@ pub(crate) async fn answer(handler: Handler, request: Request) -> Response {
         config,
     );
     tokio::select! {
-        response = service.handle(Request::from_parts(parts, Body::from(bytes))) => response.into_response(),
+        response = service.handle(Request::from_parts(parts, Body::from(bytes))) => match lifts_schemes {
+            true => lift_schemes(response.into_response()).await,
+            false => response.into_response(),
+        },
         () = flight.0.cancelled.notified() => {
             let error = error!(Cancelled, "The wait was cancelled, and the work goes on. Repeat the call for its result.");
             Json(rpc_error(Some(flight.0.id.clone()), -32800, &error)).into_response()
         }
     }
+}
+
+/// ChatGPT wants `securitySchemes` on each tool as well as in its `_meta`, and rmcp has no such field.
+async fn lift_schemes(response: Response) -> Response {
+    let (parts, body) = response.into_parts();
+    let bytes = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let Ok(mut reply) = serde_json::from_slice::<Value>(&bytes) else {
+        return (parts, bytes).into_response();
+    };
+    for tool in
+        reply.pointer_mut("/result/tools").and_then(Value::as_array_mut).into_iter().flatten()
+    {
+        tool["securitySchemes"] = tool["_meta"]["securitySchemes"].clone();
+    }
+    (parts.status, Json(reply)).into_response()
 }
 
 /// Old clients cancel with a second request and leave the first one open. Unless its wait ends,

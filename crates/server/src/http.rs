@@ -7,38 +7,71 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use deskgate_api::Error;
+use deskgate_api::{Error, IoContext, Result};
+use hyper::service::{Service, service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, sync::Semaphore};
+use tokio::{
+    net::TcpListener,
+    task::{AbortHandle, JoinSet},
+};
 
 use crate::rpc_error;
 
-const MOST_CONNECTIONS: usize = 512;
-/// This also closes a connection that is idle between requests.
-const HEADER_TIME: Duration = Duration::from_secs(100);
-const HEADER_BYTES: usize = 64 * 1024;
+const MOST_CONNECTIONS: usize = 256;
+/// This also closes a connection that is idle between requests, later than proxies do.
+const HEADER_TIME: Duration = Duration::from_secs(130);
+const HEADER_BYTES: usize = 32 * 1024;
 
+/// On each request. Whoever holds its lock is serving a known client on that connection.
+#[derive(Clone, Default)]
+pub(crate) struct InUse(pub Arc<tokio::sync::Mutex<()>>);
+
+pub(crate) fn asynchronous(listener: std::net::TcpListener) -> Result<TcpListener> {
+    listener
+        .set_nonblocking(true)
+        .and_then(|()| TcpListener::from_std(listener))
+        .about("The listener")
+}
+
+/// Serves until it is dropped, which also closes every connection. When there are too many, the
+/// oldest that serves no known client gives way, so that idle strangers cannot keep one out.
 pub(crate) async fn serve(listener: TcpListener, router: Router) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let (mut tasks, mut open) = (JoinSet::new(), Vec::<(AbortHandle, InUse)>::new());
+    loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
+        while tasks.try_join_next().is_some() {}
+        open.retain(|(task, _)| !task.is_finished());
+        if open.len() >= MOST_CONNECTIONS {
+            let Some(oldest) = open.iter().position(|(_, in_use)| in_use.0.try_lock().is_ok())
+            else {
+                continue;
+            };
+            open.remove(oldest).0.abort();
+        }
         _ = stream.set_nodelay(true);
-        let service = TowerToHyperService::new(router.clone());
-        tokio::spawn(async move {
+        let in_use = InUse::default();
+        let (service, mark) = (TowerToHyperService::new(router.clone()), in_use.clone());
+        let service = service_fn(move |mut request| {
+            request.extensions_mut().insert(mark.clone());
+            service.call(request)
+        });
+        let task = tasks.spawn(async move {
             let mut builder = hyper::server::conn::http1::Builder::new();
             builder
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEADER_TIME)
                 .max_buf_size(HEADER_BYTES);
             _ = builder.serve_connection(TokioIo::new(stream), service).await;
-            drop(place);
         });
+        open.push((task, in_use));
+        // The newcomer gets its turn before a later one can push it out.
+        tokio::task::yield_now().await;
     }
 }
 

@@ -1,17 +1,25 @@
 //! Deskgate's listeners, and the way that its own programs reach them.
 //!
-//! MCP arrives over HTTP or, from the stdio adapter, over a local socket; both get a `Requester`.
+//! MCP arrives over HTTP, locally or through a tunnel, or from the stdio adapter over a local socket.
+//! Each gets a `Requester`.
 //! The Owner API has a local socket of its own and no TCP route.
 
+mod connection;
 mod control;
+mod doctor;
+mod elicit;
 mod endpoint;
 mod http;
 mod launch;
 mod link;
 mod local;
 mod mcp;
+mod oauth;
+mod public;
 mod server;
 mod sockets;
+mod traffic;
+mod tunnel;
 
 pub use deskgate_gate::LocalOptions;
 pub use launch::ensure_running;

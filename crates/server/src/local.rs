@@ -1,6 +1,6 @@
 //! The listener on loopback, for clients on this computer.
 
-use std::net::Ipv4Addr;
+use std::{net::Ipv4Addr, sync::Arc};
 
 use axum::{
     Router,
@@ -10,11 +10,13 @@ use axum::{
     routing::any,
 };
 use deskgate_api::{IoContext, Result, Route, error};
-use deskgate_gate::{Entrance, Owner};
+use deskgate_gate::{Door, Entrance, Owner};
 
 use crate::{
     endpoint,
     http::{bearer, refusal, single},
+    mcp::{Auth, Handler},
+    traffic::Traffic,
 };
 
 const USUAL_PORT: u16 = 7463;
@@ -26,12 +28,7 @@ pub(crate) fn url(port: u16) -> String {
 /// Binds `DESKGATE_PORT`, or else the port that clients were given. If that one is taken, a free
 /// one serves for this run, so that stdio clients keep working.
 pub(crate) fn bind(owner: &Owner) -> Result<tokio::net::TcpListener> {
-    listen(owner).and_then(|listener| {
-        listener
-            .set_nonblocking(true)
-            .and_then(|()| tokio::net::TcpListener::from_std(listener))
-            .about("The local listener")
-    })
+    crate::http::asynchronous(listen(owner)?)
 }
 
 /// The port that the next server will use.
@@ -55,7 +52,7 @@ fn listen(owner: &Owner) -> Result<std::net::TcpListener> {
         .about("The local listener")?;
     let port = listener.local_addr().about("The local listener")?.port();
     match saved {
-        None => owner.remember_port(port)?,
+        None => owner.remember_port("port", port)?,
         Some(saved) if saved != port => eprintln!(
             "Port {saved} is taken, so HTTP clients need port {port} until the next start."
         ),
@@ -73,11 +70,14 @@ fn chosen_port() -> Result<Option<u16>> {
     text.map(parse).transpose()
 }
 
-pub(crate) fn router(entrance: Entrance, port: u16) -> Router {
-    Router::new().route("/mcp", any(mcp)).with_state((entrance, port))
+pub(crate) fn router(entrance: Entrance, traffic: Arc<Traffic>, port: u16) -> Router {
+    Router::new().route("/mcp", any(mcp)).with_state((entrance, traffic, port))
 }
 
-async fn mcp(State((entrance, port)): State<(Entrance, u16)>, request: Request) -> Response {
+async fn mcp(
+    State((entrance, traffic, port)): State<(Entrance, Arc<Traffic>, u16)>,
+    request: Request,
+) -> Response {
     let headers = request.headers();
     // A web page can point its own name at loopback, or be served from another local port.
     let own_origin =
@@ -90,19 +90,21 @@ async fn mcp(State((entrance, port)): State<(Entrance, u16)>, request: Request) 
             "The Host or Origin is not this listener's. Use {}, and not from a web page.",
             url(port)
         );
+        traffic.note(Route::Local, None, "/mcp", Some(403));
         return refusal(StatusCode::FORBIDDEN, &error);
     }
-    let Some(requester) = bearer(headers).and_then(|token| entrance.by_token(token, Route::Local))
+    let Some(requester) = bearer(headers).and_then(|token| entrance.by_token(token, Door::Local))
     else {
         let error = error!(
             Unauthorized,
             "Send `Authorization: Bearer TOKEN`, with a token from `deskgate client add NAME`."
         );
+        traffic.note(Route::Local, None, "/mcp", Some(401));
         let mut response = refusal(StatusCode::UNAUTHORIZED, &error);
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         return response;
     };
-    endpoint::answer(crate::mcp::Handler::new(requester), request).await
+    endpoint::answer(Handler { requester, auth: Auth::Local }, &traffic, request).await
 }
 
 pub(crate) fn is_own(host: &str, port: u16) -> bool {

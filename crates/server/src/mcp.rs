@@ -6,17 +6,33 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
+use crate::{
+    elicit::{self, Asked},
+    oauth,
+};
+
 #[derive(Clone)]
 pub(crate) struct Handler {
     pub requester: Requester,
+    pub auth: Auth,
+}
+
+/// How the client got in, which decides what it is told about scopes.
+#[derive(Clone)]
+pub(crate) enum Auth {
+    Local,
+    /// Through the tunnel, with a credential that its user never signs in for.
+    Preset,
+    /// Through the tunnel, signed in at this origin.
+    OAuth(String),
 }
 
 /// The parts of a JSON-RPC message that say what to do with it.
@@ -30,6 +46,21 @@ pub struct Envelope<'a> {
 }
 
 impl Envelope<'_> {
+    /// The method, and the tool's name if it has one.
+    pub(crate) fn label(&self) -> String {
+        #[derive(Deserialize)]
+        struct Named<'a> {
+            name: &'a str,
+        }
+        let named =
+            self.params.and_then(|params| serde_json::from_str::<Named<'_>>(params.get()).ok());
+        format!(
+            "{} {}",
+            self.method.as_deref().unwrap_or("reply"),
+            named.map_or("", |named| named.name)
+        )
+    }
+
     /// The id of the request that this message cancels.
     pub fn cancelled(&self) -> Option<Value> {
         let params =
@@ -39,9 +70,70 @@ impl Envelope<'_> {
 }
 
 impl Handler {
-    pub fn new(requester: Requester) -> Self {
-        Self { requester }
+    async fn reply(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> CallToolResponse {
+        let requester = &self.requester;
+        let mut reply = match elicit::answer_in(&request) {
+            Some((ticket, answer)) => requester.answer(ticket, answer).await,
+            None => requester.call(&request.name, request.arguments.unwrap_or_default()).await,
+        };
+        if let Some(question) = &reply.question {
+            match elicit::ask(requester, question, context).await {
+                Asked::Later(result) => return CallToolResponse::InputRequired(result),
+                Asked::Answered(answered) => reply = answered,
+                Asked::Impossible => {}
+            }
+        }
+        let structured = requester.wants_structured().then(|| json!(reply));
+        let content = vec![ContentBlock::text(reply.text)];
+        let mut result = match reply.status {
+            ReplyStatus::Error => CallToolResult::error(content),
+            _ => CallToolResult::success(content),
+        };
+        result.structured_content = structured;
+        if let Auth::OAuth(origin) = &self.auth
+            && reply.status == ReplyStatus::Error
+            && let Some(scopes) = requester.scopes_wanted_for(&request.name)
+        {
+            let problem =
+                ("insufficient_scope", "This tool needs more access than the owner has given");
+            result.meta = meta(
+                json!({"mcp/www_authenticate": [oauth::challenge(origin, &scopes, Some(problem))]}),
+            );
+        }
+        result.into()
     }
+
+    fn describe(&self, listing: &'static Listing, structured: bool) -> Tool {
+        let nature = listing.spec.nature;
+        let mut tool = Tool::new(
+            listing.spec.name,
+            listing.description.as_str(),
+            listing.input_schema.clone(),
+        );
+        tool.title = Some(listing.spec.title.to_owned());
+        tool.output_schema = structured.then(|| listing.output_schema.clone());
+        let hints = ToolAnnotations::new()
+            .read_only(nature.is_read_only())
+            .destructive(!nature.is_read_only());
+        tool.annotations =
+            Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
+        tool.meta = match self.auth {
+            Auth::Local => None,
+            Auth::Preset => meta(json!({"securitySchemes": [{"type": "noauth"}]})),
+            Auth::OAuth(_) => meta(
+                json!({"securitySchemes": [{"type": "oauth2", "scopes": nature.scope().as_slice()}]}),
+            ),
+        };
+        tool
+    }
+}
+
+fn meta(value: Value) -> Option<MetaObject> {
+    serde_json::from_value(value).ok()
 }
 
 impl ServerHandler for Handler {
@@ -64,7 +156,7 @@ impl ServerHandler for Handler {
             .map_err(|error| ErrorData::invalid_request(error.to_string(), None))?;
         let structured = self.requester.wants_structured();
         Ok(ListToolsResult::with_all_items(
-            listings.map(|listing| describe(listing, structured)).collect(),
+            listings.map(|listing| self.describe(listing, structured)).collect(),
         ))
     }
 
@@ -73,33 +165,12 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let reply = tokio::select! {
+        tokio::select! {
             biased;
-            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-            reply = self.requester.call(&request.name, request.arguments.unwrap_or_default()) => reply,
-        };
-        let structured = self.requester.wants_structured().then(|| json!(reply));
-        let content = vec![ContentBlock::text(reply.text)];
-        let mut result = match reply.status {
-            ReplyStatus::Error => CallToolResult::error(content),
-            _ => CallToolResult::success(content),
-        };
-        result.structured_content = structured;
-        Ok(result.into())
+            () = context.ct.cancelled() => Err(ErrorData::internal_error("cancelled", None)),
+            response = self.reply(request, &context) => Ok(response),
+        }
     }
-}
-
-fn describe(listing: &'static Listing, structured: bool) -> Tool {
-    let nature = listing.spec.nature;
-    let mut tool =
-        Tool::new(listing.spec.name, listing.description.as_str(), listing.input_schema.clone());
-    tool.title = Some(listing.spec.title.to_owned());
-    tool.output_schema = structured.then(|| listing.output_schema.clone());
-    let hints =
-        ToolAnnotations::new().read_only(nature.is_read_only()).destructive(!nature.is_read_only());
-    tool.annotations =
-        Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
-    tool
 }
 
 /// Reads a message's envelope, or gives the error to answer it with. rmcp would drop malformed

@@ -15,6 +15,8 @@ use crate::{
     http, launch,
     link::{Claim, claim},
     local, sockets,
+    traffic::Traffic,
+    tunnel::Tunnels,
 };
 
 pub struct Server {
@@ -41,13 +43,23 @@ impl Server {
         let (mcp_socket, owner_socket) = (bind(Channel::Mcp)?, bind(Channel::Owner)?);
         let entrance = owner.serve(runtime.handle(), launch::summoner(data.clone(), program));
         let stop = Arc::new(Notify::new());
-        let running = Running { program, port, stop: stop.clone() };
+        let traffic = Arc::new(Traffic::new(entrance.clone()));
+        let tunnels = Tunnels {
+            owner: owner.clone(),
+            entrance: entrance.clone(),
+            traffic: traffic.clone(),
+            data: data.clone(),
+            runtime: runtime.handle().clone(),
+            current: Default::default(),
+        };
+        tunnels.restart()?;
+        let running = Running { program, port, stop: stop.clone(), tunnels };
         let control =
             Arc::new(Control { owner: owner.clone(), data: data.clone(), running: Some(running) });
 
-        runtime.spawn(sockets::serve_mcp(mcp_socket, entrance.clone()));
+        runtime.spawn(sockets::serve_mcp(mcp_socket, entrance.clone(), traffic.clone()));
         runtime.spawn(sockets::serve_owner(owner_socket, entrance.clone(), control));
-        runtime.spawn(http::serve(tcp, local::router(entrance, port)));
+        runtime.spawn(http::serve(tcp, local::router(entrance, traffic, port)));
         runtime.spawn(stop_on_signal(stop.clone()));
         Ok(Some(Self { runtime, owner, stop, lock }))
     }

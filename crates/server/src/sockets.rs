@@ -2,12 +2,12 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use deskgate_api::{Request, Result, ServerRequest, bail, error, limits::REQUEST_BYTES};
+use deskgate_api::{Request, Result, Route, ServerRequest, bail, error, limits::REQUEST_BYTES};
 use deskgate_gate::{Entrance, LocalOptions};
 use deskgate_platform::ipc::{Connection, Listener};
 use rmcp::{
     RoleServer,
-    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage},
     service::serve_directly_with_ct,
     transport::{Transport, async_rw::AsyncRwTransport},
 };
@@ -19,7 +19,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     control::{Control, json},
-    mcp::Handler,
+    mcp::{Auth, Handler},
+    traffic::Traffic,
 };
 
 pub(crate) async fn serve_owner(listener: Listener, entrance: Entrance, control: Arc<Control>) {
@@ -28,9 +29,9 @@ pub(crate) async fn serve_owner(listener: Listener, entrance: Entrance, control:
     }
 }
 
-pub(crate) async fn serve_mcp(listener: Listener, entrance: Entrance) {
+pub(crate) async fn serve_mcp(listener: Listener, entrance: Entrance, traffic: Arc<Traffic>) {
     loop {
-        tokio::spawn(mcp_connection(accept(&listener).await, entrance.clone()));
+        tokio::spawn(mcp_connection(accept(&listener).await, entrance.clone(), traffic.clone()));
     }
 }
 
@@ -60,12 +61,12 @@ async fn owner_connection(
         ),
     });
     let admitted = admitted.await;
-    let mut attendance = None;
+    let (mut attendance, mut testing) = (None, None);
     while let Some(request) = receive::<Request>(&mut reader).await? {
         let reply = match admitted.clone().and(request) {
             Err(error) => Err(error),
             Ok(Request::Server(ServerRequest::Watch { seen, by })) => {
-                attendance.get_or_insert_with(|| control.owner.attend(by));
+                attendance = attendance.or_else(|| by.map(|by| control.owner.attend(by)));
                 let mut revisions = control.owner.revisions();
                 let changed = async {
                     revisions.wait_for(|now| Some(*now) != seen).await.map(|now| *now).ok()
@@ -75,6 +76,10 @@ async fn owner_connection(
                     // A watcher says nothing while it waits, so this is its end.
                     _ = reader.fill_buf() => return Ok(()),
                 }
+            }
+            Ok(Request::Server(ServerRequest::OnlyReads)) => {
+                testing.get_or_insert_with(|| control.owner.allow_only_reads());
+                Ok(serde_json::Value::Null)
             }
             Ok(request) => {
                 let control = control.clone();
@@ -87,7 +92,11 @@ async fn owner_connection(
 }
 
 /// After one line each way that says who the client is, the connection carries plain MCP.
-async fn mcp_connection(connection: Connection, entrance: Entrance) -> io::Result<()> {
+async fn mcp_connection(
+    connection: Connection,
+    entrance: Entrance,
+    traffic: Arc<Traffic>,
+) -> io::Result<()> {
     let Connection { reader, mut writer, pid } = connection;
     let mut reader = BufReader::new(reader);
     let Some(options) = receive::<LocalOptions>(&mut reader).await? else { return Ok(()) };
@@ -101,19 +110,29 @@ async fn mcp_connection(connection: Connection, entrance: Entrance) -> io::Resul
     let Ok(requester) = requester else { return Ok(()) };
     let closed = CancellationToken::new();
     let inner = AsyncRwTransport::new(reader, writer).with_max_line_length(REQUEST_BYTES + 1);
-    let transport = CancelOnClose { inner, guard: Some(closed.clone().drop_guard()) };
+    let transport = Attached {
+        inner,
+        guard: Some(closed.clone().drop_guard()),
+        traffic,
+        client: requester.identity().map(|(name, _)| name),
+    };
     // Serving directly answers a call that comes with no handshake.
-    _ = serve_directly_with_ct(Handler::new(requester), transport, None, closed).waiting().await;
+    _ = serve_directly_with_ct(Handler { requester, auth: Auth::Local }, transport, None, closed)
+        .waiting()
+        .await;
     Ok(())
 }
 
-/// Cancels the calls of a client that has gone, so that their results count as undelivered.
-struct CancelOnClose<T> {
+/// Notes what arrives. It also cancels the calls of a client that has gone, so that their results
+/// count as undelivered.
+struct Attached<T> {
     inner: T,
     guard: Option<DropGuard>,
+    traffic: Arc<Traffic>,
+    client: Option<String>,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for CancelOnClose<T> {
+impl<T: Transport<RoleServer>> Transport<RoleServer> for Attached<T> {
     type Error = T::Error;
 
     fn send(
@@ -125,6 +144,18 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for CancelOnClose<T> {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         let message = self.inner.receive().await;
+        if let Some(ClientJsonRpcMessage::Request(request)) = &message {
+            let tool = match &request.request {
+                ClientRequest::CallToolRequest(call) => &call.params.name,
+                _ => "",
+            };
+            self.traffic.note(
+                Route::Local,
+                self.client.clone(),
+                &format!("{} {tool}", request.request.method()),
+                None,
+            );
+        }
         self.guard.take_if(|_| message.is_none());
         message
     }

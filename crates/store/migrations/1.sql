@@ -3,6 +3,12 @@ CREATE TABLE settings (
     value TEXT NOT NULL -- JSON
 ) STRICT, WITHOUT ROWID;
 
+-- What the server keeps for itself, such as the choice of tunnel.
+CREATE TABLE memory (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL -- JSON
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE projects (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL UNIQUE COLLATE NOCASE,
@@ -19,14 +25,21 @@ CREATE TABLE clients (
     projects TEXT NOT NULL, -- JSON list of ids, or null for all
     tools TEXT NOT NULL,
     structured INTEGER NOT NULL,
+    relays INTEGER NOT NULL,
     revoked INTEGER NOT NULL,
-    created_at INTEGER NOT NULL
+    created_at INTEGER NOT NULL,
+    oauth_id TEXT,
+    seen TEXT NOT NULL      -- JSON
 ) STRICT;
 
 -- Tokens are kept only as their SHA-256.
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,
-    client_id TEXT NOT NULL REFERENCES clients ON DELETE CASCADE
+    client_id TEXT NOT NULL REFERENCES clients ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    used_at INTEGER,
+    session TEXT NOT NULL -- JSON, or null unless it is an OAuth token
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE grants (

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use deskgate_api::{Client, Grant, Project, Result, Settings};
 use rusqlite::{Connection, Row, params};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Store,
+    Store, Token,
     column::{all, json, named, run, to_json, unreadable},
+    tokens,
 };
 
 /// Small enough to be held in memory whole, so that no call has to query for it.
@@ -18,14 +20,14 @@ pub struct Config {
     pub clients: Vec<Client>,
     pub grants: Vec<Grant>,
     pub settings: Settings,
-    /// Client ids by the hash of their token.
-    pub tokens: HashMap<String, String>,
+    /// By their hash.
+    pub tokens: HashMap<String, Token>,
 }
 
 impl Store {
     pub fn config(&self) -> Result<Config> {
         self.with(|db| {
-            let token = |row: &Row<'_>| Ok((row.get("hash")?, row.get("client_id")?));
+            let token = |row: &Row<'_>| Ok((row.get("hash")?, tokens::read(row)?));
             Ok(Config {
                 projects: all(db, "SELECT * FROM projects ORDER BY name", [], project)?,
                 clients: all(db, "SELECT * FROM clients ORDER BY name", [], client)?,
@@ -55,16 +57,29 @@ impl Store {
 
     /// Saves a client. A revoked one loses its tokens and grants, and gives way to a new client
     /// of the same name.
-    pub fn put_client(&self, client: &Client, token_hash: Option<&str>) -> Result<()> {
-        let Client { id, name, route, scopes, projects, tools, structured, revoked, created_at } =
-            client;
+    pub fn put_client(&self, client: &Client, token: Option<&Token>) -> Result<()> {
+        let Client {
+            id,
+            name,
+            route,
+            scopes,
+            projects,
+            tools,
+            structured,
+            relays,
+            revoked,
+            created_at,
+            oauth_id,
+            seen,
+        } = client;
         self.durably(|db| {
             run(db, "DELETE FROM clients WHERE name = ? AND id != ? AND revoked", [name, id])?;
             run(
                 db,
-                "INSERT INTO clients VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                "INSERT INTO clients VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
                  ON CONFLICT (id) DO UPDATE
-                 SET scopes = ?4, projects = ?5, tools = ?6, structured = ?7, revoked = ?8",
+                 SET scopes = ?4, projects = ?5, tools = ?6, structured = ?7, relays = ?8,
+                     revoked = ?9, seen = ?12",
                 params![
                     id,
                     name,
@@ -73,13 +88,14 @@ impl Store {
                     to_json(projects)?,
                     tools.to_string(),
                     structured,
+                    relays,
                     revoked,
-                    created_at
+                    created_at,
+                    oauth_id,
+                    to_json(seen)?
                 ],
             )?;
-            if let Some(hash) = token_hash {
-                run(db, "INSERT INTO tokens VALUES (?, ?)", [hash, id])?;
-            }
+            token.map(|token| tokens::put(db, token)).transpose()?;
             if *revoked {
                 run(db, "DELETE FROM tokens WHERE client_id = ?", [id])?;
                 run(db, "DELETE FROM grants WHERE client_id = ?", [id])?;
@@ -103,6 +119,19 @@ impl Store {
 
     pub fn remove_grant(&self, id: &str) -> Result<()> {
         self.durably(|db| run(db, "DELETE FROM grants WHERE id = ?", [id]))
+    }
+
+    pub fn recall<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let read = |row: &Row<'_>| json(row, "value");
+        self.with(|db| {
+            Ok(all(db, "SELECT value FROM memory WHERE name = ?", [name], read)?
+                .pop()
+                .unwrap_or_default())
+        })
+    }
+
+    pub fn remember(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.durably(|db| run(db, "REPLACE INTO memory VALUES (?, ?)", [name, &to_json(value)?]))
     }
 
     /// Only what the owner changed is stored, so that other settings follow the defaults.
@@ -136,6 +165,9 @@ fn client(row: &Row<'_>) -> rusqlite::Result<Client> {
         projects: json(row, "projects")?,
         tools: named(row, "tools")?,
         structured: row.get("structured")?,
+        relays: row.get("relays")?,
+        oauth_id: row.get("oauth_id")?,
+        seen: json(row, "seen")?,
         revoked: row.get("revoked")?,
         created_at: row.get("created_at")?,
     })

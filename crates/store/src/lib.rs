@@ -10,6 +10,7 @@ mod column;
 mod config;
 mod migrate;
 mod secrets;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use deskgate_platform::DataDir;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 pub use secrets::Secrets;
+pub use tokens::{Session, Token, TokenKind};
 
 pub struct Store {
     connection: Arc<Mutex<Connection>>,

@@ -76,6 +76,10 @@ impl Fetched {
 }
 
 fn config(limit: Duration) -> ConfigBuilder<AgentScope> {
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

@@ -76,12 +76,18 @@ fn test() -> Result<()> {
     let tests = root().join("tests");
     let node = setup::node(&tests)?;
     run(node.command(&tests, "npx").args(["biome", "ci", "--error-on-warnings"]))?;
-    let options = [
-        "--test",
-        "--test-concurrency=2",
-        "--test-timeout=900000",
-        "--test-reporter=spec",
-        "*.test.mjs",
-    ];
-    run(node.command(&tests, "node").args(options).env("CARGO_TARGET_DIR", target()))
+    let options =
+        ["--test", "--test-concurrency=2", "--test-timeout=900000", "--test-reporter=spec"];
+    run(node
+        .command(&tests, "node")
+        .args(options)
+        .arg("*.test.mjs")
+        .env("CARGO_TARGET_DIR", target()))?;
+    // These name outside hosts, so they run where there is no network. They share its /etc/hosts.
+    let mut isolated = node.command(&tests, "sh");
+    isolated
+        .args(["support/isolate", "node"])
+        .args(options)
+        .args(["--test-concurrency=1", "isolated/*.test.mjs"]);
+    run(isolated.env("CARGO_TARGET_DIR", target()))
 }

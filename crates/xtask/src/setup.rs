@@ -46,6 +46,11 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Tests, Program("dbus-daemon"), "dbus"),
     (Need::Tests, Program("x86_64-w64-mingw32-gcc"), "gcc-mingw-w64-x86-64"),
     (Need::Tests, Program("wine"), "wine wine64"),
+    (Need::Tests, Program("ip"), "iproute2"),
+    (Need::Tests, Program("openssl"), "openssl"),
+    (Need::Tests, Program("sshd"), "openssh-server openssh-client"),
+    (Need::Tests, Program("caddy"), "caddy"),
+    (Need::Tests, Program("gnome-keyring-daemon"), "gnome-keyring"),
     (Need::Bench, Program("git"), "git"),
     (Need::Bench, Program("npm"), "npm"),
     (Need::Bench, Program("pip3"), "python3-pip"),
@@ -103,7 +108,18 @@ fn linux_packages(needs: &[Need]) -> Result<()> {
     let apt = format!("{sudo}env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes");
     let packages: Vec<_> = missing.iter().map(|(.., packages)| *packages).collect();
     run(&mut command(&format!("{apt} update")))?;
-    run(&mut command(&format!("{apt} install --no-install-recommends {}", packages.join(" "))))
+    run(&mut command(&format!("{apt} install --no-install-recommends {}", packages.join(" "))))?;
+    // The tests start servers of their own. These two would otherwise listen on the network from now on.
+    for (package, units) in
+        [("openssh-server", "ssh.service ssh.socket"), ("caddy", "caddy.service")]
+    {
+        if packages.iter().any(|installed| installed.contains(package))
+            && Path::new("/run/systemd/system").exists()
+        {
+            run(&mut command(&format!("{sudo}systemctl disable --now {units}")))?;
+        }
+    }
+    Ok(())
 }
 
 fn rust_target(name: &str) -> Result<()> {

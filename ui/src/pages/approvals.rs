@@ -14,6 +14,7 @@ pub fn Approvals() -> impl IntoView {
     view! {
         <div class="row">{heading("Approvals", "Nothing here happens until you allow it.")}</div>
         {list(State::get().approvals, |approval| approval.id.clone(), card, nothing_waiting)}
+        {crate::consent::sign_in()}
     }
 }
 
@@ -29,6 +30,7 @@ fn nothing_waiting() -> impl IntoView {
             </div>
         }
         .into_any(),
+        false if state.sign_ins() > 0 => ().into_any(),
         false => empty("Nothing is waiting", "When a client wants to edit a file or run a command, it shows up here at once.").into_any(),
     }
     }

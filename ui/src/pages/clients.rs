@@ -1,80 +1,33 @@
 //! Who can connect, and how far each may go.
 
 use deskgate_api::{
-    Client, ClientChange, NewClient, OwnerRequest, Project, ProjectChoice, Scope, ServerRequest,
-    ToolSet,
+    Client, ClientChange, OwnerRequest, Project, ProjectChoice, Route, Scope, ToolSet,
 };
 use leptos::prelude::*;
-use serde_json::json;
 use strum::VariantArray;
 
 use crate::{
-    backend,
-    parts::{choice, confirmed, copyable, empty, heading, list, tick},
+    parts::{choice, confirmed, empty, heading, list, tick},
     state::State,
 };
 
 #[component]
 pub fn Clients() -> impl IntoView {
-    let state = State::get();
-    let program = RwSignal::new(None);
-    state.attempt(async move {
-        backend::console_program().await.map(|path| _ = program.try_set(Some(path)))
-    });
-    let stdio = |program: String| {
-        let config = json!({"mcpServers": {"deskgate": {"command": program, "args": ["mcp"]}}});
-        copyable(
-            "Paste this into the MCP settings of an app on this computer".into(),
-            format!("{config:#}"),
-        )
-    };
     let none = || {
-        empty("No client has connected yet", "A client is listed here from its first connection.")
+        empty(
+            "No client has connected yet",
+            "Connect has the steps. A client is listed here from its first connection.",
+        )
     };
     view! {
         <div class="row">{heading("Clients", "The apps that can use Deskgate.")}</div>
-        {list(state.clients, |client| format!("{client:?}"), client, none)}
-        <section class="card">
-            <h2>"Connect an app"</h2>
-            {move || program.get().map(stdio)}
-            {token_form()}
-        </section>
-    }
-}
-
-fn token_form() -> impl IntoView {
-    let state = State::get();
-    let (name, read_only, added) =
-        (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(None));
-    let add = move |event: leptos::ev::SubmitEvent| {
-        event.prevent_default();
-        let request = ServerRequest::AddClient {
-            name: name.get(),
-            read_only: read_only.get(),
-            tools: ToolSet::default(),
-        };
-        state.attempt(async move {
-            backend::ask(request).await.map(|client| _ = added.try_set(Some(client)))
-        });
-    };
-    let credential = |NewClient { name, url, token }| {
-        let config = json!({"type": "http", "url": url, "headers": {"Authorization": format!("Bearer {token}")}});
-        copyable(format!("For {name}. The token is shown only this once"), format!("{config:#}"))
-    };
-    view! {
-        <p class="quiet">"For an app that wants an address and a token instead:"</p>
-        <form class="row" on:submit=add>
-            <input class="grow" type="text" aria-label="Client name" placeholder="A name for it" required bind:value=name />
-            {tick("Read only".into(), false, move |checked| read_only.set(checked))}
-            <button type="submit">"Create token"</button>
-        </form>
-        {move || added.get().map(credential)}
+        {list(State::get().clients, |client| format!("{client:?}"), client, none)}
     }
 }
 
 fn client(client: Client) -> AnyView {
     if client.revoked {
-        return view! { <p class="quiet">{format!("{} is revoked. Creating a token with that name lets it in again.", client.name)}</p> }.into_any();
+        return view! { <p class="quiet">{format!("{} is revoked.", client.name)}</p> }.into_any();
     }
     let (state, id) = (State::get(), StoredValue::new(client.id));
     let set = move |change| state.send(OwnerRequest::SetClient { client: id.get_value(), change });
@@ -82,12 +35,18 @@ fn client(client: Client) -> AnyView {
     view! {
         <section class="card client">
             <div class="row">
-                <h2 class="grow">{client.name}</h2>
+                <div class="grow">
+                    <h2>{client.name}</h2>
+                    <p class="quiet">{if client.route == Route::Local { "On this computer" } else { "Through the tunnel" }}</p>
+                </div>
                 {tool_choice(client.tools, move |tools| set(ClientChange { tools: Some(tools), ..Default::default() }))}
                 {confirmed("Revoke", "Cut it off", move || state.send(OwnerRequest::RevokeClient { client: id.get_value() }))}
             </div>
             {scope_ticks(client.scopes, move |scopes| set(ClientChange { scopes: Some(scopes), ..Default::default() }))}
             {project_ticks(projects, move |projects| set(ClientChange { projects: Some(projects), ..Default::default() }))}
+            {tick("Its user may decide its requests in the app itself, once each. This needs all tools.".into(), client.relays, move |relays| {
+                set(ClientChange { relays: Some(relays), ..Default::default() });
+            })}
         </section>
     }
     .into_any()

@@ -16,7 +16,9 @@ pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
         *slot = value.clone();
         let settings: Settings = serde_json::from_value(all)
             .map_err(|cause| error!(InvalidArgument, "{name}: {cause}."))?;
-        if settings.approval_seconds == 0 || settings.history_days == 0 || settings.port == Some(0)
+        if settings.approval_seconds == 0
+            || settings.history_days == 0
+            || [settings.port, settings.tunnel_port].contains(&Some(0))
         {
             bail!(InvalidArgument, "{name} has to be at least 1.");
         }

@@ -14,7 +14,7 @@ impl Tool for ShellCancel {
     const SPEC: Spec = Spec {
         name: "shell_cancel",
         title: "Cancel a job",
-        nature: Nature::Stops,
+        nature: Nature::Steers,
         set: ToolSet::Minimal,
     };
     type Work = String;

@@ -1,0 +1,234 @@
+//! Each vendor's program: how to start it, and how to read what it says.
+
+use std::{net::Ipv4Addr, path::PathBuf, process::Stdio, time::Duration};
+
+use deskgate_api::{
+    IoContext, Result, SSH_REMOTE_PORT, TunnelConfig, TunnelKind as Kind, bail, error,
+};
+use serde_json::Value;
+use tokio::process::Command;
+
+/// How to run a tunnel once.
+pub(super) struct Launch {
+    pub command: Command,
+    /// The public address, where it has to be asked for in advance.
+    pub url: Option<String>,
+    pub health: Option<Health>,
+}
+
+/// Where a program answers 200 once it is connected.
+#[derive(Clone)]
+pub(super) enum Health {
+    At(String),
+    /// The program writes its own base address to this file.
+    NamedIn(PathBuf),
+}
+
+pub(super) struct Inputs<'a> {
+    pub config: &'a TunnelConfig,
+    /// The tunnel listener's.
+    pub port: u16,
+    pub credential: Option<&'a str>,
+    /// For the OpenAI tunnel: the token that it adds to each request.
+    pub injected: Option<&'a str>,
+    pub health_file: PathBuf,
+}
+
+pub(super) fn credential_variable(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::CloudflareNamed => Some("TUNNEL_TOKEN"),
+        Kind::Ngrok => Some("NGROK_AUTHTOKEN"),
+        Kind::Openai => Some("CONTROL_PLANE_API_KEY"),
+        Kind::Cloudflare | Kind::Tailscale | Kind::Ssh | Kind::External => None,
+    }
+}
+
+/// The tunnel's program, or how to install it on this system. `None` for a kind that has none.
+pub(crate) fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
+    let (name, [linux, macos, windows]) = match kind {
+        Kind::Cloudflare | Kind::CloudflareNamed => (
+            "cloudflared",
+            [
+                "Get its package from https://github.com/cloudflare/cloudflared/releases",
+                "Run `brew install cloudflared`",
+                "Run `winget install Cloudflare.cloudflared`",
+            ],
+        ),
+        Kind::Ngrok => (
+            "ngrok",
+            [
+                "Get it from https://ngrok.com/download",
+                "Run `brew install ngrok`",
+                "Run `winget install Ngrok.Ngrok`",
+            ],
+        ),
+        Kind::Tailscale => (
+            "tailscale",
+            [
+                "Get it from https://tailscale.com/download, then run `sudo tailscale up --operator=$USER`",
+                "Get it from https://tailscale.com/download and sign in",
+                "Run `winget install Tailscale.Tailscale` and sign in",
+            ],
+        ),
+        Kind::Openai => (
+            "tunnel-client",
+            ["Get it from https://github.com/openai/tunnel-client/releases and put it on the PATH";
+                3],
+        ),
+        Kind::Ssh => (
+            "ssh",
+            [
+                "Install the package openssh-client",
+                "Reinstall the system's /usr/bin/ssh",
+                "Add the optional feature OpenSSH Client in Settings",
+            ],
+        ),
+        Kind::External => return None,
+    };
+    let install = if cfg!(windows) {
+        windows
+    } else if cfg!(target_os = "macos") {
+        macos
+    } else {
+        linux
+    };
+    // A program started from the Dock has none of these on its PATH.
+    let usual = "/opt/homebrew/bin:/usr/local/bin:/Applications/Tailscale.app/Contents/MacOS";
+    let elsewhere = || {
+        which::which_in_global(name, Some(usual)).ok()?.next().filter(|_| cfg!(target_os = "macos"))
+    };
+    let found = which::which_global(name).ok().filter(|path| path.is_absolute()).or_else(elsewhere);
+    Some(found.ok_or_else(|| error!(Unavailable, "{name} is not installed. {install}.")))
+}
+
+/// Credentials travel in the environment, because other users can read a command line.
+pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launch> {
+    let Inputs { config, port, credential, injected, health_file } = inputs;
+    let (origin, target) = (format!("http://127.0.0.1:{port}"), config.target.as_deref());
+    let mut command = Command::new(&program);
+    command.envs(credential_variable(config.kind).zip(credential));
+    let (mut url, mut health) = (None, None);
+    match config.kind {
+        Kind::Cloudflare | Kind::CloudflareNamed => {
+            let free = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+                .and_then(|listener| listener.local_addr());
+            let metrics = free.about("A port for cloudflared")?.to_string();
+            command.args(["tunnel", "--no-autoupdate", "--metrics", &metrics]);
+            command
+                .args((config.kind == Kind::CloudflareNamed).then_some("run"))
+                .args(["--url", &origin])
+                .args(target);
+            health = Some(Health::At(format!("http://{metrics}/ready")));
+        }
+        Kind::Ngrok => {
+            command
+                .args(["http", &origin])
+                .args(config.public_url.iter().flat_map(|url| ["--url", url]));
+            // Its inspector would show every request, with its token, to anyone on this computer.
+            command.args(["--log", "stdout", "--log-format", "json", "--inspect=false"]);
+        }
+        Kind::Tailscale => {
+            url = Some(tailscale_name(&program).await?);
+            command.args(["funnel", &origin]);
+        }
+        Kind::Openai => {
+            _ = std::fs::remove_file(&health_file);
+            command.args(["run", "--control-plane.tunnel-id", target.unwrap_or_default()]);
+            command.args([
+                "--mcp.server-url",
+                &format!("{origin}/mcp"),
+                "--health.listen-addr",
+                "127.0.0.1:0",
+            ]);
+            command.arg("--health.url-file").arg(&health_file);
+            let header = format!("Authorization: Bearer {}", injected.unwrap_or_default());
+            command.env("MCP_EXTRA_HEADERS", &header).env("MCP_DISCOVERY_EXTRA_HEADERS", &header);
+            health = Some(Health::NamedIn(health_file));
+        }
+        Kind::Ssh => {
+            // It must not ask anything, stay up with no forward, or hand itself to a shared connection.
+            let options = [
+                "BatchMode=yes",
+                "ExitOnForwardFailure=yes",
+                "ControlPath=none",
+                "ConnectTimeout=15",
+                "ServerAliveInterval=15",
+            ];
+            let forward = format!(
+                "127.0.0.1:{}:127.0.0.1:{port}",
+                config.remote_port.unwrap_or(SSH_REMOTE_PORT)
+            );
+            command
+                .args(["-v", "-N", "-T", "-a", "-x"])
+                .args(options.iter().flat_map(|option| ["-o", option]));
+            command.args(["-R", &forward, "--"]).args(target);
+        }
+        Kind::External => {}
+    }
+    Ok(Launch { command, url, health })
+}
+
+async fn tailscale_name(program: &PathBuf) -> Result<String> {
+    let mut command = Command::new(program);
+    command.args(["status", "--json"]).stdin(Stdio::null()).kill_on_drop(true);
+    #[cfg(windows)]
+    command.creation_flags(0x0800_0000);
+    let output = tokio::time::timeout(Duration::from_secs(15), command.output())
+        .await
+        .ok()
+        .and_then(Result::ok);
+    let status: Value =
+        output.and_then(|output| serde_json::from_slice(&output.stdout).ok()).unwrap_or_default();
+    match status["Self"]["DNSName"].as_str().map(|name| name.trim_end_matches('.')) {
+        Some(name) if !name.is_empty() => Ok(format!("https://{name}")),
+        _ => bail!(
+            Unavailable,
+            "Tailscale is not signed in, or has no name for this computer. Run `tailscale up`, and turn on MagicDNS."
+        ),
+    }
+}
+
+/// The public address that a line of output announces.
+pub(super) fn announced_url(kind: Kind, line: &str) -> Option<String> {
+    match kind {
+        // Lines about requests and errors can quote any address, the API's among them.
+        Kind::Cloudflare if !line.contains(" ERR ") => {
+            let mut words = line.split([' ', '|']).filter(|word| {
+                word.starts_with("https://") && *word != "https://api.trycloudflare.com"
+            });
+            words
+                .find(|word| word.ends_with(".trycloudflare.com") && word.matches('/').count() == 2)
+                .map(str::to_owned)
+        }
+        Kind::Ngrok => {
+            let record: Value = serde_json::from_str(line).ok()?;
+            record["url"].as_str().filter(|_| record["msg"] == "started tunnel").map(str::to_owned)
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn announces_ready(kind: Kind, line: &str) -> bool {
+    match kind {
+        Kind::Ngrok => announced_url(kind, line).is_some(),
+        Kind::Tailscale => line.contains("Available on the internet"),
+        Kind::Ssh => line.contains("remote forward success"),
+        Kind::Cloudflare | Kind::CloudflareNamed | Kind::Openai | Kind::External => false,
+    }
+}
+
+impl Health {
+    /// Blocks.
+    pub fn is_good(&self) -> bool {
+        let url = match self {
+            Health::At(url) => Some(url.clone()),
+            Health::NamedIn(file) => std::fs::read_to_string(file)
+                .ok()
+                .map(|base| format!("{}/readyz", base.trim().trim_end_matches('/'))),
+        };
+        url.is_some_and(|url| {
+            deskgate_web::get(&url, Duration::from_secs(3))
+                .is_ok_and(|fetched| fetched.status() == 200)
+        })
+    }
+}
