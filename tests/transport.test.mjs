@@ -96,7 +96,7 @@ test("the tool list is small and truthful, and the instructions stand alone", as
   assert.ok(JSON.stringify(tools).length <= 34_000);
   assert.ok(!tools.some(({ name }) => name === "project_manage"));
   for (const { name, annotations, outputSchema } of tools) {
-    const changes = /write|edit|execute|cancel/.test(name);
+    const changes = /write|edit|patch|move|delete|import|undo|execute|cancel/.test(name);
     const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
     assert.deepEqual([readOnlyHint, destructiveHint, openWorldHint], [!changes, changes, /execute/.test(name)], name);
     assert.equal(outputSchema, undefined);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { byCli, files, mainJob } from "./support/main-job.mjs";
+import { envelope, tree, update } from "./support/trees.mjs";
 import { startWine, stopWine, wine } from "./support/wine.mjs";
 import { idIn, World } from "./support/world.mjs";
 
@@ -40,3 +41,20 @@ test("cmd gets its quotes, and a job's tree ends when it is cancelled", async (t
   const id = idIn(await client.call("execute_shell", endless));
   assert.match(await client.call("shell_cancel", { id }), /^cancelled/);
 });
+
+for (const kind of ["git project", "plain folder"]) {
+  test(`a patch and a command are undone in a ${kind}, and outside changes show at once`, async (t) => {
+    const world = await World.create(t, { mode: "full", files: { "src/a.txt": "one\r\n", "src/b.txt": "b" }, system: wine });
+    if (kind === "git project") world.commit();
+    const client = await world.stdio();
+    const before = tree(world.project);
+    const patch = envelope(update("src/a.txt", "one", "two"), "*** Add File: new/c.txt\n+c\n");
+    const id = idIn(await client.call("file_patch", { patch }), "chk");
+    assert.equal(world.read("src/a.txt"), "two\r\n");
+    assert.match(await client.call("execute_shell", { command: "rmdir /s /q src" }), /changed 2 files/);
+    await world.cli("undo", id, "--and-later", "--all");
+    assert.deepEqual(tree(world.project), before);
+    world.write({ "late.txt": "needle" });
+    assert.match(await client.call("text_search", { query: "needle" }), /^1 match/);
+  });
+}

@@ -27,6 +27,9 @@ struct Args {
 }
 
 fn main() -> process::ExitCode {
+    if let Some(code) = deskgate_server::extract_if_asked() {
+        return code;
+    }
     run(&Args::parse()).map_or_else(
         |error| {
             eprintln!("{error}");

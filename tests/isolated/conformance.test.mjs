@@ -20,7 +20,7 @@ const excluded = [
     /^(tools-call-|json-schema-|elicitation-|input-required-|http-custom-header-)/,
     "calls a test_* tool of the suite's reference server",
   ],
-  [/^(resources-|sep-2164-)/, "Deskgate offers no resources"],
+  [/^resources-(read|templates|subscribe|unsubscribe)/, "reads a test:// resource of the suite's reference server"],
   [/^(prompts-|completion-|logging-)/, "Deskgate offers no prompts, completion or logging"],
   [/^(tasks-|sep-2640-)/, "an extension that Deskgate does not offer"],
   [/^server-(session-lifecycle|sse-polling) /, "Deskgate has no sessions and no streams to resume"],
@@ -30,7 +30,7 @@ const excluded = [
 /** Single checks that cannot apply, in scenarios that otherwise do. */
 const excludedChecks = [
   [/^sep-2575-(server-rejects-undeclared-capability|missing-capability-http-400)$/, "calls test_missing_capability"],
-  [/^sep-2549-(prompts|resources)-/, "Deskgate offers no prompts or resources"],
+  [/^sep-2549-prompts-/, "Deskgate offers no prompts"],
 ];
 
 async function start(t) {

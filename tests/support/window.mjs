@@ -73,11 +73,7 @@ export class Window {
   text = () => this.script("return document.body?.innerText ?? ''");
 
   async sees(words) {
-    let text;
-    await until(async () => (text = await this.text()).includes(words)).catch(() =>
-      assert.fail(`no ${words} in ${text}`),
-    );
-    return text;
+    await until(async () => (await this.text()).includes(words)).catch(async () => assert.fail(`no ${words} in ${await this.text()}`));
   }
 
   /** Does something to an element as soon as it is there and can take it. */

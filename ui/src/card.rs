@@ -1,7 +1,8 @@
 //! One request, with exactly what it would do.
 
 use deskgate_api::{
-    Approval, Change, Decision, FileDiff, OwnerRequest, Preview, SECOND, Span, command_setting,
+    Approval, Change, Decision, FileDiff, OwnerRequest, Picked, Preview, SECOND, Span,
+    command_setting, visible_line,
 };
 use leptos::prelude::*;
 
@@ -18,15 +19,17 @@ pub fn card(approval: Approval) -> impl IntoView {
         notes,
         grants,
         offers_all_edits,
+        choices,
         needs_folder,
         expires_at,
         ..
     } = approval;
     let state = State::get();
     let (id, reason) = (StoredValue::new(id), RwSignal::new(String::new()));
+    let (picks, chosen) = (!choices.is_empty(), RwSignal::new(Vec::new()));
     let allow =
         move |span| {
-            let id = id.get_value();
+            let (id, only) = (id.get_value(), picks.then(|| chosen.get()));
             state.attempt(async move {
                 let folder = if needs_folder { backend::pick_folder().await? } else { None };
                 if needs_folder && folder.is_none() {
@@ -34,7 +37,7 @@ pub fn card(approval: Approval) -> impl IntoView {
                 }
                 let failure: Option<String> = backend::ask(OwnerRequest::Decide {
                     id,
-                    decision: Decision::Allow { span, folder },
+                    decision: Decision::Allow { span, picked: Picked { folder, only } },
                 })
                 .await?;
                 state.failure.set(failure.map(|failure| {
@@ -52,7 +55,7 @@ pub fn card(approval: Approval) -> impl IntoView {
     };
     let button = move |label: &'static str, span| {
         view! {
-            <button class:primary={span == Span::Once} disabled=move || !state.is_settled() on:click=move |_| allow(span)>
+            <button class:primary={span == Span::Once} disabled=move || !state.is_settled() || picks && chosen.with(Vec::is_empty) on:click=move |_| allow(span)>
                 {label}
             </button>
         }
@@ -76,6 +79,7 @@ pub fn card(approval: Approval) -> impl IntoView {
             {purpose.map(|purpose| view! { <p class="purpose"><span class="quiet">"In its own words: "</span>{purpose}</p> })}
             {previews.into_iter().map(preview).collect_view()}
             {notes.into_iter().map(|note| view! { <p class="note">{note}</p> }).collect_view()}
+            {picks.then(|| file_ticks(choices, chosen))}
             <div class="row">
                 {button(if needs_folder { "Choose folder and allow" } else { "Allow once" }, Span::Once)}
                 {can_grant.then(|| (button("Allow for an hour", Span::Hour), button("Always allow", Span::Always)))}
@@ -105,6 +109,33 @@ fn text_block(title: String, text: String) -> impl IntoView {
         <div class="block">
             <div class="row quiet">{title}</div>
             <pre>{text}</pre>
+        </div>
+    }
+}
+
+pub fn file_ticks(files: Vec<String>, chosen: RwSignal<Vec<String>>) -> impl IntoView {
+    let all = StoredValue::new(files.clone());
+    let file = move |name: String| {
+        let (label, own) = (
+            if name.ends_with(".git") {
+                format!("{name} (branches and the staging area)")
+            } else {
+                name.clone()
+            },
+            name.clone(),
+        );
+        let toggle = move |event| {
+            chosen.update(|chosen| {
+                chosen.retain(|other| *other != own);
+                chosen.extend(event_target_checked(&event).then(|| own.clone()));
+            });
+        };
+        view! { <label><input type="checkbox" prop:checked=move || chosen.with(|chosen| chosen.contains(&name)) on:change=toggle />{visible_line(&label)}</label> }
+    };
+    view! {
+        <div class="row" role="group" aria-label="Files to take back">
+            <button on:click=move |_| chosen.set(all.get_value())>"Tick all"</button>
+            {files.into_iter().map(file).collect_view()}
         </div>
     }
 }

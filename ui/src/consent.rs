@@ -52,7 +52,14 @@ fn code_form(entered: RwSignal<Option<Consent>>) -> impl IntoView {
 fn terms(consent: Consent, entered: RwSignal<Option<Consent>>) -> impl IntoView {
     let (state, id) = (State::get(), StoredValue::new(consent.id.clone()));
     let (scopes, projects, tools) = (
-        RwSignal::new(consent.scopes.clone()),
+        RwSignal::new(
+            consent
+                .scopes
+                .iter()
+                .copied()
+                .filter(|scope| !consent.new_scopes.contains(scope))
+                .collect::<Vec<_>>(),
+        ),
         RwSignal::new(consent.projects.clone()),
         RwSignal::new(consent.tools),
     );

@@ -5,6 +5,7 @@ mod approvals;
 pub mod clients;
 mod connect;
 mod grants;
+mod history;
 mod projects;
 
 pub use activity::ActivityLog;
@@ -12,4 +13,5 @@ pub use approvals::Approvals;
 pub use clients::Clients;
 pub use connect::Connect;
 pub use grants::Grants;
+pub use history::History;
 pub use projects::Projects;

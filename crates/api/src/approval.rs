@@ -22,6 +22,8 @@ pub struct Approval {
     /// What allowing it for an hour or always would grant. Empty when it can only be allowed once.
     pub grants: Vec<String>,
     pub offers_all_edits: bool,
+    /// The files among which the owner picks, for an undo that may hold other people's work.
+    pub choices: Vec<String>,
     /// Whether the owner has to pick a folder to allow it.
     pub needs_folder: bool,
     pub created_at: Millis,
@@ -63,7 +65,15 @@ named_enum! {
 #[serde(tag = "decision", rename_all = "snake_case")]
 pub enum Decision {
     Deny { reason: Option<String> },
-    Allow { span: Span, folder: Option<PathBuf> },
+    Allow { span: Span, picked: Picked },
+}
+
+/// What the owner chooses while allowing a request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Picked {
+    pub folder: Option<PathBuf>,
+    /// Some of the card's choices. `None` is all.
+    pub only: Option<Vec<String>>,
 }
 
 named_enum! {
@@ -123,6 +133,6 @@ impl Approval {
 
 impl Decision {
     pub fn allow(span: Span) -> Self {
-        Decision::Allow { span, folder: None }
+        Decision::Allow { span, picked: Picked::default() }
     }
 }

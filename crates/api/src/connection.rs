@@ -23,7 +23,7 @@ pub struct Connection {
 pub struct Step {
     pub title: String,
     pub done: bool,
-    /// What to do while this is the first step that is not done.
+    /// What to do now. Empty for a step that is done or has to wait.
     pub advice: String,
 }
 
@@ -38,6 +38,8 @@ pub struct Consent {
     /// The known client that this would sign in again, with its grants.
     pub known_as: Option<String>,
     pub scopes: Vec<Scope>,
+    /// Those of its scopes that the known client does not have now.
+    pub new_scopes: Vec<Scope>,
     pub projects: ProjectChoice,
     pub tools: ToolSet,
     pub expires_at: Millis,
@@ -80,10 +82,16 @@ named_enum! {
 
 impl Consent {
     pub fn in_words(&self) -> String {
+        let more: Vec<_> = self.new_scopes.iter().map(|scope| scope.meaning()).collect();
+        let more = if more.is_empty() {
+            String::new()
+        } else {
+            format!(" It asks for more than you gave it: to {}.", more.join(", "))
+        };
         let known = self
             .known_as
             .as_ref()
-            .map(|name| format!(" It would be {name} again, and keep its grants."));
+            .map(|name| format!(" It would be {name} again, and keep its grants.{more}"));
         let Self { client, returns_to, .. } = self;
         format!(
             "An app that calls itself {client} wants to connect. Access would go to {returns_to}.{}",

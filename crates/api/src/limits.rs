@@ -10,6 +10,9 @@ pub const PAGE_BYTES: usize = REPLY_BYTES - 3 * KIB;
 pub const REQUEST_BYTES: usize = 16 * MIB;
 /// The largest file that is held in memory whole, and so the largest that can be edited.
 pub const EDIT_BYTES: usize = 64 * MIB;
+pub const IMPORT_BYTES: usize = 100 * MIB;
+/// The largest file of which the history keeps a version.
+pub const KEPT_BYTES: usize = 128 * MIB;
 /// Linux refuses a single argument of 128 KiB.
 pub const COMMAND_BYTES: usize = 120 * KIB;
 pub const JOB_OUTPUT_BYTES: usize = 64 * MIB;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Commands, Credential, Decision, Mode, Scope, Terms, ToolSet, TunnelConfig, TunnelStatus,
-    named_enum,
+    UndoChoice, named_enum,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +74,22 @@ pub enum OwnerRequest {
         limit: u32,
         before: Option<i64>,
     },
+    /// `Vec<CheckpointView>`, newest first
+    History {
+        project: Option<String>,
+        limit: u32,
+    },
+    /// `CheckpointDetail`
+    Checkpoint {
+        id: String,
+    },
+    /// `String`: what was done. With no id, the latest change, in `project` if that is given.
+    Undo {
+        id: Option<String>,
+        project: Option<String>,
+        and_later: bool,
+        choice: UndoChoice,
+    },
     /// `Settings`
     Settings,
     /// `Settings`. The value is JSON, or else plain text.
@@ -97,7 +113,8 @@ pub enum ServerRequest {
     },
     /// `Connection`
     Connection,
-    /// With no config, the tunnel is turned off. With no credential, the saved one stays.
+    /// With no config, the tunnel is turned off. With no credential, the saved one stays,
+    /// and an empty one removes it.
     SetTunnel {
         config: Option<TunnelConfig>,
         credential: Option<String>,

@@ -13,13 +13,38 @@ pub struct Settings {
     pub approval_seconds: u32,
     /// How long activity, results and job output are kept.
     pub history_days: u32,
+    /// How much of earlier file versions is kept for each project, in MiB.
+    pub history_mib: u32,
+    /// The hosts that `file_import` downloads from. `*.` covers subdomains.
+    pub import_hosts: Vec<String>,
     /// Refuses every call while it is set.
     pub paused: bool,
 }
 
+const REGIONS: &[&str] = &[
+    "australiaeast",
+    "centralus",
+    "eastus",
+    "eastus2",
+    "northcentralus",
+    "northeu",
+    "polandcentral",
+    "southcentralus",
+    "ukwest",
+    "westus",
+    "westus2",
+    "westus3",
+];
+
 impl Default for Settings {
     fn default() -> Self {
+        // Anyone can register a name on Azure's storage, so these are listed one by one.
+        let azure =
+            REGIONS.iter().map(|region| format!("oaisdmntpr{region}.blob.core.windows.net"));
+        let import_hosts = ["*.oaiusercontent.com".to_owned()].into_iter().chain(azure).collect();
         Self {
+            history_mib: 1024,
+            import_hosts,
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

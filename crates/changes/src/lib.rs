@@ -1,10 +1,18 @@
-//! Git state, read in-process.
+//! What has changed in a project, and taking it back.
 //!
-//! libgit2 has no hooks, filter drivers, text converters or file system monitor, so nothing in a
-//! repository's configuration can start a program through it.
+//! Git is read in-process. libgit2 has no hooks, filter drivers, text converters or file system
+//! monitor, so nothing in a repository's configuration can start a program through it.
 
+mod history;
 mod hooks;
+pub mod log;
+mod page;
+mod repository;
 mod state;
+mod uncommitted;
 
+pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo};
 pub use hooks::HookFolders;
+pub use repository::git_folder_of;
 pub use state::{GitState, git_state};
+pub use uncommitted::uncommitted;

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use deskgate_api::{Result, error};
-use git2::{ErrorCode, Repository, RepositoryState, Status, StatusOptions};
+use deskgate_api::Result;
+use git2::{Repository, RepositoryState, Status, StatusOptions};
+
+use crate::repository::{Repo, unreadable};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct GitState {
@@ -21,24 +23,12 @@ pub struct GitState {
 
 /// `None` when no repository holds `folder`.
 pub fn git_state(folder: &Path) -> Result<Option<GitState>> {
-    match Repository::discover(folder) {
-        Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-        // libgit2's messages hold absolute paths, so only the kind of failure is passed on.
-        opened => opened.and_then(|repository| read(&repository, folder)).map_err(|error| {
-            error!(
-                Unavailable,
-                "the repository cannot be read ({:?}). Use git itself.",
-                error.class()
-            )
-        }),
-    }
+    Repo::holding(folder)?
+        .map(|repo| read(&repo.git, Path::new(&repo.own_path(folder))).map_err(unreadable))
+        .transpose()
 }
 
-fn read(repository: &Repository, folder: &Path) -> Result<Option<GitState>, git2::Error> {
-    let Some(top) = repository.workdir().and_then(|top| dunce::canonicalize(top).ok()) else {
-        return Ok(None);
-    };
-    let Ok(prefix) = folder.strip_prefix(top) else { return Ok(None) };
+fn read(repository: &Repository, prefix: &Path) -> Result<GitState, git2::Error> {
     let mut options = StatusOptions::new();
     options.include_untracked(true).exclude_submodules(true).disable_pathspec_match(true);
     if !prefix.as_os_str().is_empty() {
@@ -58,7 +48,7 @@ fn read(repository: &Repository, folder: &Path) -> Result<Option<GitState>, git2
         repository.graph_ahead_behind(commit.as_ref()?.id(), upstream).ok()
     };
     let operation = repository.state();
-    Ok(Some(GitState {
+    Ok(GitState {
         branch: target.map(|name| name.trim_start_matches("refs/heads/").to_owned()),
         head: commit.as_ref().map(|commit| {
             let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default());
@@ -67,7 +57,7 @@ fn read(repository: &Repository, folder: &Path) -> Result<Option<GitState>, git2
         upstream: upstream(),
         operation: (operation != RepositoryState::Clean).then(|| format!("{operation:?}")),
         changes: changes.collect(),
-    }))
+    })
 }
 
 fn letter(status: Status) -> char {

@@ -38,7 +38,7 @@ pub enum Command {
         kind: Option<String>,
         #[command(flatten)]
         args: TunnelArgs,
-        /// Read the tunnel's token or key from standard input, and keep it in the keyring
+        /// Read the tunnel's token or key from standard input, and keep it in the keyring. An empty one removes it
         #[arg(long, requires = "kind")]
         credential_stdin: bool,
     },
@@ -76,6 +76,9 @@ pub enum Command {
         /// The folder to register, for a request to add a project
         #[arg(long, value_name = "DIR")]
         folder: Option<PathBuf>,
+        /// For an undo that lets you pick: a file to take back. The default is all
+        #[arg(long, value_name = "FILE")]
+        only: Option<Vec<String>>,
     },
     /// Refuse a request
     Deny {
@@ -93,6 +96,30 @@ pub enum Command {
     Activity {
         #[arg(long, default_value_t = 50)]
         limit: u32,
+    },
+    /// Show the latest changes, or the diff of one
+    History {
+        id: Option<String>,
+        #[arg(long, conflicts_with = "id")]
+        project: Option<String>,
+        #[arg(long, default_value_t = 30)]
+        limit: u32,
+    },
+    /// Take back a change, by default the latest
+    Undo {
+        id: Option<String>,
+        /// Take the latest change of this project
+        #[arg(long, conflicts_with = "id")]
+        project: Option<String>,
+        /// Also take back every later change in the project
+        #[arg(long)]
+        and_later: bool,
+        /// Take back only this file, or .git for refs and the staging area
+        #[arg(long, value_name = "FILE")]
+        only: Option<Vec<String>>,
+        /// Take back every file, even if others may have changed some meanwhile
+        #[arg(long, conflicts_with = "only")]
+        all: bool,
     },
     /// Refuse every call and stop every job, until `resume`
     Pause,

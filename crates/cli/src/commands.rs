@@ -3,8 +3,9 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use deskgate_api::{
-    Approval, ClientChange, Consent, Credential, Decision, IoContext, OwnerRequest as Ask,
-    ProjectChange, ProjectChoice, Request, Result, ServerRequest, Span, Status, Terms, error,
+    Approval, ClientChange, Consent, Credential, Decision, IoContext, OwnerRequest as Ask, Picked,
+    ProjectChange, ProjectChoice, Request, Result, ServerRequest, Span, Status, Terms, UndoChoice,
+    error,
 };
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
@@ -47,12 +48,18 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             ask::<()>(data, Ask::DecideConsent { code: id, terms: None })?;
             out.done("Denied.");
         }
-        Command::Approve { id, hour, always, all_edits, folder, .. } => {
+        Command::Approve { id, hour, always, all_edits, folder, only, .. } => {
             let spans =
                 [(hour, Span::Hour), (always, Span::Always), (all_edits, Span::AllEditsForHour)];
             let span =
                 spans.into_iter().find(|(chosen, _)| *chosen).map_or(Span::Once, |(_, span)| span);
-            approve(data, id, span, folder.map(absolute).transpose()?, out)?;
+            approve(
+                data,
+                id,
+                span,
+                Picked { folder: folder.map(absolute).transpose()?, only },
+                out,
+            )?;
         }
         Command::Deny { id, reason } => {
             ask::<()>(data, Ask::Decide { id, decision: Decision::Deny { reason } })?;
@@ -71,6 +78,23 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
                 "Nothing has happened yet.",
                 show::activity,
             );
+        }
+        Command::History { id: Some(id), .. } => {
+            out.report(&ask(data, Ask::Checkpoint { id })?, show::checkpoint_detail)
+        }
+        Command::History { id: None, project, limit } => {
+            out.list(
+                ask(data, Ask::History { project, limit })?,
+                "Nothing has been changed yet.",
+                show::checkpoint,
+            );
+        }
+        Command::Undo { id, project, and_later, only, all } => {
+            let choice = only.map_or(
+                if all { UndoChoice::All } else { UndoChoice::IfCertain },
+                UndoChoice::Only,
+            );
+            out.done(&ask::<String>(data, Ask::Undo { id, project, and_later, choice })?);
         }
         Command::Pause => set("paused", "true")
             .map(|_| out.done("Paused. Every call is refused until `deskgate resume`."))?,
@@ -101,7 +125,15 @@ pub fn ask<T: DeserializeOwned>(data: &DataDir, request: impl Into<Request>) -> 
 
 /// The server has another working folder.
 pub fn absolute(path: PathBuf) -> Result<PathBuf> {
-    dunce::canonicalize(&path).about(path.display())
+    if path.as_os_str().is_empty() {
+        deskgate_api::bail!(InvalidArgument, "Enter the path of a folder.");
+    }
+    // A shell has not expanded what was typed at one of Deskgate's own prompts.
+    let in_home = path
+        .strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(deskgate_platform::home_dir()?.join(rest)));
+    dunce::canonicalize(in_home.as_ref().unwrap_or(&path)).about(path.display())
 }
 
 fn terms(limits: Limits) -> Terms {
@@ -139,13 +171,7 @@ fn stop(data: &DataDir, out: Output) -> Result<()> {
     Ok(())
 }
 
-fn approve(
-    data: &DataDir,
-    id: String,
-    span: Span,
-    folder: Option<PathBuf>,
-    out: Output,
-) -> Result<()> {
+fn approve(data: &DataDir, id: String, span: Span, picked: Picked, out: Output) -> Result<()> {
     let card = ask::<Vec<Approval>>(data, Ask::Approvals)?.into_iter().find(|card| card.id == id);
     if card.is_some() {
         // What is allowed has to run somewhere that outlives this command.
@@ -153,7 +179,7 @@ fn approve(
     }
     match ask::<Option<String>>(
         data,
-        Ask::Decide { id, decision: Decision::Allow { span, folder } },
+        Ask::Decide { id, decision: Decision::Allow { span, picked } },
     )? {
         Some(failure) => {
             out.done(&format!("Allowed, but it failed. The client is told: {failure}"))

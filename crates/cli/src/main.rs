@@ -17,6 +17,9 @@ use deskgate_api::IoContext;
 use deskgate_platform::DataDir;
 
 fn main() -> ExitCode {
+    if let Some(code) = deskgate_server::extract_if_asked() {
+        return code;
+    }
     let args::Cli { json, command } = args::Cli::parse();
     let data = DataDir::locate().about("The data folder");
     data.and_then(|data| commands::run(&data, command, show::Output { json })).unwrap_or_else(

@@ -8,7 +8,7 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, Decision, OwnerRequest, Program, Result, Revision, ServerRequest, Span,
+    Approval, Decision, OwnerRequest, Picked, Program, Result, Revision, ServerRequest, Span,
 };
 use deskgate_server::Link;
 
@@ -92,9 +92,10 @@ fn decision(card: &Approval, line: &str) -> Option<Decision> {
     let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
     Some(match (&*word.to_lowercase(), rest) {
         ("n" | "no", reason) => Decision::Deny { reason: Some(reason.to_owned()) },
-        ("y" | "yes", folder) if card.needs_folder => {
-            Decision::Allow { span: Span::Once, folder: absolute(folder.into()).ok() }
-        }
+        ("y" | "yes", folder) if card.needs_folder => Decision::Allow {
+            span: Span::Once,
+            picked: Picked { folder: absolute(folder.into()).ok(), only: None },
+        },
         ("y" | "yes", "") => Decision::allow(Span::Once),
         ("h", "") => Decision::allow(Span::Hour),
         ("a", "") => Decision::allow(Span::Always),

@@ -2,13 +2,14 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    thread::sleep,
+    sync::mpsc,
+    thread,
     time::Duration,
 };
 
 use deskgate_api::{
-    Connection, Consent, Field, IoContext, OwnerRequest, Project, Result, ServerRequest, Terms,
-    TunnelConfig, TunnelKind, bail, local_configurations,
+    Connection, Consent, Field, IoContext, OwnerRequest, Project, ProjectChoice, Result,
+    ServerRequest, Terms, TunnelConfig, TunnelKind, bail, local_configurations,
 };
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
@@ -65,6 +66,9 @@ fn choose_tunnel(link: &mut Link) -> Result<()> {
     else {
         bail!(InvalidArgument, "Enter a number from the list.");
     };
+    if let Some(Err(missing)) = deskgate_server::find_program(kind) {
+        bail!(NotFound, "{} Then choose it again, or choose another.", missing.message);
+    }
     let guide = kind.guide();
     let label = |field: Field| {
         format!("{}{}:", field.label, if field.required { "" } else { " (optional)" })
@@ -76,54 +80,98 @@ fn choose_tunnel(link: &mut Link) -> Result<()> {
         true => rpassword::prompt_password(label(field) + " ").about("The terminal"),
         false => line(&label(field)),
     };
-    let credential = guide.credential.map(hidden).transpose()?;
+    // An empty answer keeps a saved credential, except that ngrok then uses its own.
+    let credential = guide
+        .credential
+        .map(hidden)
+        .transpose()?
+        .filter(|text| !text.is_empty() || kind == TunnelKind::Ngrok);
     link.ask(ServerRequest::SetTunnel { config: Some(config), credential })
 }
 
-/// Shows each step as traffic proves it, and takes the sign-in's code on the way.
+/// Shows each step as traffic proves it, and takes the sign-in's code on the way. The code may also
+/// be entered elsewhere, so waiting for it holds nothing up.
 fn follow(link: &mut Link) -> Result<()> {
-    let (mut said, mut asked) = (Vec::new(), Vec::new());
+    let (typed, answers) = mpsc::channel();
+    thread::spawn(move || {
+        io::stdin()
+            .lines()
+            .map_while(io::Result::ok)
+            .try_for_each(|line| typed.send(line.trim().to_owned()))
+    });
+    let mut said = Vec::new();
     println!();
     loop {
         let Connection { steps, warnings, .. } = link.ask(ServerRequest::Connection)?;
-        let done =
-            steps.iter().take_while(|step| step.done).map(|step| format!("✓ {}", step.title));
-        let next = steps.iter().find(|step| !step.done);
+        let lines = steps.iter().map(|step| {
+            if step.done { format!("✓ {}", step.title) } else { format!("  {}", step.advice) }
+        });
+        let waits = !link.ask::<Vec<Consent>>(OwnerRequest::Consents)?.is_empty();
+        let prompt = waits
+            .then(|| "A sign-in is waiting. Enter the code that your browser shows:".to_owned());
         for news in
-            warnings.into_iter().chain(done).chain(next.map(|step| format!("  {}", step.advice)))
+            warnings.into_iter().chain(lines).chain(prompt).filter(|news| !news.trim().is_empty())
         {
             if !said.contains(&news) {
                 println!("{news}");
                 said.push(news);
             }
         }
-        if next.is_none() {
+        if steps.iter().all(|step| step.done) {
             println!(
                 "\nChatGPT is connected. Deskgate keeps running; its requests show in the window and in `deskgate approvals`."
             );
             return Ok(());
         }
-        let consents: Vec<Consent> = link.ask(OwnerRequest::Consents)?;
-        if consents.iter().any(|consent| !asked.contains(&consent.id)) {
-            asked.extend(consents.into_iter().map(|consent| consent.id));
-            until_right(|| sign_in(link))?;
+        match answers.try_recv() {
+            Ok(code) if !code.is_empty() => {
+                sign_in(link, code, &answers).unwrap_or_else(|error| println!("{}", error.message))
+            }
+            _ => thread::sleep(Duration::from_millis(200)),
         }
-        sleep(Duration::from_millis(200));
     }
 }
 
-fn sign_in(link: &mut Link) -> Result<()> {
-    let code = line(
-        "A sign-in is waiting. Enter the code that your browser shows, or nothing if it is not yours:",
-    )?;
-    if code.is_empty() {
-        return Ok(());
-    }
+fn sign_in(link: &mut Link, code: String, answers: &mpsc::Receiver<String>) -> Result<()> {
     let consent: Consent = link.ask(OwnerRequest::FindConsent { code: code.clone() })?;
+    let ask = |question: &str| {
+        println!("{question}");
+        answers.recv().unwrap_or_default()
+    };
     println!("{}", show::consent_terms(&consent));
-    let allowed = line("Connect it? `deskgate client set` can narrow this later. [y/N]")?
-        .starts_with(['y', 'Y']);
-    link.ask(OwnerRequest::DecideConsent { code, terms: allowed.then(Terms::default) })
+    let terms = match ask("Connect it? [y = yes, c = choose what it gets, N = no]")
+        .to_lowercase()
+        .chars()
+        .next()
+    {
+        Some('y') => Some(Terms::default()),
+        Some('c') => {
+            let words = |question| {
+                Some(ask(question)).filter(|answer| !answer.is_empty()).map(|answer| {
+                    answer.split(',').map(|word| word.trim().to_owned()).collect::<Vec<_>>()
+                })
+            };
+            let unknown = |_| {
+                deskgate_api::error!(
+                    InvalidArgument,
+                    "That is not one of them. Enter the code again."
+                )
+            };
+            let scopes = words("Which of read, write, commands, screen, frontend? [as above]")
+                .map(|words| words.iter().map(|word| word.parse()).collect());
+            let projects =
+                words("Which projects, with commas between? [as above]").map(ProjectChoice::Named);
+            let tools = words("Which tool set: minimal, standard or full? [standard]")
+                .map(|words| words[0].parse());
+            Some(Terms {
+                scopes: scopes.transpose().map_err(unknown)?,
+                projects,
+                tools: tools.transpose().map_err(unknown)?,
+            })
+        }
+        _ => None,
+    };
+    link.ask(OwnerRequest::DecideConsent { code, terms })
 }
 
 /// Asks again after a wrong answer.

@@ -3,8 +3,9 @@
 use std::{fmt::Write as _, io::Write as _};
 
 use deskgate_api::{
-    Activity, Approval, Arrival, Client, Connection, Consent, Finding, GrantView, Millis,
-    NewClient, Project, ProjectChoice, Span, Status, Terms, TunnelStatus, count, shorten,
+    Activity, Approval, Arrival, CheckpointDetail, CheckpointView, Client, Connection, Consent,
+    Finding, GrantView, Millis, NewClient, Project, ProjectChoice, Span, Status, Terms,
+    TunnelStatus, count, shorten,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -99,7 +100,7 @@ pub fn connection(connection: &Connection) -> String {
     steps.iter().for_each(|step| {
         _ = write!(text, "\n[{}] {}", if step.done { 'x' } else { ' ' }, step.title)
     });
-    let next = steps.iter().find(|step| !step.done).map(|step| &step.advice);
+    let next = steps.iter().map(|step| &step.advice).filter(|advice| !advice.is_empty());
     warnings.iter().chain(next).for_each(|line| _ = write!(text, "\n{line}"));
     text
 }
@@ -165,8 +166,9 @@ pub fn client(client: &Client, known: &[Project]) -> String {
     let projects = if client.projects.is_none() { "all".to_owned() } else { list(seen) };
     let Client { name, route, tools, scopes, .. } = client;
     format!(
-        "{name:<20} {route:<7} tools: {tools:<9} scopes: {}  projects: {projects}",
-        list(scopes)
+        "{name:<20} {route:<7} tools: {tools:<9} scopes: {}  projects: {projects}{}",
+        list(scopes),
+        if client.relays { "  relays decisions" } else { "" }
     )
 }
 
@@ -184,6 +186,9 @@ pub fn new_client(client: &NewClient) -> String {
 
 pub fn approval(card: &Approval) -> String {
     let mut text = format!("{}  {}", card.id, card.in_words());
+    if !card.choices.is_empty() {
+        text += "  `deskgate approve ID --only FILE` picks files.\n";
+    }
     if !card.grants.is_empty() {
         _ = writeln!(text, "  A grant would let it {}.", card.grants.join(", and "));
     }
@@ -212,6 +217,30 @@ pub fn activity(entry: &Activity) -> String {
     let Activity { at, actor, project, event, summary, outcome, .. } = entry;
     let (at, project) = (time(*at, "%m-%d %H:%M:%S"), project.as_deref().unwrap_or("-"));
     format!("{at}  {actor:<10} {project:<12} {event:<15} {outcome:<14} {}", shorten(summary, 100))
+}
+
+pub fn checkpoint(checkpoint: &CheckpointView) -> String {
+    let CheckpointView { id, at, project, actor, tool, summary, files, overlapped } = checkpoint;
+    let (at, others) =
+        (time(*at, "%m-%d %H:%M:%S"), if *overlapped { ", perhaps not all its own" } else { "" });
+    format!(
+        "{id}  {at}  {actor:<10} {project:<12} {tool} {} ({}{others})",
+        shorten(summary, 60),
+        count(*files, "file")
+    )
+}
+
+pub fn checkpoint_detail(detail: &CheckpointDetail) -> String {
+    detail
+        .diffs
+        .iter()
+        .map(|diff| {
+            format!(
+                "{} ({}, +{} -{})\n{}",
+                diff.path, diff.change, diff.added, diff.removed, diff.hunks
+            )
+        })
+        .collect()
 }
 
 pub fn settings(settings: &Value) -> String {

@@ -1,103 +1,295 @@
-//! A planned change to one file, and putting it on the disk in one step.
+//! Planned changes: for each path, what must be there now and what will be there afterwards.
 
-use std::io::{self, Write};
+use std::{collections::HashMap, io, path::Path};
 
-use cap_std::fs::{Dir, Metadata, OpenOptions};
-use deskgate_api::{Code, FileDiff, IoContext, Result, bail};
-use deskgate_platform::{random_id, sha256_hex};
+use cap_std::fs::{Dir, Metadata};
+use deskgate_api::limits::KEPT_BYTES;
+use deskgate_platform::sha256_hex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Located, Root, diff};
+use crate::{Located, Place, Root, open_in, root::read_to_end};
 
-#[derive(Serialize, Deserialize)]
-pub struct FileChange {
+/// What is at a path. With no mode, a new entry gets the usual one and an old one keeps its own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum State {
+    File { sha256: String, mode: Option<u32> },
+    Link { target: String },
+    Folder { mode: Option<u32> },
+}
+
+/// A state, with the file's bytes or the link's target.
+pub type Snapshot = (State, Vec<u8>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
     pub at: Located,
-    /// The hash that the file must still have, or `None` if it must still not exist.
-    base: Option<String>,
-    /// For the preview, which is made before the change is stored.
+    pub before: Option<State>,
+    pub after: Option<State>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct ChangeSet {
+    pub changes: Vec<Change>,
+    /// Contents that exist nowhere yet, by their hash.
+    #[serde(with = "base64_values")]
+    new: HashMap<String, Vec<u8>>,
+    /// Contents that planning has read, to save reading them again.
     #[serde(skip)]
-    before: Option<Vec<u8>>,
-    #[serde(with = "base64")]
-    pub after: Vec<u8>,
+    old: HashMap<String, Vec<u8>>,
 }
 
-impl FileChange {
-    pub fn new(at: Located, before: Option<Vec<u8>>, after: Vec<u8>) -> Self {
-        Self { at, base: before.as_ref().map(sha256_hex), before, after }
-    }
-
-    pub fn is_new(&self) -> bool {
-        self.base.is_none()
-    }
-
-    /// The diff, under the file's real path.
-    pub fn diff(&self) -> FileDiff {
-        diff(&self.at.place.text(), self.before.as_deref(), Some(&self.after))
-    }
-
-    /// Writes a new file beside the old one and renames it into place, so that a crash or a full
-    /// disk leaves one version whole.
-    pub fn apply(&self, root: &Root) -> Result<()> {
-        let shown = &self.at.shown;
-        let (dir, name) = root.parent(&self.at.place, self.is_new()).about(shown)?;
-        let old = dir.symlink_metadata(&name).ok();
-        let temporary = format!(".{}.tmp", random_id("deskgate"));
-        let result = stage(&dir, &temporary, &self.after, old.as_ref())
-            .about(shown)
-            .and_then(|()| self.check_base(root))
-            .and_then(|()| dir.rename(&temporary, &dir, &name).about(shown));
-        if result.is_err() {
-            _ = dir.remove_file(&temporary);
+impl State {
+    pub fn hash(&self) -> Option<&str> {
+        match self {
+            State::File { sha256, .. } => Some(sha256),
+            State::Link { .. } | State::Folder { .. } => None,
         }
-        result
     }
 
-    fn check_base(&self, root: &Root) -> Result<()> {
-        let found = match root.read(&self.at) {
-            Err(error) if error.code == Code::NotFound => None,
-            read => Some(sha256_hex(read?)),
-        };
-        if found != self.base {
-            let shown = &self.at.shown;
-            bail!(
-                Stale,
-                "{shown} changed after this was planned. Read it again, then repeat the edit."
-            );
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            State::File { mode, .. } | State::Folder { mode } => *mode,
+            State::Link { .. } => None,
         }
-        Ok(())
+    }
+
+    pub fn is_folder(state: Option<&Self>) -> bool {
+        matches!(state, Some(State::Folder { .. }))
+    }
+
+    /// Whether two states hold the same, whatever their permissions.
+    pub fn same_content(a: Option<&Self>, b: Option<&Self>) -> bool {
+        match (a, b) {
+            (Some(State::File { sha256: a, .. }), Some(State::File { sha256: b, .. })) => a == b,
+            _ => a == b || Self::is_folder(a) && Self::is_folder(b),
+        }
+    }
+
+    /// As [`Self::same_content`], and with the same permissions where both are known.
+    pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
+        Self::same_content(a, b)
+            && a.and_then(Self::mode).zip(b.and_then(Self::mode)).is_none_or(|(a, b)| a == b)
     }
 }
 
-/// Creates `name` with `content` and with the owner and permissions of `like`, and flushes it.
-fn stage(dir: &Dir, name: &str, content: &[u8], like: Option<&Metadata>) -> io::Result<()> {
-    let mut options = OpenOptions::new();
+impl Root {
+    /// What is at `place` now, following no link.
+    pub fn snapshot(&self, place: &Place) -> io::Result<Option<Snapshot>> {
+        let found = self
+            .parent(place)
+            .and_then(|(dir, name)| snapshot_in(&dir, &name, &dir.symlink_metadata(&name)?));
+        match found {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
+    }
+}
+
+pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Snapshot> {
     #[cfg(unix)]
-    if like.is_some() {
-        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mode = Some(cap_std::fs::MetadataExt::mode(metadata) & 0o7777);
+    #[cfg(not(unix))]
+    let mode = None;
+    if metadata.is_dir() {
+        return Ok((State::Folder { mode }, Vec::new()));
     }
-    let mut file = dir.open_with(name, options.write(true).create_new(true))?;
-    file.write_all(content)?;
-    if let Some(like) = like {
-        #[cfg(unix)]
-        {
-            use cap_std::fs::MetadataExt;
-            // Only root may give a file away, and for others the owner is right already.
-            _ = std::os::unix::fs::fchown(&file, Some(like.uid()), Some(like.gid()));
-        }
-        file.set_permissions(like.permissions())?;
+    if metadata.is_symlink() {
+        let target = dir
+            .read_link_contents(name)?
+            .into_os_string()
+            .into_string()
+            .map_err(|_| io::ErrorKind::InvalidFilename)?;
+        return Ok((State::Link { target: target.clone() }, target.into_bytes()));
     }
-    file.sync_data()
+    let (file, metadata) = open_in(dir, name)?;
+    if metadata.len() > KEPT_BYTES as u64 {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let bytes = read_to_end(file, &metadata)?;
+    Ok((State::File { sha256: sha256_hex(&bytes), mode }, bytes))
 }
 
-mod base64 {
+impl ChangeSet {
+    /// Changes whose contents are all on the disk or in the history already.
+    pub fn of(changes: Vec<Change>) -> Self {
+        Self { changes, ..Self::default() }
+    }
+
+    /// Plans to write a file, or with no content to remove it.
+    pub fn put(
+        &mut self,
+        at: Located,
+        before: Option<Snapshot>,
+        content: Option<Vec<u8>>,
+        mode: Option<u32>,
+    ) {
+        let after = content.map(|bytes| {
+            let sha256 = sha256_hex(&bytes);
+            self.new.insert(sha256.clone(), bytes);
+            State::File { sha256, mode }
+        });
+        let before = before.map(|(state, bytes)| {
+            self.old.extend(state.hash().map(|hash| (hash.to_owned(), bytes)));
+            state
+        });
+        self.changes.push(Change { at, before, after });
+    }
+
+    pub fn content(&self, hash: &str) -> Option<&[u8]> {
+        self.new.get(hash).or_else(|| self.old.get(hash)).map(Vec::as_slice)
+    }
+
+    /// Adds the folders that new entries need, and puts each folder before what is in it.
+    pub fn complete(&mut self, root: &Root) {
+        let mut planned: std::collections::HashSet<_> =
+            self.changes.iter().map(|change| change.at.place.clone()).collect();
+        // A file that goes can give way to a folder.
+        let parents: std::collections::HashSet<_> = self
+            .changes
+            .iter()
+            .filter(|change| change.after.is_some())
+            .flat_map(|change| change.at.place.ancestors())
+            .collect();
+        for change in self
+            .changes
+            .iter_mut()
+            .filter(|change| change.after.is_none() && parents.contains(&change.at.place))
+        {
+            change.after = Some(State::Folder { mode: None });
+        }
+        let mut folders = Vec::new();
+        for change in self.changes.iter().filter(|change| change.before.is_none()) {
+            let missing = change.at.place.ancestors().take_while(|folder| {
+                planned.insert(folder.clone()) && root.metadata(folder).is_err()
+            });
+            folders.extend(missing.map(|place| Change {
+                at: change.at.folder(place),
+                before: None,
+                after: Some(State::Folder { mode: None }),
+            }));
+        }
+        self.changes.append(&mut folders);
+        self.changes.sort_by(|a, b| a.at.place.as_path().cmp(b.at.place.as_path()));
+    }
+
+    /// Also removes the project's folders that this leaves empty, as git does.
+    pub fn drop_empty_folders(&mut self, root: &Root) {
+        let removed = self
+            .changes
+            .iter()
+            .filter(|change| change.after.is_none() && matches!(change.at.place, Place::Inside(_)));
+        let mut folders: Vec<_> = removed
+            .flat_map(|change| change.at.place.ancestors())
+            .filter(|folder| !folder.text().is_empty())
+            .collect();
+        folders.sort_by(|a, b| b.as_path().cmp(a.as_path()));
+        folders.dedup();
+        for folder in folders {
+            let inside = || {
+                self.changes
+                    .iter()
+                    .filter(|change| change.at.place.as_path().starts_with(folder.as_path()))
+            };
+            let is_child =
+                |change: &&Change| change.at.place.as_path().parent() == Some(folder.as_path());
+            let entries = root.folder(&folder).and_then(|dir| dir.entries()).map(Iterator::count);
+            let successor = self.changes.iter().position(|change| change.at.place == folder);
+            if inside().all(|change| change.after.is_none() || change.at.place == folder)
+                && entries.is_ok_and(|entries| entries == inside().filter(is_child).count())
+            {
+                let before = root.snapshot(&folder).ok().flatten().map(|(state, _)| state);
+                match successor {
+                    Some(file) => self.changes[file].before = before,
+                    None => {
+                        self.changes.push(Change { at: Located::of(folder), before, after: None })
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Place {
+    pub fn as_path(&self) -> &Path {
+        match self {
+            Place::Inside(path) => Path::new(path),
+            Place::Outside(path) => path,
+        }
+    }
+
+    /// The inverse of [`Self::text`].
+    pub fn from_text(text: &str) -> Self {
+        if Path::new(text).is_absolute() {
+            Place::Outside(text.into())
+        } else {
+            Place::Inside(text.to_owned())
+        }
+    }
+
+    /// The folders that hold it, nearest first, up to the project's or the system's top.
+    pub fn ancestors(&self) -> impl Iterator<Item = Place> + '_ {
+        self.as_path().ancestors().skip(1).map(|folder| Place::from_text(&folder.to_string_lossy()))
+    }
+}
+
+impl Located {
+    /// A place that came from a walk or from the history. Outside the project, its name alone is shown.
+    pub fn of(place: Place) -> Self {
+        let shown = match &place {
+            Place::Inside(path) => path.clone(),
+            Place::Outside(path) => {
+                format!("…/{}", path.file_name().unwrap_or_default().to_string_lossy())
+            }
+        };
+        Self { place, shown }
+    }
+
+    /// An entry at or below this one, with no link in between.
+    pub fn join(&self, rest: &Path) -> Self {
+        let join = |base: &str| {
+            rest.iter()
+                .fold(base.to_owned(), |path, name| format!("{path}/{}", name.to_string_lossy()))
+        };
+        let place = match &self.place {
+            Place::Inside(path) => Place::Inside(join(path)),
+            Place::Outside(path) => Place::Outside(path.iter().chain(rest).collect()),
+        };
+        Self { place, shown: join(&self.shown) }
+    }
+
+    fn folder(&self, place: Place) -> Self {
+        Self { shown: format!("a folder of {}", self.shown), place }
+    }
+}
+
+mod base64_values {
+    use std::collections::HashMap;
+
     use data_encoding::BASE64;
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
-    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&BASE64.encode(bytes))
+    pub fn serialize<S: Serializer>(
+        map: &HashMap<String, Vec<u8>>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(map.iter().map(|(hash, bytes)| (hash, BASE64.encode(bytes))))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        BASE64.decode(String::deserialize(deserializer)?.as_bytes()).map_err(Error::custom)
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<HashMap<String, Vec<u8>>, D::Error> {
+        let texts = HashMap::<String, String>::deserialize(deserializer)?;
+        texts
+            .into_iter()
+            .map(|(hash, text)| Ok((hash, BASE64.decode(text.as_bytes()).map_err(Error::custom)?)))
+            .collect()
     }
 }

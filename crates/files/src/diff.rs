@@ -7,8 +7,16 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::text;
 
+/// Whether a switch between LF and CRLF counts as changing every line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Endings {
+    Shown,
+    /// For a comparison with git's version, since git may convert them.
+    Ignored,
+}
+
 /// Compares two versions, of which one may not exist.
-pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
+pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: Endings) -> FileDiff {
     let change = match (before, after) {
         (None, _) => Change::Added,
         (_, None) => Change::Deleted,
@@ -24,7 +32,8 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff
     };
     let (old_lines, new_lines) = (old.lines(), new.lines());
     // Carriage returns are noise, unless they are part of what changes.
-    let restyled = old.content.contains('\r') != new.content.contains('\r');
+    let restyled =
+        endings == Endings::Shown && old.content.contains('\r') != new.content.contains('\r');
     let (old, new) = if change == Change::Modified && (restyled || old_lines == new_lines) {
         (&old.content, &new.content)
     } else {
@@ -53,7 +62,9 @@ mod tests {
 
     #[test]
     fn carriage_returns_show_only_when_they_change() {
-        let hunks = |before: &[u8], after: &[u8]| diff("f", Some(before), Some(after)).hunks;
+        let hunks = |before: &[u8], after: &[u8]| {
+            diff("f", Some(before), Some(after), Endings::Shown).hunks
+        };
         assert_eq!(hunks(b"a\r\nb\r\n", b"a\r\nc\r\n"), "@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
         assert_eq!(hunks(b"a\r\n", b"a\n"), "@@ -1 +1 @@\n-a\r\n+a\n");
     }

@@ -9,11 +9,13 @@ mod diff;
 pub mod edit;
 mod endings;
 pub mod guard;
+pub mod journal;
 mod name;
 pub mod page;
+pub mod patch;
 mod root;
 pub mod text;
 
-pub use change::FileChange;
-pub use diff::diff;
+pub use change::{Change, ChangeSet, Snapshot, State, snapshot_in};
+pub use diff::{Endings, diff};
 pub use root::{Located, Place, Root, open_in};

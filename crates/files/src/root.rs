@@ -10,7 +10,11 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, File, Metadata, OpenOptions},
 };
-use deskgate_api::{Error, IoContext, Result, bail, error, limits::EDIT_BYTES, size};
+use deskgate_api::{
+    Error, IoContext, Result, bail, error,
+    limits::{EDIT_BYTES, KEPT_BYTES},
+    size,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{guard, name};
@@ -23,7 +27,7 @@ pub struct Root {
 }
 
 /// Where a path really leads, with no link left in it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     /// Names joined by `/`. Empty for the project's folder itself.
@@ -136,31 +140,31 @@ impl Root {
         if let Ok(dir) = self.folder(&at.place) {
             return Ok((Root { dir, path: path.clone(), hidden }, String::new()));
         }
-        let (dir, name) = self.parent(&at.place, false).about(&at.shown)?;
+        let (dir, name) = self.parent(&at.place).about(&at.shown)?;
         Ok((Root { dir, path: path.parent().unwrap_or(path).to_owned(), hidden }, name))
     }
 
     /// Opens a folder without following a link.
     pub fn folder(&self, place: &Place) -> io::Result<Dir> {
         let (base, names) = self.base(place)?;
-        descend(base.as_ref().unwrap_or(&self.dir), &names, false)
+        descend(base.as_ref().unwrap_or(&self.dir), &names)
     }
 
     /// Opens the folder that holds `place`, and gives the name in it.
-    pub fn parent(&self, place: &Place, create: bool) -> io::Result<(Dir, String)> {
+    pub fn parent(&self, place: &Place) -> io::Result<(Dir, String)> {
         let (base, mut names) = self.base(place)?;
         let name = names.pop().unwrap_or(".").to_owned();
-        Ok((descend(base.as_ref().unwrap_or(&self.dir), &names, create)?, name))
+        Ok((descend(base.as_ref().unwrap_or(&self.dir), &names)?, name))
     }
 
     pub fn metadata(&self, place: &Place) -> io::Result<Metadata> {
-        let (dir, name) = self.parent(place, false)?;
+        let (dir, name) = self.parent(place)?;
         dir.symlink_metadata(name)
     }
 
     /// Opens an ordinary file for reading.
     pub fn open_file(&self, at: &Located) -> Result<(File, Metadata)> {
-        let opened = self.parent(&at.place, false).and_then(|(dir, name)| open_in(&dir, &name));
+        let opened = self.parent(&at.place).and_then(|(dir, name)| open_in(&dir, &name));
         opened.map_err(|error| self.explain(at, &error))
     }
 
@@ -204,7 +208,7 @@ impl Root {
     /// Only inside the project, where the client may list folders.
     fn similar_name(&self, place: &Place) -> Option<String> {
         let Place::Inside(path) = place else { return None };
-        let (dir, name) = self.parent(place, false).ok()?;
+        let (dir, name) = self.parent(place).ok()?;
         let entries = dir.entries().ok()?.take(2000).flatten();
         let names: Vec<_> =
             entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -241,11 +245,6 @@ impl Place {
 }
 
 impl Located {
-    /// A path that came from a walk of the project, and so holds no link.
-    pub fn inside(path: &str) -> Self {
-        Self { place: Place::Inside(path.to_owned()), shown: path.to_owned() }
-    }
-
     /// Both the name and the real target count, so that a link disguises neither.
     pub fn is_secret(&self) -> bool {
         guard::is_secret(&self.shown) || guard::is_secret(&self.place.text())
@@ -267,21 +266,16 @@ pub fn open_in(dir: &Dir, name: &str) -> io::Result<(File, Metadata)> {
     Ok((file, metadata))
 }
 
-/// Stops one byte past the limit on edits, however fast the file grows.
+/// Stops one byte past the limit on what is held, however fast the file grows.
 pub(crate) fn read_to_end(file: File, metadata: &Metadata) -> io::Result<Vec<u8>> {
-    let limit = EDIT_BYTES as u64 + 1;
+    let limit = KEPT_BYTES as u64 + 1;
     let mut bytes = Vec::with_capacity(limit.min(metadata.len() + 1) as usize);
     file.into_std().take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn descend(base: &Dir, names: &[&str], create: bool) -> io::Result<Dir> {
-    let step = |dir: &Dir, name: &str| match dir.open_dir_nofollow(name) {
-        Err(error) if create && error.kind() == io::ErrorKind::NotFound => {
-            dir.create_dir_all(name).and_then(|()| dir.open_dir_nofollow(name))
-        }
-        opened => opened,
-    };
+fn descend(base: &Dir, names: &[&str]) -> io::Result<Dir> {
+    let step = |dir: &Dir, name: &str| dir.open_dir_nofollow(name);
     match names {
         [] => base.try_clone(),
         [first, rest @ ..] => {

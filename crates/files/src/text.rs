@@ -29,8 +29,8 @@ pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         return Some(encoding);
     }
-    // Git's test for a binary file.
-    if bytes[..bytes.len().min(8000)].contains(&0) {
+    // Git's test for a binary file. A PDF can pass it, and still is no text to read or edit.
+    if bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(8000)].contains(&0) {
         return None;
     }
     if Encoding::utf8_valid_up_to(bytes) == bytes.len() {

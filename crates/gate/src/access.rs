@@ -59,6 +59,7 @@ impl Entrance {
         };
         let mut requester = fits.then(|| Requester::new(&self.0, caller.client()))?;
         requester.scopes = token.session.as_ref().map(|session| session.scopes.clone());
+        requester.session = token.session.as_ref().map(|session| session.id.clone());
         requester.note(|seen| seen.admitted = true);
         Some(requester)
     }

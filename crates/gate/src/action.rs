@@ -35,6 +35,8 @@ pub(crate) enum State {
     Working,
     Pending(Arc<Pending>),
     Job(Arc<Job>),
+    /// A job whose shell has ended, and a line about what it changed.
+    Ended(Arc<Job>, String),
     /// Its answer is another action's, from a cursor in that one's output.
     Follows(Arc<Action>, Option<u64>),
     Done(Reply),
@@ -54,7 +56,7 @@ pub(crate) struct Pending {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum StoredResult {
     Reply(Reply),
-    Job(JobRecord),
+    Job(JobRecord, String),
 }
 
 #[derive(Default)]
@@ -116,8 +118,8 @@ impl Action {
         };
         action.state.send_replace(match done.then(|| serde_json::from_str(&row.detail)) {
             Some(Ok(StoredResult::Reply(reply))) => State::Done(reply),
-            Some(Ok(StoredResult::Job(record))) => {
-                State::Job(Job::recorded(record, core.job_log(&action.job_id())))
+            Some(Ok(StoredResult::Job(record, changes))) => {
+                State::Ended(Job::recorded(record, core.job_log(&action.job_id())), changes)
             }
             _ => State::Done(Reply::interrupted()),
         });
@@ -127,6 +129,10 @@ impl Action {
     /// A command's job shares its action's random part, so either id finds it.
     pub fn job_id(&self) -> String {
         self.id.replacen("act_", "job_", 1)
+    }
+
+    pub fn checkpoint_id(&self) -> String {
+        self.id.replacen("act_", "chk_", 1)
     }
 
     pub fn pending(&self) -> Option<Arc<Pending>> {
@@ -139,7 +145,7 @@ impl Action {
     /// Its job, while any of its processes lives.
     pub fn live_job(&self) -> Option<Arc<Job>> {
         match &*self.state.borrow() {
-            State::Job(job) if !job.progress().gone => Some(job.clone()),
+            State::Job(job) | State::Ended(job, _) if !job.progress().gone => Some(job.clone()),
             _ => None,
         }
     }

@@ -1,17 +1,52 @@
 //! Turns a plan into the card that the owner decides on.
 
+use std::collections::HashSet;
+
 use deskgate_api::{
-    Approval, FileDiff, Millis, Preview, Rule, count, shorten, size, visible, visible_line,
+    Approval, FileDiff, Millis, Preview, Result, Rule, count, shorten, size, visible, visible_line,
 };
+use deskgate_changes::History;
+use deskgate_files::{ChangeSet, Root};
 use deskgate_policy::{Effect, Standing, rules_for};
 
-use crate::{action::Action, queue::Request};
+use crate::{action::Action, core::Core, queue::Request};
 
 /// The most diff text that one card carries.
-const DIFF_BYTES: usize = 2 << 20;
+pub(crate) const DIFF_BYTES: usize = 2 << 20;
+const MOST_NOTES: usize = 12;
+
+/// What a tool adds to its card.
+pub(crate) struct Showing<'a> {
+    core: &'a Core,
+    standing: Standing<'a>,
+    pub title: Option<String>,
+    pub previews: Vec<Preview>,
+    pub notes: Vec<String>,
+    pub choices: Vec<String>,
+}
+
+impl Showing<'_> {
+    pub fn changes(&mut self, set: &ChangeSet) {
+        match self.history(|history, root| Ok(history.diffs(root, set, DIFF_BYTES))) {
+            Ok(diffs) => self.previews.extend(diffs.into_iter().map(Preview::Diff)),
+            Err(error) => {
+                self.notes.push(format!("The changes cannot be shown. {}", error.message))
+            }
+        }
+    }
+
+    pub fn history<T>(&self, work: impl FnOnce(&mut History, &Root) -> Result<T>) -> Result<T> {
+        let project = self
+            .standing
+            .project
+            .ok_or_else(|| deskgate_api::error!(Internal, "This tool works in no project."))?;
+        self.core.history(&project.id, |history| work(history, &self.core.root(project)?))
+    }
+}
 
 /// The card, and the grants that it offers.
 pub(crate) fn draw(
+    core: &Core,
     action: &Action,
     standing: Standing<'_>,
     request: &Request,
@@ -19,26 +54,38 @@ pub(crate) fn draw(
 ) -> (Approval, Vec<Rule>) {
     let effects = &request.effects;
     let rules = rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
-    let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, effects)).collect();
-    if let Err(error) = &request.work {
-        notes.push(format!(
-            "This cannot be carried out, and nothing will change. Allowing it only tells the client: {error}"
-        ));
+    let written: HashSet<_> = effects.iter().filter_map(Effect::written).collect();
+    let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, &written)).collect();
+    if notes.len() > MOST_NOTES {
+        let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
+        notes.splice(MOST_NOTES.., [more]);
+    }
+    let mut shown =
+        Showing { core, standing, title: None, previews: Vec::new(), notes, choices: Vec::new() };
+    match &request.work {
+        Ok(work) => work.show(&mut shown),
+        Err(error) => shown.notes.push(format!("This cannot be carried out, and nothing will change. Allowing it only tells the client: {error}")),
     }
     let mut room = DIFF_BYTES;
-    let previews = request.work.iter().flat_map(|work| work.preview());
     let card = Approval {
         id: action.id.clone(),
         client: standing.client.name.clone(),
         project: standing.project.map(|project| project.name.clone()),
         tool: action.tool.clone(),
-        title: visible_line(&title(effects).unwrap_or_else(|| action.summary.clone())),
+        title: visible_line(
+            &shown.title.or_else(|| title(effects)).unwrap_or_else(|| action.summary.clone()),
+        ),
         purpose: request.purpose.as_deref().map(|purpose| visible_line(&shorten(purpose, 400))),
-        previews: previews.map(|preview| made_visible(preview, &mut room)).collect(),
-        notes: notes.iter().map(|note| visible_line(note)).collect(),
+        previews: shown
+            .previews
+            .into_iter()
+            .map(|preview| made_visible(preview, &mut room))
+            .collect(),
+        notes: shown.notes.iter().map(|note| visible_line(note)).collect(),
         grants: rules.iter().map(Rule::to_string).collect(),
         offers_all_edits: !rules.is_empty()
             && rules.iter().all(|rule| matches!(rule, Rule::Edit { .. })),
+        choices: shown.choices,
         needs_folder: effects.contains(&Effect::AddProject),
         created_at: standing.now,
         expires_at: standing.now + lifetime,
@@ -73,10 +120,10 @@ pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> 
     })
 }
 
-fn note(effect: &Effect, all: &[Effect]) -> Option<String> {
+fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
     Some(match effect {
         Effect::Read { path, .. } | Effect::ReadOutside { path, .. }
-            if all.iter().any(|other| other.written() == Some(path)) =>
+            if written.contains(path) =>
         {
             return None;
         }
@@ -100,6 +147,7 @@ fn note(effect: &Effect, all: &[Effect]) -> Option<String> {
             So can any project code that it runs, which the client may have edited."
                 .to_owned()
         }
+        Effect::Uncertain => "You or another program may have changed some of these files while the command ran. Pick those to take back.".to_owned(),
         Effect::AddProject => {
             "You choose the folder. The client can then read it, and asks before any change."
                 .to_owned()
@@ -113,16 +161,7 @@ fn note(effect: &Effect, all: &[Effect]) -> Option<String> {
 
 fn made_visible(preview: Preview, room: &mut usize) -> Preview {
     match preview {
-        Preview::Diff(diff) => {
-            let end = diff.hunks.floor_char_boundary(*room);
-            *room -= end;
-            let mut hunks = visible(&diff.hunks[..end]);
-            if end < diff.hunks.len() {
-                let rest = size((diff.hunks.len() - end) as u64);
-                hunks += &format!("\n\\ Another {rest} of this change is too long to show\n");
-            }
-            Preview::Diff(FileDiff { path: visible_line(&diff.path), hunks, ..diff })
-        }
+        Preview::Diff(diff) => Preview::Diff(visible_diff(diff, room)),
         Preview::Command { command, shell, cwd, stdin, timeout_seconds } => Preview::Command {
             timeout_seconds,
             command: visible(&command),
@@ -131,4 +170,16 @@ fn made_visible(preview: Preview, room: &mut usize) -> Preview {
             stdin: stdin.as_deref().map(visible),
         },
     }
+}
+
+/// Takes what it shows from `room`.
+pub(crate) fn visible_diff(diff: FileDiff, room: &mut usize) -> FileDiff {
+    let end = diff.hunks.floor_char_boundary((*room).max(100));
+    *room = room.saturating_sub(end);
+    let mut hunks = visible(&diff.hunks[..end]);
+    if end < diff.hunks.len() {
+        let rest = size((diff.hunks.len() - end) as u64);
+        hunks += &format!("\n\\ Another {rest} of this change is too long to show\n");
+    }
+    FileDiff { path: visible_line(&diff.path), hunks, ..diff }
 }

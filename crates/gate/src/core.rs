@@ -24,6 +24,7 @@ use crate::{
     Nature,
     access::consent::Consents,
     action::{Action, Actions},
+    workspace::Workspaces,
 };
 
 pub(crate) type Clock = Box<dyn Fn() -> Millis + Send + Sync>;
@@ -34,6 +35,7 @@ pub(crate) struct Core {
     pub actions: Actions,
     pub consents: Consents,
     pub hooks: HookFolders,
+    pub workspaces: Workspaces,
     pub revision: watch::Sender<Revision>,
     /// How many consoles and desktop programs show the queue, indexed by `Program`.
     pub attendants: [AtomicUsize; 2],
@@ -77,6 +79,7 @@ impl Core {
             actions: Actions::default(),
             consents: Consents::default(),
             testers: AtomicUsize::new(0),
+            workspaces: Workspaces::default(),
             hooks: HookFolders::default(),
             revision,
             attendants: Default::default(),
@@ -125,9 +128,16 @@ impl Core {
         action: &Action,
         nature: Nature,
     ) -> Option<ArcMutexGuard<RawMutex, ()>> {
-        let project_id = action.project_id.clone().filter(|_| nature == Nature::Edits)?;
-        let lock = self.edit_locks.lock().entry(project_id).or_default().clone();
-        Some(lock.lock_arc())
+        action
+            .project_id
+            .as_ref()
+            .filter(|_| nature == Nature::Edits)
+            .map(|id| self.lock_project(id))
+    }
+
+    pub fn lock_project(&self, id: &str) -> ArcMutexGuard<RawMutex, ()> {
+        let lock = self.edit_locks.lock().entry(id.to_owned()).or_default().clone();
+        lock.lock_arc()
     }
 
     pub fn job_log(&self, job_id: &str) -> PathBuf {

@@ -1,11 +1,9 @@
 //! The execute and record steps.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, atomic::Ordering},
-};
+use std::sync::{Arc, atomic::Ordering};
 
-use deskgate_api::{Project, Result, error};
+use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
+use deskgate_changes::{History, Recorded};
 use deskgate_files::Root;
 use deskgate_policy::Permit;
 use deskgate_shell::{Ending, Job};
@@ -25,8 +23,7 @@ pub(crate) struct Execution<'a> {
     pub action: &'a Arc<Action>,
     pub caller: &'a Caller,
     pub root: Option<&'a Root>,
-    /// The folder that the owner picked while approving.
-    pub folder: Option<PathBuf>,
+    pub picked: Picked,
 }
 
 impl Execution<'_> {
@@ -36,6 +33,10 @@ impl Execution<'_> {
 
     pub fn project(&self) -> Result<&Project> {
         self.caller.project().ok_or_else(|| error!(Internal, "This tool works in no project."))
+    }
+
+    pub fn history<T>(&self, work: impl FnOnce(&mut History, &Root) -> Result<T>) -> Result<T> {
+        self.core.history(&self.project()?.id, |history| work(history, self.root()?))
     }
 
     /// A request or job of the calling client.
@@ -52,11 +53,7 @@ impl Execution<'_> {
         if self.permit.by_grant() {
             core.log(action, None, "allowed by a grant");
         }
-        let outcome = work.execute(&self)?;
-        if nature == Nature::Edits {
-            core.actions.supersede(core, action);
-        }
-        Ok(outcome)
+        work.execute(&self)
     }
 }
 
@@ -100,8 +97,9 @@ pub(crate) fn record(
         }
         Outcome::Job(job) => {
             core.log(action, None, "started");
-            tokio::spawn(record_job(core.clone(), action.clone(), job.clone()));
-            State::Job(job)
+            action.state.send_replace(State::Job(job.clone()));
+            tokio::spawn(record_job(core.clone(), action.clone(), job));
+            return;
         }
     };
     action.state.send_replace(state);
@@ -118,20 +116,78 @@ pub(crate) fn store_result(core: &Core, action: &Action, result: &StoredResult) 
 
 async fn record_job(core: Arc<Core>, action: Arc<Action>, job: Arc<Job>) {
     job.wait_for(|progress| progress.ending.is_some()).await;
-    let Some(first) = job.progress().record() else { return };
-    let (result, outcome) = match first.ending {
-        Ending::Cancelled if core.stopping.load(Ordering::Relaxed) => {
-            (StoredResult::Reply(Reply::interrupted()), "interrupted".to_owned())
-        }
-        Ending::Cancelled => (StoredResult::Job(first), "cancelled".to_owned()),
-        Ending::TimedOut => (StoredResult::Job(first), "timeout".to_owned()),
-        Ending::Exited(code) => (StoredResult::Job(first), format!("exit {code}")),
+    let lingers = !job.progress().gone;
+    let step = |is_first: bool, goes_on: bool| {
+        let (core, action, job) = (core.clone(), action.clone(), job.clone());
+        tokio::task::spawn_blocking(move || record_end(&core, &action, job, is_first, goes_on))
     };
-    store_result(&core, &action, &result);
-    core.log(&action, None, &outcome);
-    job.wait_for(|progress| progress.gone).await;
-    if let Some(last) = job.progress().record().filter(|last| last.printed > first.printed) {
-        store_result(&core, &action, &StoredResult::Job(last));
+    _ = step(true, lingers).await;
+    if lingers {
+        job.wait_for(|progress| progress.gone).await;
+        _ = step(false, false).await;
     }
     action.mark_ended(core.now());
+}
+
+/// Runs when the shell has ended, and again when what it left behind has.
+fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_on: bool) {
+    let Some(record) = job.progress().record() else { return };
+    let changes = match contained(|| end_checkpoint(core, action, goes_on)) {
+        Ok(recorded) => describe(action, &recorded),
+        Err(error) => format!("[What it changed cannot be undone. {}]", error.message),
+    };
+    if !changes.is_empty() {
+        core.actions.supersede(core, action);
+    }
+    let interrupted =
+        is_first && record.ending == Ending::Cancelled && core.stopping.load(Ordering::Relaxed);
+    let result = if interrupted {
+        StoredResult::Reply(Reply::interrupted())
+    } else {
+        StoredResult::Job(record, changes.clone())
+    };
+    store_result(core, action, &result);
+    action.state.send_replace(State::Ended(job, changes));
+    match record.ending {
+        _ if !is_first => {}
+        Ending::Cancelled => {
+            core.log(action, None, if interrupted { "interrupted" } else { "cancelled" })
+        }
+        Ending::TimedOut => core.log(action, None, "timeout"),
+        Ending::Exited(code) => core.log(action, None, &format!("exit {code}")),
+    }
+}
+
+pub(crate) fn end_checkpoint(core: &Core, action: &Action, goes_on: bool) -> Result<Recorded> {
+    let (config, id) = (core.config(), action.project_id.as_deref().unwrap_or_default());
+    let root = crate::owner::projects::find(&config, id).and_then(|project| core.root(project));
+    core.history(id, |history| {
+        history.end(root.as_ref().map_err(Clone::clone), &action.checkpoint_id(), goes_on)
+    })
+}
+
+fn describe(action: &Action, recorded: &Recorded) -> String {
+    let list = |names: &[String]| {
+        let names: Vec<_> = names
+            .iter()
+            .map(
+                |name| {
+                    if std::path::Path::new(name).is_absolute() { "the repository" } else { name }
+                },
+            )
+            .take(40)
+            .collect();
+        visible_line(&shorten(&names.join(", "), 300))
+    };
+    let files = History::choices(&recorded.changes);
+    let what = if files.is_empty() {
+        "folders".to_owned()
+    } else {
+        format!("{}: {}", count(files.len(), "file"), list(&files))
+    };
+    let changed = (!recorded.changes.is_empty())
+        .then(|| format!("[{} changed {what}]", action.checkpoint_id()));
+    let lost =
+        (!recorded.lost.is_empty()).then(|| format!("[Beyond undo: {}]", list(&recorded.lost)));
+    changed.into_iter().chain(lost).collect::<Vec<_>>().join("\n")
 }

@@ -22,12 +22,14 @@ mod schema;
 mod tool;
 mod tools;
 mod upkeep;
+mod workspace;
 
 pub use access::{ConsentRequest, ConsentState, Door, Entrance, Issued, LocalOptions, Redemption};
+pub use deskgate_documents::extract_if_asked;
 pub use owner::{Owner, Presence};
 pub use reference::tool_reference;
 pub use relay::{Answer, Question};
-pub use reply::{Reply, ReplyStatus};
+pub use reply::{Attachment, Reply, ReplyStatus};
 pub use requester::Requester;
 pub use schema::Listing;
 pub use tool::{Nature, Spec};

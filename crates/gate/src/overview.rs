@@ -8,15 +8,16 @@ use std::fmt::Write;
 use deskgate_api::{Commands, Project, count, shorten, visible_line};
 use deskgate_changes::{GitState, git_state};
 use deskgate_files::{Place, Root, text};
-use deskgate_index::{Kind, walk};
+use deskgate_index::{FileList, Kind};
+use parking_lot::Mutex;
 
 const INSTRUCTION_BYTES: usize = 12 * 1024;
 const CHANGES_SHOWN: usize = 15;
 
-pub(crate) fn describe(project: &Project, root: &Root) -> String {
+pub(crate) fn describe(project: &Project, root: &Root, files: &Mutex<FileList>) -> String {
     let (entries, git) = std::thread::scope(|scope| {
         let git = scope.spawn(|| git_state(root.path()));
-        (walk(root, "", None), git.join().unwrap_or(Ok(None)))
+        (files.lock().listing(root, ""), git.join().unwrap_or(Ok(None)))
     });
     let files: Vec<_> = entries
         .iter()

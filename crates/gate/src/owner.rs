@@ -2,6 +2,7 @@
 
 pub(crate) mod clients;
 mod grants;
+mod history;
 pub(crate) mod projects;
 mod settings;
 
@@ -77,6 +78,13 @@ impl Owner {
             OwnerRequest::Grants => return json(grants::list(core)),
             OwnerRequest::Activity { limit, before } => {
                 return json(core.store.activity(limit, before)?);
+            }
+            OwnerRequest::History { project, limit } => {
+                return json(history::list(core, project.as_deref(), limit)?);
+            }
+            OwnerRequest::Checkpoint { id } => return json(history::detail(core, &id)?),
+            OwnerRequest::Undo { id, project, and_later, choice } => {
+                json(history::undo(core, id, project.as_deref(), and_later, choice)?)
             }
             OwnerRequest::Settings => return json(self.settings()),
             OwnerRequest::Decide { id, decision } => {
@@ -209,15 +217,23 @@ impl Owner {
     pub async fn shut_down(&self) {
         let core = &self.0;
         core.stopping.store(true, Ordering::Relaxed);
-        let jobs: Vec<_> =
-            core.actions.all().iter().filter_map(|action| action.live_job()).collect();
-        jobs.iter().for_each(|job| job.cancel());
-        for job in jobs {
-            _ = tokio::time::timeout(
-                Duration::from_secs(3),
-                job.wait_for(|progress| progress.gone),
-            )
-            .await;
+        let running: Vec<_> = core
+            .actions
+            .all()
+            .into_iter()
+            .filter_map(|action| Some((action.live_job()?, action)))
+            .collect();
+        running.iter().for_each(|(job, _)| job.cancel());
+        for (job, action) in running {
+            let recorded = async {
+                job.wait_for(|progress| progress.gone).await;
+                _ = action
+                    .state
+                    .subscribe()
+                    .wait_for(|state| matches!(state, State::Ended(..)))
+                    .await;
+            };
+            _ = tokio::time::timeout(Duration::from_secs(5), recorded).await;
         }
         end_marked(&core.mark_prefix());
         core.store.flush();

@@ -73,7 +73,7 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
                 action: &action,
                 caller: &caller,
                 root: root.as_ref(),
-                folder: None,
+                picked: Default::default(),
             };
             run.run(work?, nature).map(Some)
         }

@@ -1,16 +1,22 @@
 //! The plan step: a tool's only way to files, which notes each effect before it is touched.
 
-use deskgate_api::{Mode, Project, Result, bail, error};
-use deskgate_files::{Located, Place, Root, guard};
+use std::{collections::HashSet, io};
+
+use deskgate_api::{IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES};
+use deskgate_changes::History;
+use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
 use crate::{core::Core, tools};
+
+const MOST_REMOVED: usize = 10_000;
 
 pub(crate) struct Planner<'a> {
     core: &'a Core,
     standing: Standing<'a>,
     root: Option<&'a Root>,
     pub effects: Vec<Effect>,
+    declared: HashSet<Effect>,
     /// Whether planning has looked at something that the client may not read unasked. If so, even
     /// a failure is told only with the owner's consent.
     pub saw_guarded: bool,
@@ -18,7 +24,14 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(core: &'a Core, standing: Standing<'a>, root: Option<&'a Root>) -> Self {
-        Self { core, standing, root, effects: Vec::new(), saw_guarded: false }
+        Self {
+            core,
+            standing,
+            root,
+            effects: Vec::new(),
+            declared: HashSet::new(),
+            saw_guarded: false,
+        }
     }
 
     pub fn projects(&self) -> Vec<Project> {
@@ -50,7 +63,7 @@ impl<'a> Planner<'a> {
             }
             Verdict::Allow(_) => {}
         }
-        self.effects.push(effect);
+        self.effects.extend(self.declared.insert(effect.clone()).then_some(effect));
         Ok(())
     }
 
@@ -61,20 +74,22 @@ impl<'a> Planner<'a> {
         Ok(at)
     }
 
-    /// Resolves a file that will be changed, and reads it if it exists.
-    pub fn changing(&mut self, path: &str) -> Result<(Located, Result<Vec<u8>>)> {
-        let root = self.root()?;
-        let at = root.locate(path)?;
-        let (path, secret) = (at.place.text(), at.is_secret());
-        self.declare(match at.place {
-            Place::Inside(_) => {
-                Effect::Write { path, secret, protected: self.is_protected(root, &at) }
+    /// Resolves a path that has to be in the project, and whose content is not read through it.
+    pub fn inside(&self, path: &str) -> Result<String> {
+        match self.root()?.locate(path)?.place {
+            Place::Inside(path) => Ok(path),
+            Place::Outside(_) => {
+                bail!(OutsideProject, "path has to be in the project. Leave it out for all of it.")
             }
-            Place::Outside(_) => Effect::WriteOutside { path, secret },
-        })?;
-        self.check_nested(&root.absolute(&at.place))?;
-        self.declare_read(&at)?;
-        if root
+        }
+    }
+
+    /// Resolves a file that will be written, through any link.
+    pub fn changing(&mut self, path: &str) -> Result<Located> {
+        let at = self.root()?.locate(path)?;
+        self.declare_write(&at)?;
+        if self
+            .root()?
             .metadata(&at.place)
             .is_ok_and(|found| found.is_file() && found.permissions().readonly())
         {
@@ -84,8 +99,112 @@ impl<'a> Planner<'a> {
                 at.shown
             );
         }
-        let content = root.read(&at);
-        Ok((at, content))
+        Ok(at)
+    }
+
+    /// Resolves an entry that will be made or removed. A link stands for itself.
+    pub fn changing_entry(&mut self, path: &str) -> Result<Located> {
+        let root = self.root()?;
+        let at = root.locate_entry(path)?;
+        let real = root.absolute(&at.place);
+        if root.path().starts_with(&real) || root.hidden().starts_with(&real) {
+            bail!(
+                InvalidPath,
+                "{} holds the project itself or Deskgate's data. Name something inside it.",
+                at.shown
+            );
+        }
+        self.declare_write(&at).map(|()| at)
+    }
+
+    /// Resolves an entry, and plans to remove it and all below it, each folder before its contents.
+    pub fn removing(&mut self, path: &str) -> Result<(Located, Vec<Change>)> {
+        let (root, top) = (self.root()?, self.changing_entry(path)?);
+        let (mut changes, mut waiting, mut total) = (Vec::new(), vec![top.clone()], 0);
+        while let Some(at) = waiting.pop() {
+            self.declare_write(&at)?;
+            let found = root.snapshot(&at.place).about(&at.shown)?;
+            let (state, bytes) =
+                found.ok_or_else(|| root.explain(&at, &io::ErrorKind::NotFound.into()))?;
+            if State::is_folder(Some(&state)) {
+                let entries =
+                    root.folder(&at.place).and_then(|dir| dir.entries()).about(&at.shown)?;
+                waiting.extend(entries.flatten().map(|entry| at.join(entry.file_name().as_ref())));
+            }
+            total += bytes.len();
+            if changes.len() + waiting.len() > MOST_REMOVED || total > 4 * EDIT_BYTES {
+                bail!(
+                    TooLarge,
+                    "{} holds over {MOST_REMOVED} entries or 256 MiB. Use execute_shell for it.",
+                    top.shown
+                );
+            }
+            changes.push(Change { at, before: Some(state), after: None });
+        }
+        Ok((top, changes))
+    }
+
+    /// The file at a place that has been declared, if there is one.
+    pub fn file(&self, at: &Located) -> Result<Option<Snapshot>> {
+        let root = self.root()?;
+        match root.metadata(&at.place) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                Ok(None)
+            }
+            Ok(found) if found.is_file() && found.len() <= EDIT_BYTES as u64 => {
+                root.snapshot(&at.place).about(&at.shown)
+            }
+            // Reading it gives the reason why not.
+            _ => root.read(at).map(|_| None),
+        }
+    }
+
+    pub fn declare_write(&mut self, at: &Located) -> Result<()> {
+        self.declare_change(at, at.is_secret(), self.is_protected(self.root()?, at))?;
+        self.declare_read(at)
+    }
+
+    /// Putting back an earlier state shows the client nothing, and gives no program new orders
+    /// unless it is a hook or configuration.
+    pub fn declare_restore(&mut self, change: &Change) -> Result<()> {
+        let at = &change.at;
+        let protected = match History::is_git_data(&at.place) {
+            true => at.place.as_path().iter().any(|name| {
+                ["hooks", "config", "config.worktree", "commondir"].iter().any(|word| name == *word)
+            }),
+            false => {
+                self.is_protected(self.root()?, at) || at.is_secret() && change.before.is_some()
+            }
+        };
+        self.declare_change(at, false, protected)
+    }
+
+    /// Runs `work` on the project's history, with the client's id.
+    pub fn history<T>(
+        &self,
+        work: impl FnOnce(&mut History, &Root, &str) -> Result<T>,
+    ) -> Result<T> {
+        let (root, project) =
+            (self.root()?, self.standing.project.map_or("", |project| &project.id));
+        self.core.history(project, |history| work(history, root, &self.standing.client.id))
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.core.config().settings.clone()
+    }
+
+    fn declare_change(&mut self, at: &Located, secret: bool, protected: bool) -> Result<()> {
+        let path = at.place.text();
+        self.declare(match at.place {
+            Place::Inside(_) => Effect::Write { path, secret, protected },
+            Place::Outside(_) => Effect::WriteOutside { path, secret },
+        })?;
+        self.check_nested(&self.root()?.absolute(&at.place))
     }
 
     /// Resolves a folder of the project for a command to start in.
@@ -144,7 +263,7 @@ impl<'a> Planner<'a> {
         at.is_protected() || self.core.hooks.around(&real).iter().any(holds)
     }
 
-    fn root(&self) -> Result<&'a Root> {
+    pub fn root(&self) -> Result<&'a Root> {
         self.root.ok_or_else(|| error!(Internal, "This tool works in no project."))
     }
 }

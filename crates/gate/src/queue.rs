@@ -1,13 +1,14 @@
 //! The approval queue: how a request enters it, and each way in which it leaves.
 
 use std::{
-    path::PathBuf,
+    collections::HashSet,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use deskgate_api::{
-    Approval, Decision, Error, Grant, HOUR, Millis, Result, Rule, SECOND, Span, bail, error,
+    Approval, Decision, Error, Grant, HOUR, Millis, Picked, Result, Rule, SECOND, Span, bail,
+    error,
     limits::{PENDING_BYTES_PER_CLIENT, PENDING_PER_CLIENT},
     shorten, visible_line,
 };
@@ -70,7 +71,7 @@ pub(crate) fn enter(
     request: Request,
 ) -> Result<()> {
     let lifetime = Millis::from(core.config().settings.approval_seconds) * SECOND;
-    let (card, rules) = card::draw(action, standing, &request, lifetime);
+    let (card, rules) = card::draw(core, action, standing, &request, lifetime);
     let (pending, detail) = StoredPlan::write(card, rules, request)?;
     {
         let _deciding = core.deciding.lock();
@@ -130,8 +131,8 @@ pub(crate) fn decide(
     else {
         bail!(NotFound, "No request {id} is waiting. It may have been decided or have expired.");
     };
-    let (span, folder) = match decision {
-        Decision::Allow { span, folder } => (span, folder),
+    let (span, picked) = match decision {
+        Decision::Allow { span, picked } => (span, picked),
         Decision::Deny { reason } => {
             let denial = match reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
             {
@@ -156,7 +157,10 @@ pub(crate) fn decide(
             "That cannot be saved as a grant for this request. Allow it once."
         ),
     };
-    match (&folder, pending.card.needs_folder) {
+    if picked.only.iter().flatten().any(|file| !pending.card.choices.contains(file)) {
+        bail!(InvalidArgument, "That is not among the files that this request lets you pick.");
+    }
+    match (&picked.folder, pending.card.needs_folder) {
         (None, true) => {
             bail!(InvalidArgument, "This request needs a folder. Pick one, or pass --folder.")
         }
@@ -169,7 +173,7 @@ pub(crate) fn decide(
     let permit =
         deskgate_policy::approve(core.caller(&action)?.standing(core.now()), &pending.effects)?;
     save_grants(core, &action, rules, span)?;
-    release(core, &action, permit, folder, Some((actor, outcome)))?;
+    release(core, &action, permit, picked, Some((actor, outcome)))?;
     drop(deciding);
     review(core);
     let state = action.state.borrow().clone();
@@ -217,7 +221,7 @@ pub(crate) fn review(core: &Arc<Core>) {
             ),
             Err(refusal) | Ok(Verdict::Refuse(refusal)) => close(core, &action, refusal, None),
             Ok(Verdict::Allow(permit)) if core.serving.get().is_some() => {
-                release(core, &action, permit, None, None)
+                release(core, &action, permit, Picked::default(), None)
             }
             Ok(_) => Ok(()),
         };
@@ -261,7 +265,7 @@ fn release(
     core: &Arc<Core>,
     action: &Arc<Action>,
     permit: Permit,
-    folder: Option<PathBuf>,
+    picked: Picked,
     decision: Option<(&str, &str)>,
 ) -> Result<()> {
     let Some(serving) = core.serving.get() else {
@@ -274,23 +278,32 @@ fn release(
     action.state.send_replace(State::Working);
     core.revision.send_modify(|revision| revision.queue += 1);
 
-    let nature = tool.spec.nature;
-    let execute = || {
-        let _one_edit_at_a_time = core.lock_edits(action, nature);
-        let caller = core.caller(action)?;
-        let root = caller.project().map(|project| core.root(project)).transpose()?;
-        let work = (tool.revive)(&plan.work?).map_err(unstorable)?;
-        Execution { permit, core, action, caller: &caller, root: root.as_ref(), folder }
-            .run(work, nature)
+    let StoredPlan { pending: released, work, .. } = plan;
+    let (nature, own_core, own_action) = (tool.spec.nature, core.clone(), action.clone());
+    let run = move || {
+        let (core, action) = (&own_core, &own_action);
+        let execute = || {
+            let _one_edit_at_a_time = core.lock_edits(action, nature);
+            let caller = core.caller(action)?;
+            let root = caller.project().map(|project| core.root(project)).transpose()?;
+            let work = (tool.revive)(&work?).map_err(unstorable)?;
+            Execution { permit, core, action, caller: &caller, root: root.as_ref(), picked }
+                .run(work, nature)
+        };
+        record(core, action, nature, contained(execute));
     };
-    // Running it here keeps approved edits and commands in the order of their approval.
-    let _runtime = serving.runtime.enter();
-    record(core, action, nature, contained(execute));
+    // Running an edit here puts it before whatever the owner allows next.
+    if tool.is_slow {
+        serving.runtime.spawn_blocking(run);
+    } else {
+        let _runtime = serving.runtime.enter();
+        run();
+    }
 
-    let written: Vec<_> = plan.pending.effects.iter().filter_map(Effect::written).collect();
+    let written: HashSet<_> = released.effects.iter().filter_map(Effect::written).collect();
     for (other, pending) in waiting(core) {
         let same_file =
-            pending.effects.iter().filter_map(Effect::written).any(|path| written.contains(&path));
+            pending.effects.iter().filter_map(Effect::written).any(|path| written.contains(path));
         if same_file && other.project_id == action.project_id && replan(core, &other).is_err() {
             let stale = error!(
                 Stale,
@@ -311,10 +324,11 @@ fn replan(core: &Core, action: &Action) -> Result<()> {
     let standing = caller.standing(core.now());
     let mut planner = Planner::new(core, standing, root.as_ref());
     let work = (tools::find(&action.tool)?.parse)(&arguments)?.plan(&mut planner)?;
-    let same_effects = planner.effects.iter().all(|effect| old.effects.contains(effect));
+    let same_effects =
+        planner.effects.iter().collect::<HashSet<_>>().is_subset(&old.effects.iter().collect());
     let request =
         Request { effects: old.effects.clone(), work: Ok(work), arguments, purpose: None };
-    let previews = card::draw(action, standing, &request, 0).0.previews;
+    let previews = card::draw(core, action, standing, &request, 0).0.previews;
     if !same_effects || !card::changed_lines(&previews).eq(card::changed_lines(&old.card.previews))
     {
         bail!(Stale, "It would change other lines now.");

@@ -1,5 +1,7 @@
 //! What a call answers.
 
+use std::sync::Arc;
+
 use deskgate_api::{Error, error};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,26 @@ pub struct Reply {
     /// What to ask the user. The rest of the reply is for a client that cannot ask.
     #[serde(skip)]
     pub question: Option<crate::Question>,
+    #[serde(skip)]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Attachment {
+    Picture {
+        media_type: &'static str,
+        bytes: Arc<[u8]>,
+    },
+    /// A file that the client can fetch.
+    Link {
+        project_id: String,
+        path: String,
+        size: u64,
+    },
+    File {
+        media_type: &'static str,
+        bytes: Arc<[u8]>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +55,15 @@ pub enum ReplyStatus {
 
 impl Reply {
     pub(crate) fn new(status: ReplyStatus, text: String, id: Option<String>) -> Self {
-        Self { status, text, id, code: None, exit_code: None, question: None }
+        Self {
+            status,
+            text,
+            id,
+            code: None,
+            exit_code: None,
+            question: None,
+            attachments: Vec::new(),
+        }
     }
 
     pub(crate) fn interrupted() -> Self {

@@ -10,7 +10,7 @@ use deskgate_api::{
     Code, Error, IoContext, MINUTE, Result,
     limits::{MAX_WAIT_SECONDS, PAGE_BYTES},
 };
-use deskgate_shell::{Ending, Job, Progress};
+use deskgate_shell::{Ending, Job};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
     queue,
 };
 
+const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
 /// New output is reported once it has paused for this long.
@@ -39,11 +40,16 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
             }
             State::Job(job) => {
                 _ = timeout_at(start + wait, news(&job, cursor)).await;
-                let progress = job.progress();
-                if progress.ending.is_some() {
-                    action.settle(core);
+                // Its checkpoint is a moment behind its end.
+                if job.progress().ending.is_none()
+                    || timeout_at(start + LONGEST, states.changed()).await.is_err()
+                {
+                    return job_reply(core, &action, &job, cursor, "").unwrap_or_else(Reply::from);
                 }
-                return job_reply(core, &action, &job, progress, cursor)
+            }
+            State::Ended(job, changes) => {
+                action.settle(core);
+                return job_reply(core, &action, &job, cursor, &changes)
                     .unwrap_or_else(Reply::from);
             }
             State::Pending(pending) => {
@@ -54,10 +60,7 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
             // Only a stored action can be asked for again, so any other is waited out.
             State::Working if !action.is_stored() => _ = states.changed().await,
             State::Working => {
-                if timeout_at(start + Duration::from_secs(MAX_WAIT_SECONDS), states.changed())
-                    .await
-                    .is_err()
-                {
+                if timeout_at(start + LONGEST, states.changed()).await.is_err() {
                     let text = format!("running: {}. Call action_status with this id.", action.id);
                     return Reply::new(ReplyStatus::Running, text, Some(action.id.clone()));
                 }
@@ -102,9 +105,10 @@ fn job_reply(
     core: &Core,
     action: &Action,
     job: &Job,
-    progress: Progress,
     cursor: Option<u64>,
+    changes: &str,
 ) -> Result<Reply> {
+    let progress = job.progress();
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
     let facts = format!("({id}, {}, {:.1} s)", progress.shell, progress.duration.as_secs_f32());
@@ -132,8 +136,9 @@ fn job_reply(
             Error::new(Code::Timeout, advice).into()
         }
     };
-    if !output.is_empty() {
-        _ = write!(reply.text, "\n{}", output.trim_end_matches('\n'));
+    for part in [output.trim_end_matches('\n'), changes].into_iter().filter(|part| !part.is_empty())
+    {
+        _ = write!(reply.text, "\n{part}");
     }
     Ok(Reply { id: Some(id), ..reply })
 }

@@ -30,6 +30,8 @@ pub struct Requester {
     client_id: String,
     /// Fewer scopes than the client has, for this connection or token alone.
     pub(crate) scopes: Option<Vec<Scope>>,
+    /// The sign-in that it came by.
+    pub(crate) session: Option<String>,
     pub(crate) tools: Option<ToolSet>,
     /// The project that holds this folder is the default one.
     pub(crate) folder: Option<PathBuf>,
@@ -41,6 +43,7 @@ impl Requester {
             core: core.clone(),
             client_id: client.id.clone(),
             scopes: None,
+            session: None,
             tools: None,
             folder: None,
         }
@@ -132,7 +135,17 @@ impl Requester {
             }
         };
         // The owner may have cut the client off while it waited.
-        core.caller(&action).map(|_| reply)
+        let config = core.caller(&action)?.config;
+        let is_signed_in = |id: &String| {
+            config
+                .tokens
+                .values()
+                .any(|token| token.session.as_ref().is_some_and(|session| session.id == *id))
+        };
+        if !self.session.as_ref().is_none_or(is_signed_in) {
+            bail!(Unauthorized, "This sign-in has ended. Sign in again.");
+        }
+        Ok(reply)
     }
 
     fn parse(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<(Parsed, Duration)> {
@@ -218,7 +231,9 @@ fn choose_project<'c>(
     let holds_folder =
         |project: &&&Project| folder.is_some_and(|folder| folder.starts_with(&project.path));
     let chosen = match (name.filter(|name| !name.is_empty()), &projects[..]) {
-        (Some(name), _) => projects.iter().find(|project| project.name.eq_ignore_ascii_case(name)),
+        (Some(name), _) => projects
+            .iter()
+            .find(|project| project.name.eq_ignore_ascii_case(name) || project.id == name),
         (None, [only]) => Some(only),
         (None, _) => projects
             .iter()

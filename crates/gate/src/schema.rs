@@ -12,6 +12,7 @@ use crate::{Nature, Reply, Spec, tools::TOOLS};
 
 pub struct Listing {
     pub spec: Spec,
+    pub file_arguments: &'static [&'static str],
     pub description: String,
     pub input_schema: Arc<Map<String, Value>>,
     pub output_schema: Arc<Map<String, Value>>,
@@ -44,6 +45,7 @@ pub(crate) static LISTINGS: LazyLock<Vec<Listing>> = LazyLock::new(|| {
         let (description, input_schema) = object(schema);
         Listing {
             spec: tool.spec,
+            file_arguments: tool.file_arguments,
             description,
             input_schema: Arc::new(input_schema),
             output_schema: output_schema.clone(),

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use deskgate_api::{Preview, Result, Scope, ToolSet, error, shorten};
+use deskgate_api::{Result, Scope, ToolSet, error, shorten};
 use deskgate_shell::Job;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
-use crate::{Reply, action::Action, execution::Execution, planner::Planner};
+use crate::{Reply, action::Action, card::Showing, execution::Execution, planner::Planner};
 
 /// Implemented by a tool's argument type, whose doc comments are what the model reads.
 pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const SPEC: Spec;
+    /// The arguments that take an attachment from the chat.
+    const FILE_ARGUMENTS: &[&str] = &[];
+    /// Whether executing can take so long that the owner's decision should not wait for it.
+    const IS_SLOW: bool = false;
 
     /// Exactly what will be done. It is stored while the owner decides.
     type Work: Serialize + DeserializeOwned + Send + 'static;
@@ -23,9 +27,8 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     /// Works out the work, declaring each effect to the planner. Changes nothing.
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work>;
 
-    fn preview(_work: &Self::Work) -> Vec<Preview> {
-        Vec::new()
-    }
+    /// Puts on the owner's card what the effects alone do not say.
+    fn show(_work: &Self::Work, _card: &mut Showing<'_>) {}
 
     fn execute(work: Self::Work, run: &Execution<'_>) -> Result<Outcome>;
 }
@@ -67,6 +70,8 @@ pub(crate) enum Outcome {
 /// A tool with its types erased.
 pub(crate) struct Definition {
     pub spec: Spec,
+    pub file_arguments: &'static [&'static str],
+    pub is_slow: bool,
     pub schema: fn() -> Value,
     pub parse: fn(&Value) -> Result<Box<dyn Call>>,
     pub revive: fn(&RawValue) -> serde_json::Result<Box<dyn Work>>,
@@ -79,7 +84,7 @@ pub(crate) trait Call: Send {
 
 pub(crate) trait Work: Send {
     fn store(&self) -> serde_json::Result<Box<RawValue>>;
-    fn preview(&self) -> Vec<Preview>;
+    fn show(&self, card: &mut Showing<'_>);
     fn execute(self: Box<Self>, run: &Execution<'_>) -> Result<Outcome>;
 }
 
@@ -116,6 +121,8 @@ impl Definition {
     pub const fn of<T: Tool>() -> Self {
         Self {
             spec: T::SPEC,
+            file_arguments: T::FILE_ARGUMENTS,
+            is_slow: T::IS_SLOW,
             schema: crate::schema::of::<T>,
             parse: |arguments| Ok(Box::new(parse::<T>(arguments)?)),
             revive: |stored| Ok(Box::new(Planned::<T>(serde_json::from_str(stored.get())?))),
@@ -156,8 +163,8 @@ impl<T: Tool> Work for Planned<T> {
         serde_json::value::to_raw_value(&self.0)
     }
 
-    fn preview(&self) -> Vec<Preview> {
-        T::preview(&self.0)
+    fn show(&self, card: &mut Showing<'_>) {
+        T::show(&self.0, card);
     }
 
     fn execute(self: Box<Self>, run: &Execution<'_>) -> Result<Outcome> {

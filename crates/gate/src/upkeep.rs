@@ -7,14 +7,16 @@ use std::{
 };
 
 use deskgate_api::{DAY, Millis, Result};
+use deskgate_changes::History;
+use deskgate_files::journal::{self, RolledBack};
 use deskgate_store::Stage;
 
 use crate::{
-    Reply,
+    Nature, Reply,
     action::{Action, StoredResult},
     core::Core,
-    execution::store_result,
-    queue,
+    execution::{end_checkpoint, store_result},
+    queue, tools,
 };
 
 const MOST_LOG_BYTES: u64 = 1 << 30;
@@ -22,7 +24,14 @@ const MOST_LOGS: usize = 5000;
 
 /// Restores the queue, and closes whatever a crash cut off.
 pub(crate) fn recover(core: &Core) -> Result<()> {
-    let mut crashed = false;
+    for RolledBack { id, root } in
+        journal::recover(&History::journals(&core.data), core.data.path())
+    {
+        if let Some(project) = core.config().projects.iter().find(|project| project.path == root) {
+            _ = core.history(&project.id, |history| history.forget(&id));
+        }
+    }
+    let mut cut_off = Vec::new();
     for row in core.store.open_actions()? {
         let action = Action::revive(core, &row);
         let usable = match row.stage {
@@ -31,34 +40,51 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
             Stage::Done => true,
         };
         if !usable {
-            crashed = true;
+            cut_off.push(action.clone());
             store_result(core, &action, &StoredResult::Reply(Reply::interrupted()));
             core.log(&action, None, "interrupted");
             action.mark_ended(core.now());
         }
         core.actions.insert(action);
     }
-    if crashed {
+    if !cut_off.is_empty() {
         deskgate_platform::end_marked(&core.mark_prefix());
     }
+    // Whatever has changed since the last look may be the work of the commands that were running.
+    cut_off.retain(|action| {
+        tools::find(&action.tool).is_ok_and(|tool| tool.spec.nature == Nature::Runs)
+            && core.caller(action).is_ok()
+    });
+    for (action, project_id) in
+        cut_off.iter().filter_map(|action| Some((action, action.project_id.as_ref()?)))
+    {
+        _ = core.history(project_id, |history| {
+            history.resume(&action.checkpoint_id(), core.origin(action), true);
+            Ok(())
+        });
+    }
+    cut_off.iter().for_each(|action| _ = end_checkpoint(core, action, false));
     Ok(())
 }
 
 /// Prunes soon after the start, when the first calls are over, and then every quarter of an hour.
 pub(crate) async fn prune_regularly(core: Arc<Core>) {
     tokio::time::sleep(Duration::from_secs(20)).await;
-    loop {
+    for round in 0u64.. {
         let core = core.clone();
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || prune(&core)).await {
+        if let Ok(Err(error)) =
+            tokio::task::spawn_blocking(move || prune(&core, round % 96 == 0)).await
+        {
             eprintln!("Old history could not be removed: {error}");
         }
         tokio::time::sleep(Duration::from_secs(900)).await;
     }
 }
 
-fn prune(core: &Core) -> Result<()> {
+fn prune(core: &Core, all: bool) -> Result<()> {
     let kept = Millis::from(core.config().settings.history_days) * DAY;
     core.store.prune(core.now() - kept, core.now())?;
+    prune_histories(core, core.now() - kept, all);
     let running: Vec<_> =
         core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
     let logs = fs::read_dir(core.data.join("jobs")).into_iter().flatten().flatten();
@@ -81,4 +107,23 @@ fn prune(core: &Core) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The histories that are in use, or with `all` every one. That of a removed project is deleted.
+fn prune_histories(core: &Core, oldest: Millis, all: bool) {
+    let is_removed = |id: &str| core.config().projects.iter().all(|project| project.id != id);
+    let most_bytes = i64::from(core.config().settings.history_mib) << 20;
+    core.workspaces.release(is_removed);
+    let folders = fs::read_dir(History::folder(&core.data, "")).into_iter().flatten().flatten();
+    for id in folders.filter_map(|folder| folder.file_name().into_string().ok()) {
+        let used_at = core.workspaces.used_at(&id);
+        if is_removed(&id) && used_at.is_none() {
+            _ = fs::remove_dir_all(History::folder(&core.data, &id));
+        } else if all || used_at.is_some() {
+            if let Err(error) = core.history(&id, |history| history.prune(oldest, most_bytes)) {
+                eprintln!("The history of {id} could not be pruned: {error}");
+            }
+            core.workspaces.set_used_at(&id, used_at);
+        }
+    }
 }

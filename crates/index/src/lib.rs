@@ -1,9 +1,15 @@
-//! A project's files as its ignore rules leave them, and text search over them.
+//! A project's files as its ignore rules leave them, kept current, and text search over them.
 
 mod filter;
+mod list;
+mod rules;
+mod scan;
 mod search;
-mod walk;
+#[cfg_attr(target_os = "linux", path = "watch/inotify.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "watch/notify.rs")]
+mod watch;
 
 pub use filter::Filter;
+pub use list::{Dirty, FileList, Listing};
+pub use scan::{Contents, Entry, Kind, is_build_output, path_order, walk};
 pub use search::{Cursor, FileHits, Found, Line, Query, search};
-pub use walk::{Entry, Kind, path_order, walk};

@@ -13,7 +13,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use data_dir::{DataDir, create_private_dir, home_dir};
 pub use lineage::{JOB_VARIABLE, end_marked, is_marked, lineage};
-pub use spawn::{has_display, sibling_program, spawn_detached};
+pub use spawn::{
+    has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
+};
 pub use token::{random_id, random_token, sha256_hex};
 pub use tree::ProcessTree;
 

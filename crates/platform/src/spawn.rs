@@ -16,6 +16,37 @@ pub fn sibling_program(name: &str) -> Option<PathBuf> {
     [beside].into_iter().chain(installed).find(|program| program.is_file())
 }
 
+/// This program's file. After an update that is its successor, which is beside where it was.
+pub fn own_program() -> io::Result<PathBuf> {
+    let own = env::current_exe()?;
+    Ok(own
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map(PathBuf::from)
+        .unwrap_or(own))
+}
+
+/// Keeps a console window from flashing up on Windows.
+pub fn hide_console(command: &mut Command) -> &mut Command {
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(
+        command,
+        windows_sys::Win32::System::Threading::CREATE_NO_WINDOW,
+    );
+    command
+}
+
+/// Makes this process fail to allocate past `bytes`, where the system can.
+pub fn limit_memory(bytes: u64) {
+    #[cfg(unix)]
+    let _ = rustix::process::setrlimit(
+        rustix::process::Resource::Data,
+        rustix::process::Rlimit { current: Some(bytes), maximum: Some(bytes) },
+    );
+    #[cfg(windows)]
+    let _ = bytes;
+}
+
 /// Whether a window could be opened.
 pub fn has_display() -> bool {
     let set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());

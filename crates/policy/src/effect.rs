@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Paths are the real ones, with every link resolved: relative inside the project, and absolute
 /// outside it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "effect", rename_all = "snake_case")]
 pub enum Effect {
     /// Calling a tool at all.
@@ -37,9 +37,11 @@ pub enum Effect {
     AddProject,
     /// Renaming or removing a project.
     ManageProjects,
+    /// Changing files in a way that may take other people's work with it.
+    Uncertain,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Run {
     pub command: String,
     pub shell: String,
@@ -64,7 +66,8 @@ impl Effect {
             Effect::Write { .. }
             | Effect::WriteOutside { .. }
             | Effect::AddProject
-            | Effect::ManageProjects => Scope::Write,
+            | Effect::ManageProjects
+            | Effect::Uncertain => Scope::Write,
             Effect::Run(_) => Scope::Commands,
         }
     }

@@ -42,7 +42,8 @@ fn rule_for(effect: &Effect) -> Option<Rule> {
         Effect::Use { .. }
         | Effect::WriteOutside { .. }
         | Effect::AddProject
-        | Effect::ManageProjects => return None,
+        | Effect::ManageProjects
+        | Effect::Uncertain => return None,
     };
     covers(&rule, effect).then_some(rule)
 }

@@ -107,6 +107,7 @@ fn table() -> Vec<(Effect, &'static str)> {
         (run("make"), "nn???y"),
         (Effect::ManageProjects, "??????"),
         (Effect::AddProject, "??????"),
+        (Effect::Uncertain, "??????"),
     ]
 }
 

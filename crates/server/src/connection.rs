@@ -19,14 +19,13 @@ pub(crate) fn describe(owner: &Owner, tunnels: Option<&Tunnels>) -> Result<Conne
         |has: fn(&Seen) -> bool| status.is_some() && clients.iter().any(|client| has(&client.seen));
 
     let up = status.as_ref().is_some_and(|status| status.state == TunnelState::Up);
-    let reachable = tunnel.and_then(|tunnel| tunnel.reachable());
+    let reachable = tunnel.as_ref().and_then(|tunnel| tunnel.reachable());
     // Where this computer cannot reach its own public address, a client's request still proves it.
     let reached = up
-        && reachable.clone().map_or(last_client_request_at.is_some(), |probe| {
-            probe.is_ok() || is_recent(last_client_request_at)
-        });
+        && (reachable == Some(Ok(()))
+            || tunnel.is_some_and(|tunnel| last_client_request_at >= Some(tunnel.changed_at())));
     let step = |title: &str, done, advice: String| Step { title: title.to_owned(), done, advice };
-    let steps = vec![
+    let mut steps = vec![
         step(
             "The tunnel is up",
             up,
@@ -46,6 +45,16 @@ pub(crate) fn describe(owner: &Owner, tunnels: Option<&Tunnels>) -> Result<Conne
         ),
     ];
 
+    // A failed check from here does not mean that ChatGPT cannot get through, so signing in is open too.
+    let next = steps.iter().position(|step| !step.done);
+    let also =
+        (next == Some(1) && steps[1].advice != steps[2].advice && !steps[2].done).then_some(2);
+    steps
+        .iter_mut()
+        .enumerate()
+        .filter(|(index, _)| ![next, also].contains(&Some(*index)))
+        .for_each(|(_, step)| step.advice.clear());
+
     let moved =
         status.as_ref().and_then(|status| status.previous_url.as_ref().zip(status.mcp_url()));
     let moved = moved.map(|(before, now)| format!("The public address has changed from {before}. In ChatGPT, remove Deskgate and add it again with {now}."));
@@ -63,10 +72,6 @@ pub(crate) fn describe(owner: &Owner, tunnels: Option<&Tunnels>) -> Result<Conne
         last_client_request_at,
         warnings,
     })
-}
-
-fn is_recent(at: Option<i64>) -> bool {
-    at.is_some_and(|at| deskgate_platform::now() - at < deskgate_api::MINUTE)
 }
 
 fn reach_advice(status: Option<&TunnelStatus>, probe: Option<Result<()>>) -> String {

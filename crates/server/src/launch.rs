@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{IoContext, Program, Result, bail, error};
+use deskgate_api::{IoContext, Program, Result, bail};
 use deskgate_platform::{
     DataDir, has_display,
     ipc::{self, Channel},
@@ -26,11 +26,7 @@ pub fn ensure_running(data: &DataDir) -> Result<()> {
     if answers() {
         return Ok(());
     }
-    // This program's own file is gone after an update, and its successor is beside where it was.
-    let own = std::env::current_exe().ok().filter(|own| own.is_file());
-    let program = own
-        .or_else(|| sibling_program("deskgate"))
-        .ok_or_else(|| error!(Unavailable, "The deskgate program was not found. Install it."))?;
+    let program = deskgate_platform::own_program().about("This program")?;
     let (mut child, logged) = start(data, &program, &["serve"]).about("Starting the server")?;
     let begun = Instant::now();
     while !answers() {

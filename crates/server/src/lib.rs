@@ -16,13 +16,15 @@ mod local;
 mod mcp;
 mod oauth;
 mod public;
+mod resource;
 mod server;
 mod sockets;
 mod traffic;
 mod tunnel;
 
-pub use deskgate_gate::LocalOptions;
+pub use deskgate_gate::{LocalOptions, extract_if_asked};
 pub use launch::ensure_running;
 pub use link::{Link, connect_mcp};
 pub use mcp::{check_message, rpc_error, too_large};
 pub use server::Server;
+pub use tunnel::find_program;

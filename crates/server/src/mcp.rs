@@ -6,8 +6,9 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, MetaObject, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-        Tool, ToolAnnotations,
+        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, MetaObject,
+        PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -16,7 +17,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     elicit::{self, Asked},
-    oauth,
+    oauth, resource,
 };
 
 #[derive(Clone)]
@@ -88,7 +89,10 @@ impl Handler {
             }
         }
         let structured = requester.wants_structured().then(|| json!(reply));
-        let content = vec![ContentBlock::text(reply.text)];
+        let content = [ContentBlock::text(reply.text)]
+            .into_iter()
+            .chain(reply.attachments.into_iter().filter_map(resource::block))
+            .collect();
         let mut result = match reply.status {
             ReplyStatus::Error => CallToolResult::error(content),
             _ => CallToolResult::success(content),
@@ -121,13 +125,19 @@ impl Handler {
             .destructive(!nature.is_read_only());
         tool.annotations =
             Some(hints.idempotent(!nature.runs_once()).open_world(nature.is_open_world()));
-        tool.meta = match self.auth {
+        let scheme = match self.auth {
             Auth::Local => None,
-            Auth::Preset => meta(json!({"securitySchemes": [{"type": "noauth"}]})),
-            Auth::OAuth(_) => meta(
-                json!({"securitySchemes": [{"type": "oauth2", "scopes": nature.scope().as_slice()}]}),
-            ),
+            Auth::Preset => Some(json!({"type": "noauth"})),
+            Auth::OAuth(_) => Some(json!({"type": "oauth2", "scopes": nature.scope().as_slice()})),
         };
+        let files = (!listing.file_arguments.is_empty())
+            .then(|| ("openai/fileParams", json!(listing.file_arguments)));
+        let fields: Vec<_> = scheme
+            .map(|scheme| ("securitySchemes", json!([scheme])))
+            .into_iter()
+            .chain(files)
+            .collect();
+        tool.meta = (!fields.is_empty()).then(|| Value::from_iter(fields)).and_then(meta);
         tool
     }
 }
@@ -138,7 +148,7 @@ fn meta(value: Value) -> Option<MetaObject> {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
             .with_server_info(
                 Implementation::new("deskgate", env!("CARGO_PKG_VERSION")).with_title("Deskgate"),
             )
@@ -158,6 +168,31 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(
             listings.map(|listing| self.describe(listing, structured)).collect(),
         ))
+    }
+
+    /// Files are reached by the links that `file_read` gives, so there is nothing to list.
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::default())
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::default())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        resource::read(&self.requester, &request.uri).await.map(Into::into)
     }
 
     async fn call_tool(

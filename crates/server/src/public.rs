@@ -102,14 +102,16 @@ async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> R
     let route =
         request.extensions().get::<MatchedPath>().map_or("(no such page)", MatchedPath::as_str);
     let label = format!("{} {route}", request.method());
-    let mut response =
-        match single(request.headers(), header::HOST).is_some_and(|host| site.is_own_host(host)) {
-            true => next.run(request).await,
-            false => refusal(
-                StatusCode::FORBIDDEN,
-                &error!(Refused, "The Host is not this server's public address."),
-            ),
-        };
+    let is_own = single(request.headers(), header::HOST).is_some_and(|host| site.is_own_host(host));
+    let label =
+        if is_own { label } else { format!("{label}, with a Host that is not the public address") };
+    let mut response = match is_own {
+        true => next.run(request).await,
+        false => refusal(
+            StatusCode::FORBIDDEN,
+            &error!(Refused, "The Host is not this server's public address."),
+        ),
+    };
     if response.extensions().get::<Noted>().is_none() {
         site.traffic.note(Route::Tunnel, None, &label, Some(response.status().as_u16()));
     }

@@ -6,13 +6,13 @@ mod supervise;
 use std::{net::Ipv4Addr, sync::Arc};
 
 use deskgate_api::{
-    IoContext, Result, TunnelConfig, TunnelKind, TunnelState, TunnelStatus, bail, error,
+    IoContext, Millis, Result, TunnelConfig, TunnelKind, TunnelState, TunnelStatus, bail, error,
 };
 use deskgate_gate::{Entrance, Owner};
-use deskgate_platform::DataDir;
+use deskgate_platform::{DataDir, now};
 use deskgate_store::Secrets;
 use parking_lot::Mutex;
-pub(crate) use programs::find_program;
+pub use programs::find_program;
 use serde::{Deserialize, Serialize};
 use tokio::{runtime::Handle, task::JoinHandle};
 use url::Url;
@@ -57,6 +57,7 @@ pub(crate) struct Tunnel {
 struct Live {
     state: TunnelState,
     detail: Option<String>,
+    changed_at: Millis,
     restarts: u32,
     /// The outcome of the last request to our own public address.
     reachable: Option<Result<()>>,
@@ -74,6 +75,7 @@ pub(crate) fn choose(
     credential: Option<String>,
 ) -> Result<()> {
     let mut saved = saved(owner)?;
+    let had = saved.credentials.clone();
     saved.config = config.map(check).transpose()?;
     if let Some(TunnelConfig { kind, target, .. }) = &saved.config {
         if let Some(credential) =
@@ -86,6 +88,11 @@ pub(crate) fn choose(
             saved.credentials.retain(|other| other != kind);
             saved.credentials.push(*kind);
         }
+        if credential.is_some_and(|credential| credential.trim().is_empty())
+            && saved.credentials.contains(kind)
+        {
+            saved.credentials.retain(|other| other != kind);
+        }
         let needed =
             *kind == TunnelKind::Openai || *kind == TunnelKind::CloudflareNamed && target.is_none();
         let inherited = programs::credential_variable(*kind)
@@ -97,6 +104,9 @@ pub(crate) fn choose(
             );
         }
     }
+    had.iter()
+        .filter(|kind| !saved.credentials.contains(kind))
+        .try_for_each(|kind| Secrets::new(data).remove(&secret_name(*kind)))?;
     owner.choose_tunnel(saved.config.as_ref().map(|config| config.kind))?;
     owner.remember(MEMORY, &saved)
 }
@@ -123,6 +133,9 @@ fn check(mut config: TunnelConfig) -> Result<TunnelConfig> {
     {
         bail!(InvalidArgument, "The target cannot start with a dash or hold a space.");
     }
+    if config.remote_port == Some(0) {
+        bail!(InvalidArgument, "The remote port has to be from 1 to 65535.");
+    }
     config.public_url = config.public_url.as_deref().map(origin_of).transpose()?;
     Ok(config)
 }
@@ -132,8 +145,11 @@ fn origin_of(text: &str) -> Result<String> {
     let url =
         Url::parse(&if text.contains("://") { text.to_owned() } else { format!("https://{text}") })
             .ok();
-    let is_secure = |url: &Url| {
-        url.scheme() == "https" || url.scheme() == "http" && deskgate_web::is_loopback(url)
+    let is_secure = |url: &Url| match deskgate_web::is_loopback(url) {
+        true => matches!(url.scheme(), "http" | "https"),
+        false => {
+            url.scheme() == "https" && url.host_str().is_some_and(|host| host.contains(['.', ':']))
+        }
     };
     let is_bare = |url: &Url| {
         matches!(url.path(), "/" | "/mcp" | "/mcp/")
@@ -173,6 +189,7 @@ impl Tunnels {
         let live = Mutex::new(Live {
             state: TunnelState::Starting,
             detail: None,
+            changed_at: now(),
             restarts: 0,
             reachable: None,
         });
@@ -248,6 +265,11 @@ impl Tunnel {
         }
     }
 
+    /// When it last started or lost its connection.
+    pub fn changed_at(&self) -> Millis {
+        self.live.lock().changed_at
+    }
+
     pub fn reachable(&self) -> Option<Result<()>> {
         self.live.lock().reachable.clone()
     }
@@ -275,7 +297,7 @@ impl Tunnel {
     fn set_state(&self, state: TunnelState, detail: Option<String>) {
         let mut live = self.live.lock();
         if state != TunnelState::Up {
-            live.reachable = None;
+            (live.reachable, live.changed_at) = (None, now());
         }
         (live.state, live.detail) = (state, detail);
         self.site.entrance.note_traffic();
@@ -286,7 +308,15 @@ impl Tunnel {
         let url = origin_of(url)?;
         let mut saved = saved(&self.owner)?;
         if saved.url.as_ref() != Some(&url) {
-            saved.previous_url = saved.url.replace(url.clone());
+            // What counts is the last address that a client used, however many came after it.
+            let was_used = self.owner.clients().iter().any(|client| client.seen.admitted);
+            let before = saved.url.replace(url.clone());
+            saved.previous_url = saved
+                .previous_url
+                .take()
+                .filter(|_| !was_used)
+                .or(before)
+                .filter(|previous| *previous != url);
             self.owner.forget_traffic()?;
             self.owner.remember(MEMORY, &saved)?;
         }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use rusqlite::{Connection, Error, Params, Result, Row, types::Type};
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) fn all<T>(
+pub fn all<T>(
     connection: &Connection,
     query: &str,
     params: impl Params,
@@ -14,15 +14,15 @@ pub(crate) fn all<T>(
     connection.prepare_cached(query)?.query_map(params, read)?.collect()
 }
 
-pub(crate) fn run(connection: &Connection, statement: &str, params: impl Params) -> Result<()> {
+pub fn run(connection: &Connection, statement: &str, params: impl Params) -> Result<()> {
     connection.prepare_cached(statement)?.execute(params).map(drop)
 }
 
-pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+pub fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| Error::ToSqlConversionFailure(error.into()))
 }
 
-pub(crate) fn json<T: DeserializeOwned>(row: &Row<'_>, name: &str) -> Result<T> {
+pub fn json<T: DeserializeOwned>(row: &Row<'_>, name: &str) -> Result<T> {
     serde_json::from_str(&row.get::<_, String>(name)?).map_err(unreadable)
 }
 

@@ -6,7 +6,7 @@
 
 mod actions;
 mod activity;
-mod column;
+pub mod column;
 mod config;
 mod migrate;
 mod secrets;
@@ -18,6 +18,7 @@ pub use actions::{ActionRow, Stage};
 pub use config::Config;
 use deskgate_api::{Error, Result, error};
 use deskgate_platform::DataDir;
+pub use migrate::open_database;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 pub use secrets::Secrets;
@@ -61,7 +62,7 @@ impl Drop for Store {
     }
 }
 
-fn failure(error: rusqlite::Error) -> Error {
+pub fn failure(error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::DiskFull) => {
             error!(
@@ -71,7 +72,7 @@ fn failure(error: rusqlite::Error) -> Error {
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error!(
             Unavailable,
-            "deskgate.db in the data folder is damaged, and was left as it is. Restore it from a \
+            "A database in the data folder is damaged, and was left as it is. Restore it from a \
              backup, or move it away to start afresh."
         ),
         _ => error!(Io, "Deskgate's database failed: {error}."),

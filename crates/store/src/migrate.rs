@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use deskgate_api::{Result, bail};
+use deskgate_api::{Error, Result, bail};
 use rusqlite::Connection;
 
 use crate::failure;
@@ -11,10 +11,22 @@ use crate::failure;
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
 
 pub(crate) fn open(path: &Path) -> Result<Connection> {
-    open_with(path, MIGRATIONS)
+    open_database(path, MIGRATIONS)
 }
 
-fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection> {
+/// Opens a database of the data folder, and runs the migrations that it lacks.
+pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let named = |error: Error| Error {
+        message: error.message.replace(
+            "A database in",
+            &format!("{} in", path.file_name().unwrap_or_default().display()),
+        ),
+        ..error
+    };
+    migrate(path, migrations).map_err(named)
+}
+
+fn migrate(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let mut connection = Connection::open(path).map_err(failure)?;
     // One process owns the data folder, so SQLite need not lock for each statement.
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE").map_err(failure)?;
@@ -55,7 +67,7 @@ mod tests {
     const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1);";
 
     fn sum(path: &Path, migrations: &[&str]) -> Result<i64> {
-        let connection = open_with(path, migrations)?;
+        let connection = open_database(path, migrations)?;
         Ok(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get(0)).unwrap())
     }
 

@@ -54,6 +54,14 @@ impl Secrets {
         Ok(())
     }
 
+    pub fn remove(&self, name: &str) -> Result<()> {
+        _ = fs::remove_file(self.folder.join(name));
+        match self.entry(name).and_then(|entry| entry.delete_credential()) {
+            Ok(()) | Err(keyring::Error::NoEntry | keyring::Error::NoDefaultStore) => Ok(()),
+            Err(error) => Err(locked(error)),
+        }
+    }
+
     fn write_file(&self, name: &str, secret: &str) -> io::Result<()> {
         create_private_dir(&self.folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;

@@ -1,6 +1,7 @@
 //! Measures Deskgate beside its peers in one run. Every timed reply is checked for the right answer.
 
 mod calls;
+mod changes;
 mod client;
 mod corpus;
 mod stage;
@@ -26,6 +27,7 @@ const ROWS: &[(&str, Row)] = &[
     ("read", calls::read),
     ("edit", calls::edit),
     ("echo", calls::echo),
+    ("changes", changes::rows),
 ];
 
 /// Set in the second stage, which runs with no network because some peers report to their makers.
@@ -45,6 +47,7 @@ pub fn run(chosen: &[String]) -> Result<()> {
             "build --release --bin deskgate"
         }))?;
         corpus::django()?;
+        wanted("changes").then(corpus::linux).transpose()?;
         let mut isolated: Command = setup::node(&peers)?.command(&peers, "unshare");
         return shell::become_(
             isolated

@@ -14,8 +14,23 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
     ("files", &["api", "platform"]),
     ("shell", &["api", "platform"]),
     ("index", &["api", "platform", "files"]),
-    ("changes", &["api", "platform", "files", "index"]),
-    ("gate", &["api", "platform", "policy", "store", "files", "shell", "index", "changes"]),
+    ("changes", &["api", "platform", "store", "files", "index"]),
+    ("documents", &["api", "platform"]),
+    (
+        "gate",
+        &[
+            "api",
+            "platform",
+            "policy",
+            "store",
+            "files",
+            "shell",
+            "index",
+            "changes",
+            "documents",
+            "web",
+        ],
+    ),
     ("server", &["api", "platform", "store", "web", "gate"]),
     ("deskgate", &["api", "platform", "server"]),
     ("desktop", &["api", "platform", "server"]),
@@ -25,7 +40,7 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
 
 /// Libraries that only one crate may use.
 const CONFINED: &[(&str, &str)] =
-    &[("rmcp", "server"), ("axum", "server"), ("tauri", "desktop"), ("rusqlite", "store")];
+    &[("rmcp", "server"), ("axum", "server"), ("tauri", "desktop"), ("git2", "changes")];
 
 fn stdout(program: &str, arguments: &[&str]) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");

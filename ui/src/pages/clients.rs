@@ -44,7 +44,7 @@ fn client(client: Client) -> AnyView {
             </div>
             {scope_ticks(client.scopes, move |scopes| set(ClientChange { scopes: Some(scopes), ..Default::default() }))}
             {project_ticks(projects, move |projects| set(ClientChange { projects: Some(projects), ..Default::default() }))}
-            {tick("Its user may decide its requests in the app itself, once each. This needs all tools.".into(), client.relays, move |relays| {
+            {tick("Its user may decide its requests in the app itself, once each.".into(), client.relays, move |relays| {
                 set(ClientChange { relays: Some(relays), ..Default::default() });
             })}
         </section>

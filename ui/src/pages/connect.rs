@@ -75,7 +75,7 @@ fn tunnel_form(saved: Option<TunnelConfig>) -> impl IntoView {
         };
         state.send(ServerRequest::SetTunnel {
             config: Some(config),
-            credential: given(guide.credential, credential),
+            credential: given(guide.credential, credential).filter(|text| !text.is_empty()),
         });
         credential.set(String::new());
     };
@@ -116,7 +116,7 @@ fn progress(connection: Connection) -> impl IntoView {
         view! {
             <li class:done=done aria-current=(next == Some(index)).then_some("step")>
                 <b>{title}</b><span class="unseen">{if done { " (done)" } else { " (not yet)" }}</span>
-                {(next == Some(index)).then(|| view! { <p class="quiet">{advice}</p> })}
+                {(!advice.is_empty()).then(|| view! { <p class="quiet">{advice}</p> })}
             </li>
         }
     };

@@ -93,7 +93,7 @@ fn links_swapped_in_during_calls_are_never_followed() {
                 }
             }
         });
-        let at = Located::inside("sub/f");
+        let at = Located::of(Place::Inside("sub/f".into()));
         let contents: Vec<_> =
             std::iter::repeat_with(|| root.read(&at)).flatten().take(2000).collect();
         stop.store(true, Ordering::Relaxed);

@@ -264,6 +264,13 @@ impl Entry {
             returns_to: visible_line(&self.request.returns_to),
             known_as: known.map(|client| client.name.clone()),
             scopes: self.request.scopes.clone(),
+            new_scopes: self
+                .request
+                .scopes
+                .iter()
+                .copied()
+                .filter(|scope| known.is_some_and(|client| !client.scopes.contains(scope)))
+                .collect(),
             projects: projects.map_or(ProjectChoice::All, ProjectChoice::Named),
             tools: known.map(|client| client.tools).unwrap_or_default(),
             expires_at: self.expires_at,
@@ -282,9 +289,19 @@ fn known<'c>(config: &'c Config, request: &ConsentRequest) -> Option<&'c Client>
 fn free_name(config: &Config, wanted: &str) -> String {
     let wanted = if wanted.trim().is_empty() { "app" } else { wanted.trim() };
     let is_free = |name: &String| {
-        let kept = ["owner", "local", "terminal", "openai-tunnel"]
-            .iter()
-            .any(|kept| name.eq_ignore_ascii_case(kept));
+        let kept = [
+            "owner",
+            "local",
+            "terminal",
+            "openai-tunnel",
+            "claude-desktop",
+            "claude-code",
+            "codex",
+            "cursor",
+            "vscode",
+        ]
+        .iter()
+        .any(|kept| name.eq_ignore_ascii_case(kept));
         !kept
             && clients::find(config, name)
                 .ok()

@@ -42,9 +42,13 @@ pub(crate) fn choose_tunnel(core: &Core, kind: Option<TunnelKind>) -> Result<()>
     core.log_owner("tunnel set", None, &kind.map_or("off".to_owned(), |kind| kind.to_string()));
     core.configure(|config| match injected(config) {
         Some(client) => core.store.change_tokens(&[], &tokens_of(config, client)),
-        None if kind == Some(TunnelKind::Openai) => {
-            core.store.put_client(&new(core, INJECTED, Route::Tunnel)?, None)
-        }
+        None if kind == Some(TunnelKind::Openai) => core.store.put_client(
+            &Client {
+                scopes: vec![Scope::Read, Scope::Write, Scope::Commands],
+                ..new(core, INJECTED, Route::Tunnel)?
+            },
+            None,
+        ),
         None => Ok(()),
     })
 }
@@ -118,7 +122,11 @@ pub(crate) fn set(core: &Core, name: &str, change: ClientChange) -> Result<Clien
                 .projects
                 .map_or(Ok(old.projects), |choice| project_ids(config, &choice))?,
             scopes: change.scopes.unwrap_or(old.scopes),
-            tools: change.tools.unwrap_or(old.tools),
+            // Only the full set has the tool that relays.
+            tools: change
+                .tools
+                .or((change.relays == Some(true)).then_some(ToolSet::Full))
+                .unwrap_or(old.tools),
             structured: change.structured.unwrap_or(old.structured),
             relays: change.relays.unwrap_or(old.relays),
             ..old

@@ -69,15 +69,21 @@ impl Tool for DirectoryList {
         }
         let (root, start) = project.around(&at)?;
         let filter = Filter::new(glob.as_deref(), &start)?;
-        let mut entries = walk(&root, &start, depth);
+        let listing = match depth {
+            Some(depth) => walk(&root, &start, Some(depth)).into(),
+            None => run.core.listing(&run.project()?.id, &at, &root, &start),
+        };
         let ignored = if glob.is_none() && cursor.is_none() {
-            ignored(&root, &start, &entries)
+            ignored(&root, &start, &listing)
         } else {
             Vec::new()
         };
         let remains =
             |path: &str| cursor.as_ref().is_none_or(|cursor| path_order(path, cursor).is_ge());
-        entries.retain(|entry| filter.admits(&entry.path) && remains(&entry.path));
+        let entries: Vec<_> = listing
+            .iter()
+            .filter(|entry| filter.admits(&entry.path) && remains(&entry.path))
+            .collect();
 
         // Matches of a glob are wanted as paths to use. A folder's contents read better without it.
         let prefix =
@@ -95,7 +101,9 @@ impl Tool for DirectoryList {
                 break;
             }
             // Going through the handle confirms that the walk did not stray out of the folder.
-            let Ok(metadata) = root.metadata(&Place::Inside(entry.path.clone())) else { continue };
+            let Ok(metadata) = root.metadata(&Place::Inside(entry.path.to_string())) else {
+                continue;
+            };
             text += &visible_line(entry.path.strip_prefix(&prefix).unwrap_or(&entry.path));
             match entry.kind {
                 Kind::Folder => text += "/\n",

@@ -8,6 +8,7 @@ use deskgate_policy::{Effect, Run};
 use deskgate_shell::{Job, JobSpec, Shell};
 
 use super::prelude::*;
+use crate::execution::end_checkpoint;
 
 const DEFAULT_TIMEOUT: u64 = 600;
 const LONGEST_TIMEOUT: u64 = 24 * 3600;
@@ -33,7 +34,7 @@ pub struct ExecuteShell {
     stdin: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Work {
     command: String,
     shell: Shell,
@@ -49,6 +50,7 @@ impl Tool for ExecuteShell {
         nature: Nature::Runs,
         set: ToolSet::Minimal,
     };
+    const IS_SLOW: bool = true;
     type Work = Work;
 
     fn summary(&self) -> String {
@@ -75,15 +77,19 @@ impl Tool for ExecuteShell {
         Ok(Work { command, shell, cwd, timeout_seconds, stdin })
     }
 
-    fn preview(work: &Work) -> Vec<Preview> {
-        let Work { command, shell, cwd, stdin, timeout_seconds } = work;
-        vec![Preview::Command {
-            timeout_seconds: *timeout_seconds,
-            command: command.clone(),
+    fn show(work: &Work, card: &mut Showing<'_>) {
+        let Work { command, shell, cwd, stdin, timeout_seconds } = work.clone();
+        card.previews.push(Preview::Command {
+            command,
             shell: shell.to_string(),
-            cwd: cwd.clone(),
-            stdin: stdin.clone(),
-        }]
+            cwd,
+            stdin,
+            timeout_seconds,
+        });
+        card.notes.push(match card.history(|history, root| history.check_size(root)) {
+            Ok(()) => "Undo covers the project's files and git refs, but not build output, dependencies or anything outside.".to_owned(),
+            Err(error) => format!("What it changes cannot be undone. {}", error.message),
+        });
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
@@ -94,6 +100,9 @@ impl Tool for ExecuteShell {
         let cwd = Place::Inside(cwd);
         root.folder(&cwd).about("cwd")?;
         let id = run.action.job_id();
+        run.history(|history, root| {
+            history.begin(root, &run.action.checkpoint_id(), core.origin(run.action))
+        })?;
         let job = Job::start(JobSpec {
             shell,
             command,
@@ -102,7 +111,7 @@ impl Tool for ExecuteShell {
             timeout: Duration::from_secs(timeout_seconds),
             mark: core.mark(run.action),
             log: core.job_log(&id),
-        })?;
-        Ok(Outcome::Job(job))
+        });
+        job.map(Outcome::Job).inspect_err(|_| _ = end_checkpoint(core, run.action, false))
     }
 }

@@ -1,10 +1,12 @@
 //! `file_edit`
 
-use deskgate_api::{Error, Preview};
-use deskgate_files::{FileChange, edit::replace, text};
-use deskgate_platform::sha256_hex;
+use deskgate_api::Error;
+use deskgate_files::{ChangeSet, edit::replace, text};
 
-use super::{editing::check_hash, prelude::*};
+use super::{
+    editing::{check_hash, commit, written},
+    prelude::*,
+};
 
 const MOST_EDITS: usize = 200;
 
@@ -36,7 +38,7 @@ struct Edit {
 
 #[derive(Serialize, Deserialize)]
 pub struct Work {
-    change: FileChange,
+    set: ChangeSet,
     replacements: usize,
     first_line: usize,
 }
@@ -65,10 +67,13 @@ impl Tool for FileEdit {
                 "Give either old_text and new_text, or edits with 1 to {MOST_EDITS} entries."
             ),
         };
-        let (at, before) = planner.changing(&self.path)?;
-        let (before, shown) = (before?, &at.shown);
+        let (at, root) = (planner.changing(&self.path)?, planner.root()?);
+        let before = planner
+            .file(&at)?
+            .ok_or_else(|| root.explain(&at, &std::io::ErrorKind::NotFound.into()))?;
+        let shown = &at.shown;
         check_hash(self.expected_sha256.as_deref(), Some(&before), shown)?;
-        let Some(text) = text::decode(&before) else {
+        let Some(text) = text::decode(&before.1) else {
             bail!(Encoding, "{shown} is a binary file. Change it with execute_shell.");
         };
         let (mut lines, mut replacements, mut first_line) = (text.lines(), 0, usize::MAX);
@@ -92,19 +97,23 @@ impl Tool for FileEdit {
                 (done.text.into(), replacements + done.count, first_line.min(done.line));
         }
         let after = text.rewrite(&lines, shown)?;
-        Ok(Work { change: FileChange::new(at, Some(before), after), replacements, first_line })
+        let mut set = ChangeSet::default();
+        set.put(at, Some(before), Some(after), None);
+        Ok(Work { set, replacements, first_line })
     }
 
-    fn preview(work: &Work) -> Vec<Preview> {
-        vec![Preview::Diff(work.change.diff())]
+    fn show(work: &Work, card: &mut Showing<'_>) {
+        card.changes(&work.set);
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Work { change, replacements, first_line } = work;
-        change.apply(run.root()?)?;
-        let (done, hash) = (count(replacements, "replacement"), sha256_hex(&change.after));
+        let Work { set, replacements, first_line } = work;
+        let ((shown, hash), done) = (written(&set), count(replacements, "replacement"));
         let from = if replacements == 1 { "at" } else { "from" };
-        Ok(format!("Edited {} ({done} {from} line {first_line}, sha256 {hash})", change.at.shown)
-            .into())
+        Ok(format!(
+            "Edited {shown} ({done} {from} line {first_line}, sha256 {hash}, {})",
+            commit(run, set)?
+        )
+        .into())
     }
 }

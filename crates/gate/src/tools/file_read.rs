@@ -3,19 +3,22 @@
 use std::fmt::Write;
 
 use deskgate_api::size;
+use deskgate_documents::{Picture, picture};
 use deskgate_files::{
     Located, Root,
     page::{self, Content, Page, Range},
 };
 
-use super::prelude::*;
+use super::{prelude::*, resource_read};
+use crate::{Attachment, Reply};
 
 const MOST_PATHS: usize = 50;
+const MOST_PICTURES: usize = 8;
 /// Kept for each file's heading and notes.
 const HEADING_BYTES: usize = 200;
 
 /// Read one file or several. Each line starts with its number and a tab, which are not part of
-/// the file. The heading has the file's sha256.
+/// the file. The heading has the file's sha256. Pictures come as images, and PDF and Office files as text.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FileRead {
@@ -29,6 +32,9 @@ pub struct FileRead {
     max_lines: Option<u64>,
     /// To go on within a very long line.
     start_column: Option<u64>,
+    /// Hand the files to the user as links to download instead, up to 10 MiB each.
+    #[serde(default)]
+    as_link: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +43,7 @@ pub struct Work {
     line: u64,
     column: u64,
     max_lines: u64,
+    as_link: bool,
 }
 
 impl Tool for FileRead {
@@ -59,6 +66,7 @@ impl Tool for FileRead {
         }
         Ok(Work {
             files: paths.into_iter().map(|path| planner.reading(path)).collect(),
+            as_link: self.as_link,
             line: self.start_line.unwrap_or(1).max(1),
             column: self.start_column.unwrap_or(1).max(1),
             max_lines: self.max_lines.unwrap_or(u64::MAX).max(1),
@@ -66,7 +74,7 @@ impl Tool for FileRead {
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Work { files, line, column, max_lines } = work;
+        let Work { files, line, column, max_lines, as_link } = work;
         let root = run.root()?;
         // Reading the smallest first leaves their unused share of the reply to the larger ones.
         let mut order: Vec<_> = files.into_iter().enumerate().collect();
@@ -74,17 +82,30 @@ impl Tool for FileRead {
             Some(root.metadata(&file.as_ref().ok()?.place).ok()?.len())
         });
         let (mut room, total) = (PAGE_BYTES, order.len());
-        let mut parts = Vec::new();
+        let (mut parts, mut attachments) = (Vec::new(), Vec::new());
         for (index, file) in order {
             let max_bytes = (room / (total - parts.len())).saturating_sub(HEADING_BYTES).max(64);
-            let part =
-                file.and_then(|at| read(root, &at, Range { line, column, max_lines, max_bytes }));
+            let part = file.and_then(|at| {
+                let (text, attachment) = if as_link {
+                    link(run, &at)?
+                } else {
+                    read(
+                        root,
+                        &at,
+                        Range { line, column, max_lines, max_bytes },
+                        attachments.len(),
+                    )?
+                };
+                attachments.extend(attachment.map(|attachment| (index, attachment)));
+                Ok(text)
+            });
             room = room.saturating_sub(
                 part.as_ref().map_or_else(|error| error.message.len(), String::len),
             );
             parts.push((index, part));
         }
         parts.sort_by_key(|(index, _)| *index);
+        attachments.sort_by_key(|(index, _)| *index);
         let failed = parts.iter().all(|(_, part)| part.is_err());
         let first_error =
             parts.iter().find_map(|(_, part)| part.as_ref().err().map(|error| error.code));
@@ -98,18 +119,60 @@ impl Tool for FileRead {
                 code,
                 text.split_once(": ").map_or("", |(_, rest)| rest),
             )),
-            None => Ok(text.into()),
+            None => Ok(Outcome::Reply(Reply {
+                attachments: attachments.into_iter().map(|(_, attachment)| attachment).collect(),
+                ..text.into()
+            })),
         }
     }
 }
 
-fn read(root: &Root, at: &Located, range: Range) -> Result<String> {
-    match page::read(root, at, range)? {
-        Content::Text(page) => render(&at.shown, page, range),
-        Content::Binary { size: bytes, .. } => {
-            Ok(format!("{} is a binary file of {}.", at.shown, size(bytes)))
-        }
+fn link(run: &Execution<'_>, at: &Located) -> Result<(String, Option<Attachment>)> {
+    let length = run.root()?.open_file(at)?.1.len();
+    resource_read::check_size(at, length)?;
+    let link = Attachment::Link {
+        project_id: run.project()?.id.clone(),
+        path: at.shown.clone(),
+        size: length,
+    };
+    Ok((format!("{} ({}) is attached as a link.", at.shown, size(length)), Some(link)))
+}
+
+fn read(
+    root: &Root,
+    at: &Located,
+    range: Range,
+    pictures: usize,
+) -> Result<(String, Option<Attachment>)> {
+    let shown = &at.shown;
+    let (length, bytes) = match page::read(root, at, range)? {
+        Content::Text(page) => return Ok((render(shown, page, range)?, None)),
+        Content::Binary { size: length, bytes } => (size(length), bytes.unwrap_or_default()),
+    };
+    if let Some(Picture { media_type, bytes, original: (width, height), shown: scaled }) =
+        (pictures < MOST_PICTURES).then(|| picture(&bytes)).flatten()
+    {
+        let scaled = if scaled == (width, height) {
+            String::new()
+        } else {
+            format!(", shown at {}x{}", scaled.0, scaled.1)
+        };
+        let text = format!("{shown} is a picture of {width}x{height} pixels and {length}{scaled}.");
+        return Ok((text, Some(Attachment::Picture { media_type, bytes: bytes.into() })));
     }
+    let text = match deskgate_documents::text(shown, &bytes) {
+        Some(Ok(text)) => {
+            render(&format!("{shown}, as extracted text"), page::of_text(&text, range), range)?
+        }
+        Some(Err(error)) => bail!(Encoding, "{shown} ({length}): {}", error.message),
+        None => {
+            let kind = deskgate_documents::media_type(&bytes)
+                .map(|kind| format!(" ({kind})"))
+                .unwrap_or_default();
+            format!("{shown} is a binary file of {length}{kind}.")
+        }
+    };
+    Ok((text, None))
 }
 
 fn render(shown: &str, page: Page, range: Range) -> Result<String> {

@@ -1,10 +1,12 @@
 //! `file_write`
 
-use deskgate_api::{Code, Preview, size};
-use deskgate_files::{FileChange, text};
-use deskgate_platform::sha256_hex;
+use deskgate_api::size;
+use deskgate_files::{ChangeSet, text};
 
-use super::{editing::check_hash, prelude::*};
+use super::{
+    editing::{check_hash, check_overwrite, commit, written},
+    prelude::*,
+};
 
 /// Create a file, with its folders, or replace all of one. To change part of a file, use file_edit.
 #[derive(Deserialize, JsonSchema)]
@@ -26,13 +28,13 @@ impl Tool for FileWrite {
         nature: Nature::Edits,
         set: ToolSet::Minimal,
     };
-    type Work = FileChange;
+    type Work = ChangeSet;
 
     fn summary(&self) -> String {
         self.path.clone()
     }
 
-    fn plan(self, planner: &mut Planner<'_>) -> Result<FileChange> {
+    fn plan(self, planner: &mut Planner<'_>) -> Result<ChangeSet> {
         if self.path.ends_with('/') {
             bail!(
                 InvalidPath,
@@ -40,35 +42,27 @@ impl Tool for FileWrite {
                 self.path
             );
         }
-        let (at, content) = planner.changing(&self.path)?;
-        let before = match content {
-            Err(error) if error.code == Code::NotFound => None,
-            content => Some(content?),
-        };
-        let shown = &at.shown;
-        check_hash(self.expected_sha256.as_deref(), before.as_deref(), shown)?;
-        let meant = self.overwrite || self.expected_sha256.is_some();
-        if !meant && before.as_ref().is_some_and(|before| !before.is_empty()) {
-            bail!(
-                Exists,
-                "{shown} exists. Use file_edit to change it, or set overwrite to replace all of it."
-            );
-        }
-        let after = match before.as_deref().and_then(text::decode) {
+        let at = planner.changing(&self.path)?;
+        let (before, shown) = (planner.file(&at)?, &at.shown);
+        check_hash(self.expected_sha256.as_deref(), before.as_ref(), shown)?;
+        check_overwrite(self.overwrite || self.expected_sha256.is_some(), before.as_ref(), shown)?;
+        let after = match before.as_ref().and_then(|(_, bytes)| text::decode(bytes)) {
             Some(text) => text.overwrite(&self.content, shown)?,
             None => self.content.into_bytes(),
         };
-        Ok(FileChange::new(at, before, after))
+        let mut set = ChangeSet::default();
+        set.put(at, before, Some(after), None);
+        Ok(set)
     }
 
-    fn preview(change: &FileChange) -> Vec<Preview> {
-        vec![Preview::Diff(change.diff())]
+    fn show(set: &ChangeSet, card: &mut Showing<'_>) {
+        card.changes(set);
     }
 
-    fn execute(change: FileChange, run: &Execution<'_>) -> Result<Outcome> {
-        change.apply(run.root()?)?;
-        let verb = if change.is_new() { "Created" } else { "Replaced" };
-        let (bytes, hash) = (size(change.after.len() as u64), sha256_hex(&change.after));
-        Ok(format!("{verb} {} ({bytes}, sha256 {hash})", change.at.shown).into())
+    fn execute(set: ChangeSet, run: &Execution<'_>) -> Result<Outcome> {
+        let verb = if set.changes[0].before.is_none() { "Created" } else { "Replaced" };
+        let (shown, hash) = written(&set);
+        let length = size(set.content(&hash).map_or(0, <[u8]>::len) as u64);
+        Ok(format!("{verb} {shown} ({length}, sha256 {hash}, {})", commit(run, set)?).into())
     }
 }

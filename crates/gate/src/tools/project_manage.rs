@@ -85,6 +85,7 @@ impl Tool for ProjectManage {
         let text = match work {
             Work::Add { name } => {
                 let folder = run
+                    .picked
                     .folder
                     .as_ref()
                     .ok_or_else(|| error!(Denied, "The owner picked no folder."))?;

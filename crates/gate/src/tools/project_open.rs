@@ -27,6 +27,8 @@ impl Tool for ProjectOpen {
     }
 
     fn execute((): (), run: &Execution<'_>) -> Result<Outcome> {
-        Ok(overview::describe(run.project()?, run.root()?).into())
+        let project = run.project()?;
+        Ok(overview::describe(project, run.root()?, &run.core.workspaces.get(&project.id).files)
+            .into())
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use deskgate_api::{error, shorten, visible_line};
 use deskgate_files::{Located, Place, guard};
-use deskgate_index::{Cursor, Filter, Found, Kind, Query, path_order, search, walk};
+use deskgate_index::{Cursor, Filter, Found, Kind, Query, path_order, search};
 
 use super::prelude::*;
 
@@ -78,7 +78,7 @@ impl Tool for TextSearch {
         // A secret file that was named as the path has been through the owner.
         let is_secret = |path: &str| path != start && guard::is_secret(&format!("{base}/{path}"));
 
-        let entries = walk(&root, &start, None);
+        let entries = run.core.listing(&run.project()?.id, &at, &root, &start);
         let files =
             entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
         let remaining = files

@@ -6,6 +6,7 @@
 
 use std::{
     collections::VecDeque,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -36,12 +37,15 @@ pub(super) struct Metadata {
 
 pub(crate) struct Documents {
     cache: Mutex<VecDeque<(String, Instant, Metadata)>>,
-    fetches: Semaphore,
+    fetches: [Arc<Semaphore>; 2],
 }
 
 impl Default for Documents {
     fn default() -> Self {
-        Self { cache: Mutex::default(), fetches: Semaphore::new(16) }
+        Self {
+            cache: Mutex::default(),
+            fetches: std::array::from_fn(|_| Arc::new(Semaphore::new(16))),
+        }
     }
 }
 
@@ -98,21 +102,41 @@ impl Documents {
                 .and_then(|bytes| serde_json::from_slice(&bytes).ok())
                 .ok_or_else(|| unknown("It has to register first."));
         }
-        let cached = |(known, at, _): &&(String, Instant, Metadata)| {
-            known == id && at.elapsed() < CACHE_TIME
-        };
-        if let Some((.., metadata)) = self.cache.lock().iter().find(cached) {
+        let cached = self
+            .cache
+            .lock()
+            .iter()
+            .find(|(known, ..)| known == id)
+            .map(|(_, at, metadata)| (at.elapsed(), metadata.clone()));
+        if let Some((_, metadata)) = cached.as_ref().filter(|(age, _)| *age < CACHE_TIME) {
             return Ok(metadata.clone());
         }
-        let _turn = self.fetches.acquire().await;
+        // The turn is held until the fetch ends, even if its asker has gone.
+        let turn = self.fetches[usize::from(is_well_known(id))].clone().acquire_owned().await;
         let address = id.to_owned();
-        let fetched = tokio::task::spawn_blocking(move || fetch(&address)).await;
-        let metadata = fetched.unwrap_or(Err("Try again.")).map_err(unknown)?;
+        let fetched = tokio::task::spawn_blocking(move || (fetch(&address), turn).0)
+            .await
+            .unwrap_or(Err("Try again."));
+        let metadata = fetched
+            .or_else(|why| cached.map(|(_, metadata)| metadata).ok_or_else(|| unknown(why)))?;
         let mut cache = self.cache.lock();
-        cache.truncate(CACHED - 1);
+        cache.retain(|(known, ..)| known != id);
+        if cache.len() >= CACHED {
+            let spare =
+                cache.iter().rposition(|(known, ..)| !is_well_known(known)).unwrap_or(CACHED - 1);
+            cache.remove(spare);
+        }
         cache.push_front((id.to_owned(), Instant::now(), metadata.clone()));
         Ok(metadata)
     }
+}
+
+/// These have their own turns and places in the cache, so that strangers' documents cannot crowd
+/// them out. Nobody else controls their names, so the system's proxy may fetch them.
+fn is_well_known(id: &str) -> bool {
+    ["https://chatgpt.com/oauth/", "https://claude.ai/oauth/"]
+        .iter()
+        .any(|start| id.starts_with(start))
 }
 
 impl Metadata {
@@ -136,8 +160,12 @@ impl Metadata {
 fn fetch(id: &str) -> Result<Metadata, &'static str> {
     let plain = |url: &Url| url.as_str() == id && url.path() != "/" && url.fragment().is_none();
     let url = Url::parse(id).ok().filter(plain).ok_or("Its id is not a document's address.")?;
-    let fetched =
-        deskgate_web::get_public(&url, FETCH_TIME).ok().filter(|fetched| fetched.status() == 200);
+    let fetched = if is_well_known(id) {
+        deskgate_web::get(id, FETCH_TIME)
+    } else {
+        deskgate_web::get_public(&url, FETCH_TIME)
+    };
+    let fetched = fetched.ok().filter(|fetched| fetched.status() == 200);
     let bytes = fetched.and_then(|fetched| fetched.bytes(BODY_BYTES).ok());
     let document = bytes
         .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())

@@ -44,7 +44,7 @@ pub(super) fn credential_variable(kind: Kind) -> Option<&'static str> {
 }
 
 /// The tunnel's program, or how to install it on this system. `None` for a kind that has none.
-pub(crate) fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
+pub fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
     let (name, [linux, macos, windows]) = match kind {
         Kind::Cloudflare | Kind::CloudflareNamed => (
             "cloudflared",
@@ -171,8 +171,7 @@ pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launc
 async fn tailscale_name(program: &PathBuf) -> Result<String> {
     let mut command = Command::new(program);
     command.args(["status", "--json"]).stdin(Stdio::null()).kill_on_drop(true);
-    #[cfg(windows)]
-    command.creation_flags(0x0800_0000);
+    deskgate_platform::hide_console(command.as_std_mut());
     let output = tokio::time::timeout(Duration::from_secs(15), command.output())
         .await
         .ok()

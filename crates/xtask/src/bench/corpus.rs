@@ -1,29 +1,51 @@
 //! Real source trees, downloaded on first use.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 
 use crate::shell::{command, run, target};
 
-/// Django 5.2's source release, as a git repository with one commit.
+/// Django 5.2's source release.
 pub fn django() -> Result<PathBuf> {
-    let folder = target().join("corpora/django");
+    corpus("django", |download| {
+        run(command("pip3 download --quiet --no-deps --no-binary django django==5.2")
+            .current_dir(download))
+    })
+}
+
+/// Debian 12's Linux 6.1 source.
+pub fn linux() -> Result<PathBuf> {
+    corpus("linux", |download| {
+        let unpack = "apt-get download linux-source-6.1 && dpkg-deb --extract *.deb . && mv usr/src/linux-source-*.tar.xz . && rm -r usr *.deb";
+        run(command("sh -c").arg(unpack).current_dir(download))
+    })
+}
+
+/// The archive that `fetch` leaves in a folder, as a git repository with one commit.
+fn corpus(name: &str, fetch: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = target().join("corpora").join(name);
     if !folder.join(".git/index").exists() {
         let download = tempfile::tempdir()?;
-        run(command("pip3 download --quiet --no-deps --no-binary django django==5.2 --dest")
-            .arg(download.path()))?;
+        fetch(download.path())?;
         fs::create_dir_all(&folder)?;
         for archive in fs::read_dir(download.path())? {
             run(command("tar --extract --no-same-owner --strip-components=1 --file")
                 .arg(archive?.path())
                 .current_dir(&folder))?;
         }
+        // Debian's packaging appends a rule that ignores everything but its own folder.
+        if let Some((own, _)) =
+            fs::read_to_string(folder.join(".gitignore")).unwrap_or_default().split_once("\n/*\n")
+        {
+            fs::write(folder.join(".gitignore"), format!("{own}\n"))?;
+        }
         for git in ["init --quiet", "add --all", "commit --quiet --message=Import"] {
-            run(command(&format!(
-                "git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 {git}"
-            ))
-            .current_dir(&folder))?;
+            let settings = "-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 -c core.compression=1";
+            run(command(&format!("git {settings} {git}")).current_dir(&folder))?;
         }
     }
     Ok(folder)

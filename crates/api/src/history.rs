@@ -1,0 +1,33 @@
+//! Checkpoints as the owner sees them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{FileDiff, Millis};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckpointView {
+    pub id: String,
+    pub at: Millis,
+    pub project: String,
+    pub actor: String,
+    pub tool: String,
+    pub summary: String,
+    pub files: usize,
+    /// Whether others may have changed files while the command ran.
+    pub overlapped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckpointDetail {
+    /// What can be undone by itself: each file, and each repository's own data as one.
+    pub choices: Vec<String>,
+    pub diffs: Vec<FileDiff>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UndoChoice {
+    /// Everything, unless a command overlapped other activity.
+    IfCertain,
+    All,
+    Only(Vec<String>),
+}

@@ -1,0 +1,323 @@
+//! One project's checkpoints, in a database of its own beside Deskgate's.
+//!
+//! A file tool says what it changes. What a command changed is found by comparing the paths that
+//! the watcher reports with a baseline, so after the first time the cost follows the size of the
+//! change. Nothing here writes to the project's repository, except to undo.
+
+mod absorb;
+mod objects;
+mod prune;
+mod review;
+mod tables;
+mod undo;
+
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{Code, FileDiff, IoContext, Millis, Result, bail};
+use deskgate_files::{Change, ChangeSet, Endings, Place, Root, State, diff, journal};
+use deskgate_index::FileList;
+use deskgate_platform::{DataDir, create_private_dir};
+use deskgate_store::failure;
+use parking_lot::Mutex;
+pub use review::Since;
+use serde::{Deserialize, Serialize};
+use tables::Tables;
+pub use undo::{Selection, Undo};
+
+/// Nothing tells who wrote a file. In a command that takes longer than this, a person could have.
+const ALONE_FOR: Duration = Duration::from_millis(500);
+
+pub struct History {
+    db: rusqlite::Connection,
+    /// Holds the database and the kept git objects.
+    folder: PathBuf,
+    journals: PathBuf,
+    files: Arc<Mutex<FileList>>,
+    /// The inside of each `.git` folder.
+    git: BTreeMap<PathBuf, FileList>,
+    /// Whether the baseline has taken in all that the lists have reported.
+    in_step: bool,
+    /// When the project was last found too large, which takes a look at every file.
+    too_large_at: Option<Instant>,
+    windows: Vec<Window>,
+}
+
+/// Who made a checkpoint, and how.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    /// `None` for the owner.
+    pub client_id: Option<String>,
+    pub actor: String,
+    pub tool: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    number: i64,
+    pub id: String,
+    pub at: Millis,
+    pub origin: Origin,
+    /// Whether others may have changed files while the command ran.
+    pub overlapped: bool,
+}
+
+/// What a command did.
+#[derive(Default)]
+pub struct Recorded {
+    pub changes: Vec<Change>,
+    /// What it removed or changed that undo does not cover.
+    pub lost: Vec<String>,
+}
+
+/// The time in which changes count as a running command's.
+struct Window {
+    id: String,
+    origin: Origin,
+    began: Instant,
+    overlapped: bool,
+    lost: Vec<String>,
+}
+
+impl History {
+    pub fn folder(data: &DataDir, project_id: &str) -> PathBuf {
+        data.join("history").join(project_id)
+    }
+
+    pub fn journals(data: &DataDir) -> PathBuf {
+        data.join("journal")
+    }
+
+    pub fn open(data: &DataDir, project_id: &str, files: Arc<Mutex<FileList>>) -> Result<Self> {
+        let (folder, journals) = (Self::folder(data, project_id), Self::journals(data));
+        [&folder, &journals]
+            .into_iter()
+            .try_for_each(|folder| create_private_dir(folder))
+            .about("The data folder")?;
+        let db = deskgate_store::open_database(
+            &folder.join("history.db"),
+            &[include_str!("../migrations/1.sql")],
+        )?;
+        Ok(Self {
+            db,
+            folder,
+            journals,
+            files,
+            git: BTreeMap::new(),
+            in_step: false,
+            too_large_at: None,
+            windows: Vec::new(),
+        })
+    }
+
+    /// Records `set` as the checkpoint `id`, and then carries it out, whole or not at all.
+    pub fn apply(
+        &mut self,
+        root: &Root,
+        id: &str,
+        origin: Origin,
+        mut set: ChangeSet,
+    ) -> Result<()> {
+        if !self.windows.is_empty() {
+            self.absorb(root)?;
+            self.windows.iter_mut().for_each(|window| window.overlapped = true);
+        }
+        set.complete(root);
+        let has_baseline = self.write(|tables| {
+            set.changes.iter().try_for_each(|change| keep_contents(tables, root, &set, change))?;
+            let has_baseline = tables.mark(absorb::BASELINE_AT)?.is_some();
+            if has_baseline {
+                tables.catch_up(&set.changes)?;
+            }
+            tables.add_changes(id, Some(&origin), false, &set.changes).map(|()| has_baseline)
+        })?;
+        let content = |hash: &str| {
+            set.content(hash)
+                .map_or_else(|| self.tables().blob(hash).map(Cow::from), |bytes| Ok(bytes.into()))
+        };
+        if let Err(error) = journal::apply(root, &self.journals, id, &set.changes, content) {
+            _ = self.forget(id);
+            return Err(error);
+        }
+        // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
+        if has_baseline {
+            _ = self.write(|tables| tables.advance_baseline(&set.changes));
+        }
+        Ok(())
+    }
+
+    /// Starts counting changes as a command's. If the project is too large for that, [`Self::end`] says so.
+    pub fn begin(&mut self, root: &Root, id: &str, origin: Origin) -> Result<()> {
+        match self.absorb(root) {
+            Err(error) if error.code == Code::TooLarge => Ok(()),
+            absorbed => absorbed.map(|()| self.resume(id, origin, false)),
+        }
+    }
+
+    /// Counts changes as a command's from the last look on, as for one that a crash cut off.
+    pub fn resume(&mut self, id: &str, origin: Origin, overlapped: bool) {
+        self.windows.iter_mut().for_each(|window| window.overlapped = true);
+        let overlapped = overlapped || !self.windows.is_empty();
+        self.windows.push(Window {
+            id: id.to_owned(),
+            origin,
+            began: Instant::now(),
+            overlapped,
+            lost: Vec::new(),
+        });
+    }
+
+    /// What the command has changed so far. Unless it `goes_on`, that ends its checkpoint.
+    pub fn end(&mut self, root: Result<&Root>, id: &str, goes_on: bool) -> Result<Recorded> {
+        let absorbed = root.and_then(|root| self.absorb(root));
+        let lost = self
+            .windows
+            .iter_mut()
+            .find(|window| window.id == id)
+            .map(|window| std::mem::take(&mut window.lost));
+        self.windows.retain(|window| window.id != id || goes_on);
+        absorbed?;
+        let changes = self.find(id)?.map(|checkpoint| self.changes_of(&checkpoint)).transpose()?;
+        Ok(Recorded { changes: changes.unwrap_or_default(), lost: lost.unwrap_or_default() })
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        !self.windows.is_empty()
+    }
+
+    /// Drops a checkpoint whose changes never came about.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        self.tables().remove_checkpoint(id)
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<Checkpoint>> {
+        self.tables().checkpoint(id)
+    }
+
+    /// Newest first. With a client, only its own.
+    pub fn latest(&self, client_id: Option<&str>, limit: u32) -> Result<Vec<Checkpoint>> {
+        self.tables().checkpoints(0, client_id, limit.into())
+    }
+
+    pub fn changes_of(&self, checkpoint: &Checkpoint) -> Result<Vec<Change>> {
+        self.tables().changes(checkpoint.number)
+    }
+
+    /// A diff for each file and link, until they come to `most` bytes. The rest only name the change.
+    pub fn diffs(&self, root: &Root, set: &ChangeSet, most: usize) -> Vec<FileDiff> {
+        let mut room = most;
+        let shown =
+            set.changes.iter().filter(|change| !Self::is_folder_only(change)).map(|change| {
+                let read = |state: &Option<State>| match state
+                    .as_ref()
+                    .filter(|state| !State::is_folder(Some(state)))?
+                {
+                    _ if room == 0 => Some(Cow::from(&[][..])),
+                    State::File { sha256, .. } => {
+                        let on_disk = || {
+                            root.snapshot(&change.at.place)
+                                .ok()?
+                                .filter(|(found, _)| found.hash() == Some(sha256))
+                                .map(|(_, bytes)| bytes)
+                        };
+                        // A moved file's new name is shown without its content.
+                        Some(
+                            set.content(sha256)
+                                .map(Cow::from)
+                                .or_else(|| {
+                                    self.tables().blob(sha256).ok().or_else(on_disk).map(Cow::from)
+                                })
+                                .unwrap_or_default(),
+                        )
+                    }
+                    State::Link { target } => {
+                        Some(format!("a link to {target}\n").into_bytes().into())
+                    }
+                    State::Folder { .. } => None,
+                };
+                let (before, after) = (read(&change.before), read(&change.after));
+                let mut found = diff(
+                    &change.at.place.text(),
+                    before.as_deref(),
+                    after.as_deref(),
+                    Endings::Shown,
+                );
+                let modes = [&change.before, &change.after]
+                    .map(|state| state.as_ref().and_then(State::mode));
+                if room == 0 {
+                    found.hunks = "\\ There is too much to show this file's lines too\n".to_owned();
+                } else if let [Some(before), Some(after)] = modes
+                    && before != after
+                {
+                    found.hunks.insert_str(0, &format!("\\ Mode {before:o} becomes {after:o}\n"));
+                }
+                room = room.saturating_sub(found.hunks.len());
+                found
+            });
+        shown.collect()
+    }
+
+    /// Whether a change only makes or removes a folder.
+    pub fn is_folder_only(change: &Change) -> bool {
+        [&change.before, &change.after]
+            .iter()
+            .all(|state| state.is_none() || State::is_folder(state.as_ref()))
+    }
+
+    /// Whether `place` is inside a `.git` folder, and so stands for refs or the staging area.
+    pub fn is_git_data(place: &Place) -> bool {
+        place.as_path().components().any(|name| {
+            Path::new(&name).extension().is_some_and(|end| end == "git")
+                || name.as_os_str() == ".git"
+        }) && (matches!(place, Place::Outside(_))
+            || place.text().split('/').any(|name| name == ".git"))
+    }
+
+    fn tables(&self) -> Tables<'_> {
+        Tables(&self.db)
+    }
+
+    fn write<T>(&self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
+        let transaction = self.db.unchecked_transaction().map_err(failure)?;
+        let value = work(&Tables(&transaction))?;
+        transaction.commit().map(|()| value).map_err(failure)
+    }
+}
+
+impl Window {
+    fn is_overlapped(&self) -> bool {
+        self.overlapped || self.began.elapsed() > ALONE_FOR
+    }
+}
+
+/// Makes sure that the history has both sides of a change.
+fn keep_contents(tables: &Tables<'_>, root: &Root, set: &ChangeSet, change: &Change) -> Result<()> {
+    let [before, after] =
+        [&change.before, &change.after].map(|state| state.as_ref().and_then(State::hash));
+    for hash in [before, after].into_iter().flatten() {
+        match set.content(hash) {
+            _ if tables.has_blob(hash)? => {}
+            Some(bytes) => tables.add_blob(hash, bytes)?,
+            None if Some(hash) == before => match root
+                .snapshot(&change.at.place)
+                .about(&change.at.shown)?
+            {
+                Some((found, bytes)) if found.hash() == before => tables.add_blob(hash, &bytes)?,
+                _ => bail!(
+                    Stale,
+                    "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
+                    change.at.shown
+                ),
+            },
+            // A moved file's content comes in with the change that removes it.
+            None => {}
+        }
+    }
+    Ok(())
+}

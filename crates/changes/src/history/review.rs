@@ -1,0 +1,145 @@
+//! What has changed since a checkpoint, or since a client last looked.
+
+use std::{collections::BTreeMap, path::Path};
+
+use deskgate_api::{Millis, Result, bail, error, shorten};
+use deskgate_files::{Place, Root, State};
+use deskgate_index::Kind;
+
+use super::{
+    History,
+    absorb::{BASELINE_AT, changed_at},
+    prune::PRUNED_THROUGH,
+};
+use crate::page::{on_disk, render};
+
+pub enum Since<'a> {
+    /// From before this checkpoint was made.
+    Checkpoint {
+        id: &'a str,
+        client_id: &'a str,
+    },
+    Review {
+        client_id: &'a str,
+    },
+    /// As far back as the history goes.
+    Start,
+}
+
+impl History {
+    /// `None` for a client that has not looked yet.
+    pub fn differences(
+        &mut self,
+        root: &Root,
+        since: &Since<'_>,
+        start: &str,
+        cursor: Option<&str>,
+    ) -> Result<Option<String>> {
+        let baseline_at = self.tables().mark(BASELINE_AT)?;
+        if baseline_at.is_some() {
+            self.absorb(root)?;
+        }
+        let tables = self.tables();
+        let (first, at, heading) = match *since {
+            Since::Checkpoint { id, client_id } => {
+                let found = self
+                    .find(id)?
+                    .filter(|found| found.origin.client_id.as_deref() == Some(client_id));
+                let found = found.ok_or_else(|| {
+                    error!(
+                        NotFound,
+                        "There is no checkpoint {} here. since takes commit, review or a chk_ id.",
+                        shorten(id, 40)
+                    )
+                })?;
+                (found.number, Some(found.at), format!("Changes from {id} on"))
+            }
+            Since::Review { client_id } => match tables.mark(&review_mark(client_id))? {
+                Some(last) if tables.mark(PRUNED_THROUGH)?.is_some_and(|pruned| pruned > last) => {
+                    bail!(Expired, "The last review is older than the history. Leave since out.")
+                }
+                Some(last) => (last + 1, None, "Changes since the last review".to_owned()),
+                None => return Ok(None),
+            },
+            Since::Start => (
+                0,
+                None,
+                "There is no git repository here. Changes that Deskgate has seen".to_owned(),
+            ),
+        };
+
+        let mut earliest = BTreeMap::new();
+        for change in tables.changes_from(first)? {
+            if let Place::Inside(path) = &change.at.place
+                && Path::new(path).starts_with(start)
+                && !Self::is_git_data(&change.at.place)
+            {
+                earliest
+                    .entry(path.clone())
+                    .or_insert(change.before.filter(|state| !State::is_folder(Some(state))));
+            }
+        }
+        let unseen = at
+            .filter(|at| baseline_at.is_none_or(|baseline| baseline > *at))
+            .map(|at| self.touched_after(root, start, at))
+            .unwrap_or_default();
+        let unseen: Vec<_> = unseen
+            .into_iter()
+            .filter(|path| !earliest.contains_key(path))
+            .map(|path| (path, None))
+            .collect();
+        earliest.retain(|path, before| {
+            let now = root.snapshot(&Place::Inside(path.clone())).map(|found| {
+                found.map(|(state, _)| state).filter(|state| !State::is_folder(Some(state)))
+            });
+            !now.is_ok_and(|now| State::same(now.as_ref(), before.as_ref()))
+        });
+        let files =
+            earliest.into_iter().map(|(path, before)| (path, Some(before))).chain(unseen).collect();
+        let load = |path: &str, before: &Option<Option<State>>| {
+            let before = match before {
+                None => bail!(Expired, "touched outside Deskgate, which has no earlier version"),
+                Some(Some(State::File { sha256, .. })) => Some(tables.blob(sha256)?),
+                Some(Some(State::Link { target })) => Some(target.clone().into_bytes()),
+                Some(_) => None,
+            };
+            Ok((before, on_disk(root, path)?))
+        };
+        Ok(Some(render(&heading, files, cursor, load)))
+    }
+
+    /// Notes that the client has now seen everything. The first time, this takes the baseline.
+    pub fn mark_reviewed(&mut self, root: &Root, client_id: &str) -> Result<()> {
+        self.absorb(root)?;
+        // A running command's later changes join its checkpoint, so that has to stay unreviewed.
+        let running = self
+            .windows
+            .iter()
+            .filter_map(|window| Some(self.find(&window.id).ok()??.number - 1))
+            .min();
+        let last = self.tables().number("SELECT max(number) FROM checkpoints", [])?.unwrap_or(0);
+        self.tables().set_mark(&review_mark(client_id), running.unwrap_or(last))
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.tables().mark(BASELINE_AT).is_ok_and(|at| at.is_some())
+    }
+
+    fn touched_after(&self, root: &Root, start: &str, at: Millis) -> Vec<String> {
+        let listing = self.files.lock().listing(root, start);
+        let paths = listing
+            .iter()
+            .filter(|entry| entry.kind == Kind::File)
+            .map(|entry| entry.path.to_string());
+        paths
+            .filter(|path| {
+                root.metadata(&Place::Inside(path.clone()))
+                    .is_ok_and(|found| changed_at(&found) / 1_000_000 > i128::from(at))
+            })
+            .collect()
+    }
+}
+
+fn review_mark(client_id: &str) -> String {
+    format!("review {client_id}")
+}

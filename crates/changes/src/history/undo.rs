@@ -1,0 +1,195 @@
+//! Works out how to take checkpoints back, without destroying anything that came later.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use deskgate_api::{IoContext, Result, bail, error, shorten};
+use deskgate_files::{Change, ChangeSet, Place, Root, State};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    History, Origin,
+    objects::{self, Objects},
+};
+
+pub struct Selection<'a> {
+    /// With none, the latest.
+    pub id: Option<&'a str>,
+    /// Also every later checkpoint.
+    pub and_later: bool,
+    /// Only this client's checkpoints.
+    pub client_id: Option<&'a str>,
+    /// Only these of [`Undo::choices`].
+    pub only: Option<&'a [String]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Undo {
+    pub set: ChangeSet,
+    /// The git folders whose lost objects come back too.
+    git_folders: Vec<PathBuf>,
+    /// Whether some of it may be other people's work.
+    pub overlapped: bool,
+    pub summary: String,
+}
+
+impl History {
+    pub fn plan_undo(&mut self, root: &Root, selection: &Selection<'_>) -> Result<Undo> {
+        if self.is_in_use() {
+            self.absorb(root)?;
+        }
+        let Selection { id, and_later, client_id, only } = *selection;
+        let first = match id {
+            Some(id) => self.find(id)?.filter(|found| {
+                client_id.is_none_or(|own| found.origin.client_id.as_deref() == Some(own))
+            }),
+            None => self.latest(client_id, 1)?.pop(),
+        };
+        let first = first.ok_or_else(|| match id {
+            Some(id) => error!(
+                NotFound,
+                "There is no checkpoint {} here. Copy the id from the reply of the change.",
+                shorten(id, 40)
+            ),
+            None => error!(NotFound, "There is nothing to undo in this project."),
+        })?;
+        let chosen = if and_later {
+            self.tables().checkpoints(first.number, client_id, i64::MAX)?
+        } else {
+            vec![first.clone()]
+        };
+
+        // For each path: its first state, its last, and whether anyone else came in between.
+        let mut paths = BTreeMap::<String, (Change, bool)>::new();
+        for checkpoint in chosen.iter().rev() {
+            for change in
+                self.changes_of(checkpoint)?.into_iter().filter(|change| is_chosen(change, only))
+            {
+                let (net, broken) =
+                    paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
+                *broken |= [&change.before, &change.after]
+                    .iter()
+                    .all(|state| !State::same_content(net.after.as_ref(), state.as_ref()));
+                net.after = change.after;
+            }
+        }
+        let touched = |objects: &Objects| {
+            paths.values().any(|(change, _)| {
+                root.absolute(&change.at.place).starts_with(objects.git_folder())
+            })
+        };
+        let git_folders = Objects::all(&self.folder)
+            .into_iter()
+            .filter(touched)
+            .map(|objects| objects.git_folder().to_owned())
+            .collect();
+        let has_loss = paths.values().any(|(change, _)| objects::is_loss(change));
+
+        let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+        for (Change { at, before, after }, broken) in
+            paths.into_values().filter(|(change, _)| !objects::is_loss(change))
+        {
+            let Ok(found) = root.snapshot(&at.place) else {
+                conflicts.push(at.shown);
+                continue;
+            };
+            let is_staging = |(found, after): (&(State, Vec<u8>), &State)| {
+                objects::same_staging(&self.tables(), &at.place, after, &found.1, &self.folder)
+            };
+            let now = found.as_ref().map(|(state, _)| state);
+            if State::same(now, before.as_ref()) {
+                continue;
+            }
+            if !broken
+                && (State::same_content(now, after.as_ref())
+                    || found.as_ref().zip(after.as_ref()).is_some_and(is_staging))
+            {
+                changes.push(Change { at, before: now.cloned(), after: before });
+            } else if !State::same_content(now, before.as_ref()) {
+                conflicts.push(at.shown);
+            }
+        }
+        if !conflicts.is_empty() {
+            let names = shorten(&conflicts.join(", "), 2000).into_owned();
+            bail!(
+                Conflict,
+                "Undoing this would destroy later work in {names}. Nothing was changed. Undo the later changes first, or edit by hand."
+            );
+        }
+        if changes.is_empty() && !has_loss {
+            bail!(Conflict, "That is undone already, so nothing was changed.");
+        }
+        let what =
+            format!("{} ({} {})", first.id, first.origin.tool, shorten(&first.origin.summary, 80));
+        let summary = if chosen.len() > 1 {
+            format!("{what} and the {} after it", chosen.len() - 1)
+        } else {
+            what
+        };
+        Ok(Undo {
+            set: ChangeSet::of(changes),
+            git_folders,
+            overlapped: chosen.iter().any(|checkpoint| checkpoint.overlapped),
+            summary,
+        })
+    }
+
+    /// Carries out an undo, as the checkpoint `id`.
+    pub fn undo(&mut self, root: &Root, id: &str, origin: Origin, undo: Undo) -> Result<()> {
+        let restore = |history: &Self| {
+            let present = undo.git_folders.iter().filter(|git| git.is_dir());
+            present
+                .map(|git| Objects::of(&history.folder, git))
+                .try_for_each(|objects| objects.restore())
+                .about("The repository's objects")
+        };
+        // Objects come back before the refs that name them, unless their folder has to come back first.
+        restore(self)?;
+        if !undo.set.changes.is_empty() {
+            self.apply(root, id, origin, undo.set)?;
+        }
+        restore(self)
+    }
+
+    /// What the owner can pick among: each file, and each repository's own data as one.
+    pub fn choices(changes: &[Change]) -> Vec<String> {
+        let mut choices: Vec<_> = changes
+            .iter()
+            .filter(|change| !Self::is_folder_only(change))
+            .map(|change| choice_of(&change.at.place))
+            .collect();
+        choices.sort();
+        choices.dedup();
+        choices
+    }
+}
+
+impl Undo {
+    pub fn keep_only(&mut self, only: &[String]) {
+        self.set.changes.retain(|change| is_chosen(change, Some(only)));
+    }
+}
+
+fn choice_of(place: &Place) -> String {
+    let is_git_folder = |folder: &&Path| folder.to_string_lossy().ends_with(".git");
+    let git = place
+        .as_path()
+        .ancestors()
+        .filter(is_git_folder)
+        .last()
+        .filter(|_| History::is_git_data(place));
+    git.map_or_else(|| place.text(), |git| git.to_string_lossy().into_owned())
+}
+
+/// A folder goes along with what is in it.
+fn is_chosen(change: &Change, only: Option<&[String]>) -> bool {
+    let path = change.at.place.as_path();
+    only.is_none_or(|only| {
+        only.iter().any(|chosen| {
+            path.starts_with(chosen)
+                || History::is_folder_only(change) && Path::new(chosen).starts_with(path)
+        })
+    })
+}

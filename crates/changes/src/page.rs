@@ -1,0 +1,85 @@
+//! A diff of many files as a page of text. Only the files on the page are read.
+
+use std::fmt::Write;
+
+use deskgate_api::{Change, Result, count, limits::PAGE_BYTES, shorten, visible_line};
+use deskgate_files::{Endings, Place, Root, State, diff, guard};
+use deskgate_index::path_order;
+
+const LINE_BYTES: usize = 1000;
+const NAMES_SHOWN: usize = 40;
+
+/// A file's bytes before and after, where it existed.
+pub(crate) type Versions = (Option<Vec<u8>>, Option<Vec<u8>>);
+
+/// The content of a file or link as it is now.
+pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Vec<u8>>> {
+    let found = root
+        .snapshot(&Place::Inside(path.to_owned()))
+        .map_err(|error| deskgate_api::Error::io("the file", &error))?;
+    Ok(found.filter(|(state, _)| !State::is_folder(Some(state))).map(|(_, bytes)| bytes))
+}
+
+/// `cursor` is a path and a line of its diff, as an earlier page gave them.
+pub(crate) fn render<T>(
+    heading: &str,
+    mut files: Vec<(String, T)>,
+    cursor: Option<&str>,
+    load: impl Fn(&str, &T) -> Result<Versions>,
+) -> String {
+    files.sort_by(|a, b| path_order(&a.0, &b.0));
+    let from = cursor
+        .and_then(|cursor| cursor.rsplit_once(':'))
+        .and_then(|(path, line)| Some((path, line.parse().ok()?)));
+    let (from_path, from_line) = from.unwrap_or(("", 0));
+    let mut text = format!(
+        "{heading}: {}",
+        if files.is_empty() { "none".to_owned() } else { count(files.len(), "file") }
+    );
+    let remaining =
+        &files[files.partition_point(|(path, _)| path_order(path, from_path).is_lt())..];
+    for (index, (path, source)) in remaining.iter().enumerate() {
+        let (title, hunks) = match guard::is_secret(path)
+            .then_some(())
+            .map_or_else(|| load(path, source).map(Some), |()| Ok(None))
+        {
+            Ok(None) => ("a secret file, not shown".to_owned(), String::new()),
+            Err(error) => (error.message, String::new()),
+            Ok(Some((before, after))) if before == after => {
+                ("same content; its mode or its staged version differs".to_owned(), String::new())
+            }
+            Ok(Some((before, after))) => {
+                let found = diff(path, before.as_deref(), after.as_deref(), Endings::Ignored);
+                // What a deleted file held is seldom needed, and often long.
+                let hunks = if found.change == Change::Deleted && found.removed > 40 {
+                    String::new()
+                } else {
+                    found.hunks
+                };
+                (format!("{}, +{} -{}", found.change, found.added, found.removed), hunks)
+            }
+        };
+        let skipped = if path == from_path { from_line } else { 0 };
+        let title = format!("\n{} ({title})", visible_line(path));
+        let lines = [title.as_str()].into_iter().chain(hunks.lines().skip(skipped));
+        for (number, line) in lines.enumerate() {
+            if text.len() + LINE_BYTES > PAGE_BYTES - 4096 {
+                let names: Vec<_> = remaining[index..]
+                    .iter()
+                    .take(NAMES_SHOWN)
+                    .map(|(path, _)| shorten(path, 80))
+                    .collect();
+                let cursor = format!("{path}:{}", skipped + number.saturating_sub(1));
+                let left = count(remaining.len() - index, "file");
+                _ = write!(
+                    text,
+                    "\n[cut, with {left} to go: {}. Set path, or repeat with cursor={cursor:?}]",
+                    visible_line(&names.join(", "))
+                );
+                return text;
+            }
+            _ = write!(text, "\n{}", shorten(line, LINE_BYTES));
+        }
+    }
+    text
+}

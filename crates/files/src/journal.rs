@@ -1,0 +1,347 @@
+//! Puts a set of changes on the disk: all of them or none, even across a crash.
+//!
+//! New contents are first written beside their targets, so a full disk fails before anything has
+//! changed. Old entries are then set aside and new ones renamed into place. A record in the data
+//! folder says what to put back until the last step, and putting back needs no free space.
+
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use cap_std::fs::{Dir, OpenOptions};
+use deskgate_api::{IoContext, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Place, Root, State};
+
+#[derive(Serialize, Deserialize)]
+struct Journal<'a> {
+    id: Cow<'a, str>,
+    root: Cow<'a, Path>,
+    /// Each folder comes before what is in it.
+    changes: Cow<'a, [Change]>,
+    /// For each change, the nearest folder that exists both before and after.
+    stages: Vec<Place>,
+}
+
+/// A set of changes that a crash cut off, and that has been taken back.
+pub struct RolledBack {
+    pub id: String,
+    pub root: PathBuf,
+}
+
+/// `content` gives the bytes for a hash. Records are kept in `folder`.
+pub fn apply<'c>(
+    root: &Root,
+    folder: &Path,
+    id: &str,
+    changes: &[Change],
+    content: impl Fn(&str) -> Result<Cow<'c, [u8]>>,
+) -> Result<()> {
+    let changing: HashSet<_> = changes.iter().map(|change| &change.at.place).collect();
+    let stage = |change: &Change| {
+        change
+            .at
+            .place
+            .ancestors()
+            .find(|folder| !changing.contains(folder))
+            .unwrap_or(Place::Inside(String::new()))
+    };
+    let journal = Journal {
+        id: id.into(),
+        root: root.path().into(),
+        changes: changes.into(),
+        stages: changes.iter().map(stage).collect(),
+    };
+    let (record, done) = (folder.join(format!("{id}.open")), folder.join(format!("{id}.done")));
+    let finish = || {
+        if journal.is_one_rename() {
+            Ok(())
+        } else {
+            fs::rename(&record, &done).and_then(|()| flush_folder(folder))
+        }
+    };
+    let result = journal
+        .save(&record)
+        .about("Deskgate's journal")
+        .and_then(|()| journal.run(root, content))
+        .and_then(|()| finish().about("Deskgate's journal"));
+    match &result {
+        Ok(()) if journal.is_one_rename() => _ = fs::remove_file(record),
+        Ok(()) => journal.clean_up(root, &done),
+        Err(_) => {
+            _ = fs::rename(&done, &record);
+            // If this fails, the record stays, and the next start tries again.
+            if journal.roll_back(root).is_ok() {
+                journal.clean_up(root, &record);
+            }
+        }
+    }
+    result
+}
+
+/// Finishes or takes back whatever a crash left in `folder`.
+pub fn recover(folder: &Path, hidden: &Path) -> Vec<RolledBack> {
+    let records = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let settle = |record: PathBuf| {
+        let Ok(journal) = serde_json::from_slice::<Journal<'_>>(&fs::read(&record).ok()?) else {
+            // It was cut off while it was written, before anything else was.
+            _ = fs::remove_file(record);
+            return None;
+        };
+        let root = Root::open(&journal.root, hidden).ok()?;
+        let took_place = match &journal.changes[..] {
+            [only] if journal.is_one_rename() => !holds(&root, only, only.before.as_ref()),
+            _ => record.extension().is_some_and(|extension| extension == "done"),
+        };
+        if !took_place {
+            journal.roll_back(&root).ok()?;
+        }
+        journal.clean_up(&root, &record);
+        (!took_place)
+            .then(|| RolledBack { id: journal.id.into_owned(), root: journal.root.into_owned() })
+    };
+    records.filter_map(settle).collect()
+}
+
+impl Journal<'_> {
+    /// One file that is written needs nothing set aside, and no flush but its own.
+    fn is_one_rename(&self) -> bool {
+        matches!(
+            &self.changes[..],
+            [Change {
+                before: None | Some(State::File { .. }),
+                after: Some(State::File { .. }),
+                ..
+            }]
+        )
+    }
+
+    fn save(&self, record: &Path) -> io::Result<()> {
+        let mut file = fs::File::create(record)?;
+        file.write_all(&serde_json::to_vec(self)?)?;
+        if self.is_one_rename() {
+            Ok(())
+        } else {
+            file.sync_data().and_then(|()| flush_folder(record.parent().unwrap_or(record)))
+        }
+    }
+
+    /// The folder and names of a change's new and old entry, while they are not in place.
+    fn spares(&self, root: &Root, index: usize) -> io::Result<(Dir, String, String)> {
+        let name = |end| format!(".deskgate-{}-{index}.{end}", self.id);
+        Ok((root.folder(&self.stages[index])?, name("new"), name("old")))
+    }
+
+    fn run<'c>(&self, root: &Root, content: impl Fn(&str) -> Result<Cow<'c, [u8]>>) -> Result<()> {
+        let numbered = || self.changes.iter().enumerate();
+        for (index, change) in numbered() {
+            let bytes = change.after.as_ref().and_then(State::hash).map(&content).transpose()?;
+            self.stage(root, index, bytes.as_deref()).about(&change.at.shown)?;
+        }
+        for (index, change) in numbered().rev().filter(|(_, change)| change.before.is_some()) {
+            check(root, change, change.before.as_ref())?;
+            self.set_aside(root, index).about(&change.at.shown)?;
+        }
+        for (index, change) in numbered().filter(|(_, change)| change.after.is_some()) {
+            if change.before.is_none() && !State::is_folder(change.after.as_ref()) {
+                check(root, change, None)?;
+            }
+            self.put_in_place(root, index).about(&change.at.shown)?;
+        }
+        if self.is_one_rename() {
+            return Ok(());
+        }
+        let parents: HashSet<_> =
+            self.changes.iter().filter_map(|change| change.at.place.ancestors().next()).collect();
+        parents.iter().for_each(|parent| _ = flush_folder(&root.absolute(parent)));
+        // A folder gets its mode last, because that may forbid writing in it.
+        for (_, change) in
+            numbered().rev().filter(|(_, change)| State::is_folder(change.after.as_ref()))
+        {
+            set_folder_mode(root, &change.at.place, change.after.as_ref())
+                .about(&change.at.shown)?;
+        }
+        Ok(())
+    }
+
+    fn stage(&self, root: &Root, index: usize, bytes: Option<&[u8]>) -> io::Result<()> {
+        let change = &self.changes[index];
+        match (&change.after, bytes) {
+            (Some(State::Link { target }), _) => {
+                let (dir, new, _) = self.spares(root, index)?;
+                #[cfg(unix)]
+                return dir.symlink_contents(target, new);
+                #[cfg(windows)]
+                return dir.symlink_file(target, new);
+            }
+            (Some(after), Some(bytes)) => {
+                let (dir, new, _) = self.spares(root, index)?;
+                let old = root.metadata(&change.at.place).ok().filter(|old| old.is_file());
+                write_new(
+                    &dir,
+                    &new,
+                    bytes,
+                    after
+                        .mode()
+                        .or_else(|| change.before.as_ref().filter(|_| old.is_some())?.mode()),
+                    old,
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn set_aside(&self, root: &Root, index: usize) -> io::Result<()> {
+        if self.is_one_rename() {
+            return Ok(());
+        }
+        let Change { at, before, after } = &self.changes[index];
+        let ((dir, name), (stage, _, old)) = (root.parent(&at.place)?, self.spares(root, index)?);
+        match (before, after) {
+            (Some(State::Folder { .. }), Some(State::Folder { .. })) => Ok(()),
+            // Whatever else has come into a folder keeps it there.
+            (Some(State::Folder { .. }), _) => dir.remove_dir(name).or_else(|error| {
+                if after.is_none() && error.kind() == io::ErrorKind::DirectoryNotEmpty {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            }),
+            // A second name keeps the file in place until its successor takes over.
+            (Some(State::File { .. }), Some(State::File { .. }))
+                if dir.hard_link(&name, &stage, &old).is_ok() =>
+            {
+                Ok(())
+            }
+            _ => dir.rename(name, &stage, old),
+        }
+    }
+
+    fn put_in_place(&self, root: &Root, index: usize) -> io::Result<()> {
+        let change = &self.changes[index];
+        let (dir, name) = root.parent(&change.at.place)?;
+        if State::is_folder(change.after.as_ref()) {
+            return dir.create_dir_all(name);
+        }
+        let (stage, new, _) = self.spares(root, index)?;
+        stage.rename(new, &dir, name)
+    }
+
+    /// Can be cut off and repeated. It leaves alone what somebody has changed since.
+    fn roll_back(&self, root: &Root) -> io::Result<()> {
+        let exists = |dir: &Dir, name: &str| dir.symlink_metadata(name).is_ok();
+        for (index, change) in
+            self.changes.iter().enumerate().rev().filter(|(_, change)| change.after.is_some())
+        {
+            let (Ok((dir, name)), Ok((stage, new, old))) =
+                (root.parent(&change.at.place), self.spares(root, index))
+            else {
+                continue;
+            };
+            let had_a_file = change.before.is_some() && !State::is_folder(change.before.as_ref());
+            if State::is_folder(change.after.as_ref()) {
+                if !State::is_folder(change.before.as_ref()) {
+                    _ = dir.remove_dir(name);
+                }
+            } else if !exists(&stage, &new)
+                && (!had_a_file || exists(&stage, &old))
+                && holds(root, change, change.after.as_ref())
+            {
+                dir.remove_file(name)?;
+            }
+        }
+        for (index, change) in
+            self.changes.iter().enumerate().filter(|(_, change)| change.before.is_some())
+        {
+            let (Ok((dir, name)), Ok((stage, _, old))) =
+                (root.parent(&change.at.place), self.spares(root, index))
+            else {
+                continue;
+            };
+            if !exists(&dir, &name) && State::is_folder(change.before.as_ref()) {
+                dir.create_dir(name).and_then(|()| {
+                    set_folder_mode(root, &change.at.place, change.before.as_ref())
+                })?;
+            } else if !exists(&dir, &name) && exists(&stage, &old) {
+                stage.rename(old, &dir, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn clean_up(&self, root: &Root, record: &Path) {
+        for (stage, new, old) in (0..self.changes.len()).flat_map(|index| self.spares(root, index))
+        {
+            _ = stage.remove_file(new);
+            _ = stage.remove_file(old);
+        }
+        _ = fs::remove_file(record);
+    }
+}
+
+fn holds(root: &Root, change: &Change, state: Option<&State>) -> bool {
+    root.snapshot(&change.at.place)
+        .is_ok_and(|found| State::same_content(found.as_ref().map(|(state, _)| state), state))
+}
+
+fn check(root: &Root, change: &Change, state: Option<&State>) -> Result<()> {
+    if !holds(root, change, state) {
+        bail!(
+            Stale,
+            "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
+            change.at.shown
+        );
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn write_new(
+    dir: &Dir,
+    name: &str,
+    bytes: &[u8],
+    mode: Option<u32>,
+    old: Option<cap_std::fs::Metadata>,
+) -> io::Result<()> {
+    use cap_std::fs::{MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
+    let private_at_first = if mode.is_some() { 0o600 } else { 0o666 };
+    let mut file = dir
+        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?;
+    file.write_all(bytes)?;
+    // Only root may give a file away, and for others the owner is right already.
+    old.inspect(|old| _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())));
+    mode.map(|mode| file.set_permissions(Permissions::from_mode(mode))).transpose()?;
+    file.sync_data()
+}
+
+#[cfg(windows)]
+fn write_new(
+    dir: &Dir,
+    name: &str,
+    bytes: &[u8],
+    _: Option<u32>,
+    _: Option<cap_std::fs::Metadata>,
+) -> io::Result<()> {
+    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
+    file.write_all(bytes).and_then(|()| file.sync_data())
+}
+
+fn set_folder_mode(root: &Root, place: &Place, state: Option<&State>) -> io::Result<()> {
+    let (dir, Some(mode)) = (root.folder(place)?, state.and_then(State::mode)) else {
+        return Ok(());
+    };
+    #[cfg(unix)]
+    return dir.set_permissions(".", cap_std::fs::PermissionsExt::from_mode(mode));
+    #[cfg(windows)]
+    return Ok(drop((dir, mode)));
+}
+
+/// Makes the names in a folder last through a power cut. Windows does that by itself.
+fn flush_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}

@@ -1,0 +1,90 @@
+//! Patches as git writes them, and as models do.
+//!
+//! Line numbers and counts are hints. Text has to match, and a hunk goes only where no other place
+//! could be meant.
+
+mod apply;
+mod envelope;
+mod unified;
+
+use deskgate_api::{Result, bail};
+
+/// What a patch does to one file.
+#[derive(Debug, Default)]
+pub struct FilePatch<'a> {
+    /// `None` for a new file.
+    pub from: Option<String>,
+    /// `None` for a deleted one.
+    pub to: Option<String>,
+    /// Whether `from` stays when it differs from `to`.
+    pub copies: bool,
+    /// Whether the patch sets or clears the execute bit.
+    pub executable: Option<bool>,
+    hunks: Vec<Hunk<'a>>,
+}
+
+#[derive(Debug, Default)]
+struct Hunk<'a> {
+    /// The index of its first old line, by its header.
+    hint: Option<usize>,
+    /// Lines that come before it, in this order.
+    anchors: Vec<&'a str>,
+    at_end: bool,
+    lines: Vec<Line<'a>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Line<'a> {
+    /// A space, `-` or `+`.
+    tag: u8,
+    text: &'a str,
+    /// Whether it is marked as having no line feed.
+    unended: bool,
+}
+
+pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
+    let mut lines: Vec<_> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+    // Git never ends a header with a carriage return, so then they were all added on the way.
+    if lines
+        .iter()
+        .any(|line| (line.starts_with("+++ ") || line.starts_with("*** ")) && line.ends_with('\r'))
+    {
+        lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
+    }
+    let files = if lines.iter().any(|line| envelope::starts_file(line)) {
+        envelope::parse(&lines)?
+    } else {
+        unified::parse(&lines)?
+    };
+    if files.is_empty() {
+        bail!(
+            InvalidArgument,
+            "The patch names no file. Send a unified diff with --- and +++ lines, or a *** Begin Patch envelope."
+        );
+    }
+    Ok(files)
+}
+
+impl<'a> Hunk<'a> {
+    /// Reads a body whose length is not known for sure. Models leave the space off blank lines and
+    /// sometimes off context, and put prose or blank lines after the last hunk.
+    fn read_loosely(&mut self, body: &[&'a str]) {
+        let last = body.iter().rposition(|line| line.starts_with([' ', '+', '-', '\\']));
+        self.read(&body[..last.map_or(0, |last| last + 1)]);
+    }
+
+    fn read(&mut self, body: &[&'a str]) {
+        for line in body {
+            match (line.as_bytes().first(), self.lines.last_mut()) {
+                (Some(b'\\'), Some(last)) => last.unended = true,
+                (Some(tag @ (b' ' | b'-' | b'+')), _) => {
+                    self.lines.push(Line { tag: *tag, text: &line[1..], unended: false })
+                }
+                _ => self.lines.push(Line { tag: b' ', text: line, unended: false }),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,271 @@
+//! Finds each hunk's one place in a file, and makes the new content.
+
+use std::{cell::OnceCell, collections::HashMap, ops::Range};
+
+use deskgate_api::{Result, bail};
+
+use super::{FilePatch, Hunk, Line};
+use crate::{edit::closest, text};
+
+/// Bounds the lines compared in a file that repeats itself without end.
+const MOST_COMPARISONS: usize = 20_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    /// Every byte, line endings included, as git would have it.
+    Exact,
+    /// But for white space at the ends of lines.
+    Loose,
+}
+
+struct Target<'a> {
+    fit: Fit,
+    shown: &'a str,
+    text: &'a str,
+    /// Each with its ending.
+    lines: Vec<&'a str>,
+    /// Where each line's trimmed text occurs.
+    places: OnceCell<HashMap<&'a str, Vec<usize>>>,
+    compared: std::cell::Cell<usize>,
+}
+
+impl FilePatch<'_> {
+    /// The new content of a file that holds `before`.
+    pub fn apply(&self, before: &[u8], shown: &str) -> Result<Vec<u8>> {
+        if self.hunks.is_empty() {
+            return Ok(before.to_vec());
+        }
+        let lines = || self.hunks.iter().flat_map(|hunk| &hunk.lines);
+        // With no line of the file and no carriage return in it, a patch says nothing of the file's endings.
+        let shows_endings = !before.contains(&b'\r')
+            || lines().any(|line| line.text.ends_with('\r') || line.tag != b'+' && !line.unended);
+        let keeps_mark =
+            !before.starts_with(b"\xEF\xBB\xBF") || lines().any(|line| line.tag != b'+');
+        let exact = str::from_utf8(before).ok().filter(|_| shows_endings && keeps_mark);
+        if let Some(Ok(after)) =
+            exact.map(|raw| Target::new(Fit::Exact, raw, shown).patched(&self.hunks))
+        {
+            return Ok(after.into_bytes());
+        }
+        let Some(text) = text::decode(before) else {
+            bail!(Encoding, "{shown} is a binary file. Change it with execute_shell.")
+        };
+        text.rewrite(&Target::new(Fit::Loose, &text.lines(), shown).patched(&self.hunks)?, shown)
+    }
+
+    pub fn has_hunks(&self) -> bool {
+        !self.hunks.is_empty()
+    }
+
+    /// How many lines it adds and removes.
+    pub fn counts(&self) -> [usize; 2] {
+        [b'+', b'-'].map(|tag| {
+            self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.tag == tag).count()
+        })
+    }
+}
+
+impl<'a> Target<'a> {
+    fn new(fit: Fit, text: &'a str, shown: &'a str) -> Self {
+        Self {
+            fit,
+            shown,
+            text,
+            lines: text.split_inclusive('\n').collect(),
+            places: OnceCell::new(),
+            compared: 0.into(),
+        }
+    }
+
+    fn patched(&self, hunks: &[Hunk<'_>]) -> Result<String> {
+        let mut placed: Vec<(Range<usize>, &Hunk<'_>)> = Vec::new();
+        for (number, hunk) in (1..).zip(hunks) {
+            let old: Vec<_> = hunk.lines.iter().filter(|line| line.tag != b'+').collect();
+            let last = placed.last().map(|(range, hunk)| (range.clone(), hunk.hint));
+            let shift = last
+                .as_ref()
+                .and_then(|(range, hint)| Some(range.start as isize - (*hint)? as isize));
+            let start = self.locate(
+                hunk,
+                &old,
+                last.map_or(0, |(range, _)| range.end),
+                shift.unwrap_or(0),
+                number,
+            )?;
+            placed.push((start..start + old.len(), hunk));
+        }
+        placed.sort_by_key(|(range, _)| range.start);
+
+        let (mut after, mut next) = (String::with_capacity(self.text.len()), 0);
+        let mut push = |line: &str, ended: bool| {
+            after.extend((!after.is_empty() && !after.ends_with('\n')).then_some('\n'));
+            after.extend([line, if ended { "\n" } else { "" }]);
+        };
+        for (range, hunk) in &placed {
+            // Hunks may share context, and nothing else.
+            let shared = next.min(range.end).saturating_sub(range.start);
+            if range.end < next || hunk.lines.iter().take(shared).any(|line| line.tag != b' ') {
+                bail!(
+                    Conflict,
+                    "Two hunks change the same lines of {}, near line {next}. Join them into one.",
+                    self.shown
+                );
+            }
+            self.lines[next.min(range.start)..range.start]
+                .iter()
+                .for_each(|line| push(line, false));
+            next = range.start + shared;
+            for line in &hunk.lines[shared..] {
+                match line.tag {
+                    b'+' => push(self.added(line), !line.unended),
+                    b' ' => push(self.lines[next], false),
+                    _ => {}
+                }
+                next += usize::from(line.tag != b'+');
+            }
+        }
+        self.lines[next..].iter().for_each(|line| push(line, false));
+        // A file keeps its lack of a last line feed, unless the patch speaks of that.
+        let speaks = hunks.iter().flat_map(|hunk| &hunk.lines).any(|line| line.unended);
+        if !speaks && !self.text.is_empty() && !self.text.ends_with('\n') && after.ends_with('\n') {
+            after.pop();
+        }
+        Ok(after)
+    }
+
+    fn added<'l>(&self, line: &Line<'l>) -> &'l str {
+        match self.fit {
+            Fit::Exact => line.text,
+            Fit::Loose => {
+                line.text.strip_suffix('\r').unwrap_or(line.text).trim_start_matches('\u{FEFF}')
+            }
+        }
+    }
+
+    /// `from` is where the hunk before ended, and `shift` how far that was from its header's place.
+    fn locate(
+        &self,
+        hunk: &Hunk<'_>,
+        old: &[&Line<'_>],
+        mut from: usize,
+        shift: isize,
+        number: usize,
+    ) -> Result<usize> {
+        let (shown, total) = (self.shown, self.lines.len());
+        let mut hinted = hunk
+            .hint
+            .into_iter()
+            .flat_map(|hint| [hint.checked_add_signed(shift), Some(hint)])
+            .flatten();
+        if let Some(start) = hinted.find(|start| self.fits(old, *start)) {
+            return Ok(start);
+        }
+        let mut anchored = false;
+        for anchor in &hunk.anchors {
+            let found = |whole: bool| {
+                (from..total).filter(move |index| {
+                    if whole {
+                        self.lines[*index].trim() == *anchor
+                    } else {
+                        self.lines[*index].contains(anchor)
+                    }
+                })
+            };
+            let places: Vec<_> = if found(true).next().is_some() {
+                found(true).take(2).collect()
+            } else {
+                found(false).take(2).collect()
+            };
+            // After a unique outer anchor, such as a class, the first inner one is meant.
+            anchored = places.len() == 1 || anchored && !places.is_empty();
+            from = places.first().copied().unwrap_or(from);
+        }
+        if old.is_empty() {
+            return match (hunk.anchors.is_empty(), anchored) {
+                (true, _) if hunk.hint.is_none() || total == 0 => Ok(total),
+                (false, true) => Ok(if hunk.at_end { total } else { from + 1 }),
+                _ => bail!(
+                    Ambiguous,
+                    "Hunk {number} for {shown} has no context to place it by. Add the lines around it."
+                ),
+            };
+        }
+        let all = self.matches(old)?;
+        let last = all.last().filter(|start| hunk.at_end && **start + old.len() == total);
+        let later = &all[all.partition_point(|start| *start < from)..];
+        match (last, &all[..], later) {
+            (Some(start), ..) | (_, _, [start]) => Ok(*start),
+            (_, _, [first, ..]) if anchored => Ok(*first),
+            (_, [start], _) if !anchored => Ok(*start),
+            (_, [] | [_], _) => {
+                let wanted: Vec<_> =
+                    old.iter().map(|line| line.text.trim_end_matches('\r')).collect();
+                bail!(
+                    NoMatch,
+                    "Hunk {number} does not match {shown}, so nothing was changed. {}",
+                    closest(self.text, &wanted.join("\n"))
+                )
+            }
+            _ => {
+                let places: Vec<_> =
+                    all.iter().take(10).map(|start| (start + 1).to_string()).collect();
+                bail!(
+                    Ambiguous,
+                    "Hunk {number} fits {shown} at lines {}, so nothing was changed. Give it more context.",
+                    places.join(", ")
+                )
+            }
+        }
+    }
+
+    /// Every place where `old` fits, found by way of its rarest line.
+    fn matches(&self, old: &[&Line<'_>]) -> Result<Vec<usize>> {
+        let places = self.places.get_or_init(|| {
+            let mut places = HashMap::<_, Vec<_>>::new();
+            self.lines
+                .iter()
+                .enumerate()
+                .for_each(|(index, line)| places.entry(trimmed(line)).or_default().push(index));
+            places
+        });
+        let places_of =
+            |line: &Line<'_>| places.get(trimmed(line.text)).map_or(&[][..], Vec::as_slice);
+        let (offset, rarest) = old
+            .iter()
+            .map(|line| places_of(line))
+            .enumerate()
+            .min_by_key(|(_, places)| places.len())
+            .unwrap_or_default();
+        self.compared
+            .set(self.compared.get().saturating_add(rarest.len().saturating_mul(old.len())));
+        if self.compared.get() > MOST_COMPARISONS {
+            bail!(
+                Ambiguous,
+                "{} repeats these lines too often to search. Give the hunks right line numbers.",
+                self.shown
+            );
+        }
+        Ok(rarest
+            .iter()
+            .filter_map(|place| place.checked_sub(offset))
+            .filter(|start| self.fits(old, *start))
+            .collect())
+    }
+
+    fn fits(&self, old: &[&Line<'_>], start: usize) -> bool {
+        let equal = |(found, line): (&&str, &&Line<'_>)| match self.fit {
+            Fit::Exact => {
+                found.strip_suffix('\n').unwrap_or(found) == line.text
+                    && found.ends_with('\n') != line.unended
+            }
+            Fit::Loose => trimmed(found) == trimmed(line.text),
+        };
+        self.lines
+            .get(start..start.saturating_add(old.len()))
+            .is_some_and(|found| found.iter().zip(old).all(equal))
+    }
+}
+
+fn trimmed(line: &str) -> &str {
+    line.trim_end().trim_start_matches('\u{FEFF}')
+}

@@ -1,0 +1,70 @@
+//! `file_move`
+
+use deskgate_files::{Change, ChangeSet};
+
+use super::{editing::commit, prelude::*};
+
+/// Move or rename a file or folder. The new path must not exist; its folders are created.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileMove {
+    from: String,
+    /// The whole new path, with the name.
+    to: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Work {
+    set: ChangeSet,
+    done: String,
+}
+
+impl Tool for FileMove {
+    const SPEC: Spec = Spec {
+        name: "file_move",
+        title: "Move a file",
+        nature: Nature::Edits,
+        set: ToolSet::Standard,
+    };
+    type Work = Work;
+
+    fn summary(&self) -> String {
+        format!("{} to {}", self.from, self.to)
+    }
+
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
+        let (from, removals) = planner.removing(&self.from)?;
+        let to = planner.changing_entry(&self.to)?;
+        if planner.root()?.metadata(&to.place).is_ok() {
+            bail!(Exists, "{} exists. Give the whole new path, or delete that first.", to.shown);
+        }
+        if to.place.as_path().starts_with(from.place.as_path()) {
+            bail!(InvalidPath, "A folder cannot move into itself. Choose a path outside it.");
+        }
+        let mut changes = Vec::new();
+        for removal in removals {
+            let at = to.join(
+                removal
+                    .at
+                    .place
+                    .as_path()
+                    .strip_prefix(from.place.as_path())
+                    .unwrap_or("".as_ref()),
+            );
+            planner.declare_write(&at)?;
+            changes.extend([Change { at, before: None, after: removal.before.clone() }, removal]);
+        }
+        Ok(Work {
+            set: ChangeSet::of(changes),
+            done: format!("Moved {} to {}", from.shown, to.shown),
+        })
+    }
+
+    fn show(work: &Work, card: &mut Showing<'_>) {
+        card.changes(&work.set);
+    }
+
+    fn execute(Work { set, done }: Work, run: &Execution<'_>) -> Result<Outcome> {
+        Ok(format!("{done} ({})", commit(run, set)?).into())
+    }
+}

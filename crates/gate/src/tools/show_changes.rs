@@ -1,0 +1,83 @@
+//! `show_changes`
+
+use deskgate_changes::{Since, uncommitted};
+
+use super::prelude::*;
+
+/// Show the diff of what has changed, new files included. Secret files are only named.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ShowChanges {
+    /// A folder or file. Default: the whole project.
+    path: Option<String>,
+    /// `commit` (default), `review` for what is new since you last called this, or a chk_ id for
+    /// that change and all after it.
+    since: Option<String>,
+    /// From a reply that was cut.
+    cursor: Option<String>,
+}
+
+impl Tool for ShowChanges {
+    const SPEC: Spec = Spec {
+        name: "show_changes",
+        title: "Show changes",
+        nature: Nature::Reads,
+        set: ToolSet::Minimal,
+    };
+    type Work = (String, Self);
+
+    fn summary(&self) -> String {
+        format!(
+            "{} since {}",
+            self.path.as_deref().unwrap_or("."),
+            self.since.as_deref().unwrap_or("commit")
+        )
+    }
+
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        Ok((planner.inside(self.path.as_deref().unwrap_or("."))?, self))
+    }
+
+    fn execute((start, call): Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let (client_id, cursor, project) =
+            (&*run.action.client_id, call.cursor.as_deref(), run.project()?);
+        let by_history =
+            |since| run.history(|history, root| history.differences(root, &since, &start, cursor));
+        let mut text = match call.since.as_deref() {
+            None | Some("commit") => None,
+            Some("review") => by_history(Since::Review { client_id })?,
+            Some(id) => by_history(Since::Checkpoint { id, client_id })?,
+        };
+        if text.is_none() {
+            let (root, workspace) = (run.root()?, run.core.workspaces.get(&project.id));
+            let mut files = workspace.files.lock();
+            files.sync(root);
+            let nested: Vec<_> = files.repositories().map(str::to_owned).collect();
+            drop(files);
+            text = uncommitted(root, &nested, &start, cursor)?;
+        }
+        let text =
+            text.map_or_else(|| by_history(Since::Start).map(Option::unwrap_or_default), Ok)?;
+
+        // A review counts once all of the project has been shown.
+        if start.is_empty() && !text.lines().last().is_some_and(|last| last.starts_with("[cut")) {
+            let (core, project, client_id) =
+                (run.core.clone(), project.clone(), client_id.to_owned());
+            let (locked, has_baseline) = std::sync::mpsc::channel();
+            let marking = std::thread::spawn(move || {
+                core.history(&project.id, |history| {
+                    _ = locked.send(history.has_baseline());
+                    history.mark_reviewed(&core.root(&project)?, &client_id)
+                })
+            });
+            // The first baseline of a large project is not worth the reply's while.
+            let patience = std::time::Instant::now() + std::time::Duration::from_millis(20);
+            let is_quick = has_baseline.recv().unwrap_or(false);
+            while !is_quick && !marking.is_finished() && std::time::Instant::now() < patience {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            is_quick.then(|| marking.join());
+        }
+        Ok(text.into())
+    }
+}

@@ -1,0 +1,104 @@
+//! What is held in memory for a project that is in use: its file list and its history.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::Result;
+use deskgate_changes::{History, Origin};
+use deskgate_files::{Located, Place, Root};
+use deskgate_index::{Contents, FileList, Listing, walk};
+use parking_lot::Mutex;
+
+use crate::{action::Action, core::Core};
+
+const IDLE: Duration = Duration::from_secs(30 * 60);
+
+pub(crate) struct Workspace {
+    pub files: Arc<Mutex<FileList>>,
+    history: Mutex<Option<History>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Workspaces(Mutex<HashMap<String, (Arc<Workspace>, Instant)>>);
+
+impl Workspaces {
+    pub fn get(&self, project_id: &str) -> Arc<Workspace> {
+        let new = || {
+            Arc::new(Workspace {
+                files: Arc::new(Mutex::new(FileList::new(Contents::Project))),
+                history: Mutex::default(),
+            })
+        };
+        let mut all = self.0.lock();
+        let (workspace, used_at) =
+            all.entry(project_id.to_owned()).or_insert_with(|| (new(), Instant::now()));
+        *used_at = Instant::now();
+        workspace.clone()
+    }
+
+    /// Frees the memory and watches of projects that are idle, or that `is_unwanted` names.
+    pub fn release(&self, is_unwanted: impl Fn(&str) -> bool) {
+        self.0.lock().retain(|id, (workspace, used_at)| {
+            let in_use = Arc::strong_count(workspace) > 1
+                || workspace.history.lock().as_ref().is_some_and(History::is_in_use);
+            in_use || used_at.elapsed() < IDLE && !is_unwanted(id)
+        });
+    }
+
+    pub fn used_at(&self, project_id: &str) -> Option<Instant> {
+        self.0.lock().get(project_id).map(|(_, at)| *at)
+    }
+
+    /// Keeps upkeep from counting as use. With no time, the project is released.
+    pub fn set_used_at(&self, project_id: &str, at: Option<Instant>) {
+        match at {
+            Some(at) => {
+                self.0.lock().get_mut(project_id).into_iter().for_each(|(_, used_at)| *used_at = at)
+            }
+            None => self.release(|id| id == project_id),
+        }
+    }
+}
+
+impl Core {
+    /// Runs `work` on a project's history, which is opened on first use. One runs at a time.
+    pub fn history<T>(
+        &self,
+        project_id: &str,
+        work: impl FnOnce(&mut History) -> Result<T>,
+    ) -> Result<T> {
+        let workspace = self.workspaces.get(project_id);
+        let mut slot = workspace.history.lock();
+        let history = match &mut *slot {
+            Some(history) => history,
+            empty => empty.insert(History::open(&self.data, project_id, workspace.files.clone())?),
+        };
+        work(history)
+    }
+
+    /// What is at or below `start` in `root`, which [`Root::around`] gave for `at`.
+    pub fn listing(&self, project_id: &str, at: &Located, root: &Root, start: &str) -> Listing {
+        match at.place {
+            Place::Inside(_) => self.workspaces.get(project_id).files.lock().listing(root, start),
+            Place::Outside(_) => walk(root, start, None).into(),
+        }
+    }
+
+    pub fn origin(&self, action: &Action) -> Origin {
+        let actor = self
+            .config()
+            .clients
+            .iter()
+            .find(|client| client.id == action.client_id)
+            .map(|client| client.name.clone());
+        Origin {
+            client_id: Some(action.client_id.clone()),
+            actor: actor.unwrap_or_default(),
+            tool: action.tool.clone(),
+            summary: action.summary.clone(),
+        }
+    }
+}

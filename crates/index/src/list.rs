@@ -1,0 +1,284 @@
+//! The watched file list. Each use first catches up with the watcher, so it is never stale; where
+//! nothing can watch, or the watcher lost track, it scans.
+
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    fs, mem,
+    ops::Deref,
+    path::PathBuf,
+    sync::Arc,
+    time::SystemTime,
+};
+
+use deskgate_files::Root;
+
+use crate::{
+    Contents, Entry, Kind, path_order,
+    rules::{RULE_NAMES, Rules, repository_files},
+    scan::Scan,
+    walk,
+    watch::Watcher,
+};
+
+/// Past this many changed paths, nobody is taking them, and "all" costs less to remember.
+const MOST_DIRTY: usize = 50_000;
+
+pub struct FileList {
+    contents: Contents,
+    watcher: Option<Watcher>,
+    entries: BTreeMap<Key, Entry>,
+    rules: HashMap<Arc<str>, Arc<Rules>>,
+    repositories: BTreeSet<Arc<str>>,
+    /// Files with rules that the watcher does not see, and their times.
+    unwatched: Vec<(PathBuf, Option<SystemTime>)>,
+    dirty: Dirty,
+    visible: Option<Arc<Vec<Entry>>>,
+}
+
+/// The paths that may have changed.
+pub enum Dirty {
+    All,
+    Paths(HashSet<Arc<str>>),
+}
+
+/// Entries that are not ignored, in [`path_order`].
+pub struct Listing(Arc<Vec<Entry>>, std::ops::Range<usize>);
+
+#[derive(PartialEq, Eq)]
+struct Key(Arc<str>);
+
+impl FileList {
+    pub fn new(contents: Contents) -> Self {
+        Self {
+            contents,
+            watcher: None,
+            entries: BTreeMap::new(),
+            rules: HashMap::new(),
+            repositories: BTreeSet::new(),
+            unwatched: Vec::new(),
+            dirty: Dirty::All,
+            visible: None,
+        }
+    }
+
+    pub fn sync(&mut self, root: &Root) {
+        let rules_hold = self.unwatched.iter().all(|(file, time)| modified(file) == *time);
+        let changed = self
+            .watcher
+            .as_mut()
+            .filter(|_| rules_hold)
+            .and_then(|watcher| watcher.changes(root.path()));
+        let Some(mut units) = changed.and_then(|paths| {
+            paths.iter().map(|path| self.unit_of(path)).collect::<Option<Vec<_>>>()
+        }) else {
+            return self.rescan(root);
+        };
+        units.sort_unstable_by(|a, b| path_order(a, b));
+        units.dedup_by(|later, earlier| is_within(later, earlier));
+        for unit in units {
+            self.refresh(root, &unit);
+        }
+    }
+
+    /// What is below `start`, or `start` itself if it is a file. It is listed even if it is ignored.
+    pub fn listing(&mut self, root: &Root, start: &str) -> Listing {
+        self.sync(root);
+        if !self.rules.contains_key(start) {
+            return walk(root, start, None).into();
+        }
+        let all = self.visible.get_or_insert_with(|| {
+            Arc::new(self.entries.values().filter(|entry| !entry.ignored).cloned().collect())
+        });
+        let first = all.partition_point(|entry| path_order(&entry.path, start).is_le());
+        Listing(
+            all.clone(),
+            first..first + all[first..].partition_point(|entry| is_within(&entry.path, start)),
+        )
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values()
+    }
+
+    pub fn get(&self, path: &Arc<str>) -> Option<&Entry> {
+        self.entries.get(&Key(path.clone()))
+    }
+
+    /// The folders that hold a `.git`.
+    pub fn repositories(&self) -> impl Iterator<Item = &str> {
+        self.repositories.iter().map(Deref::deref)
+    }
+
+    /// What may have changed since this was last asked.
+    pub fn take_dirty(&mut self) -> Dirty {
+        mem::replace(&mut self.dirty, Dirty::Paths(HashSet::new()))
+    }
+
+    /// What has to be read again when `path` changes. `None` is everything.
+    fn unit_of(&self, path: &str) -> Option<String> {
+        let mut unit = path;
+        if RULE_NAMES.iter().any(|name| path.rsplit('/').next() == Some(name))
+            && self.rules.contains_key(parent(path))
+        {
+            unit = parent(path);
+        }
+        while !unit.is_empty() && !self.rules.contains_key(parent(unit)) {
+            unit = parent(unit);
+        }
+        (!unit.is_empty()).then(|| unit.to_owned())
+    }
+
+    fn rescan(&mut self, root: &Root) {
+        *self =
+            Self { watcher: Watcher::new(root.path(), self.contents), ..Self::new(self.contents) };
+        let (rules, files) = match self.contents {
+            Contents::Project => Rules::above(root.path(), root.path()),
+            Contents::All => Default::default(),
+        };
+        self.unwatched = files.into_iter().map(|file| (file.clone(), modified(&file))).collect();
+        self.take_in(root, |scan| scan.top(&rules));
+    }
+
+    fn refresh(&mut self, root: &Root, unit: &str) {
+        let below = self.entries.range(Key(unit.into())..).map(|(_, entry)| entry);
+        let old: Vec<_> = below.take_while(|entry| is_within(&entry.path, unit)).cloned().collect();
+        for entry in &old {
+            self.entries.remove(&Key(entry.path.clone()));
+            if entry.kind == Kind::Folder {
+                self.rules.remove(&entry.path);
+                self.repositories.remove(&entry.path);
+            }
+        }
+        let Some(rules) = self.rules.get(parent(unit)).cloned() else { return };
+        let new = self.take_in(root, |scan| scan.entry_at(unit, &rules));
+        if new != old {
+            self.visible = None;
+        }
+        if let Dirty::Paths(paths) = &mut self.dirty {
+            paths.extend(old.into_iter().chain(new).map(|entry| entry.path));
+            if paths.len() > MOST_DIRTY {
+                self.dirty = Dirty::All;
+            }
+        }
+    }
+
+    fn take_in(&mut self, root: &Root, read: impl FnOnce(&mut Scan<'_>)) -> Vec<Entry> {
+        let mut scan = Scan::new(root, self.contents, self.watcher.as_mut());
+        read(&mut scan);
+        let Scan { entries, rules, repositories, .. } = scan;
+        let keyed = entries.iter().map(|entry| (Key(entry.path.clone()), entry.clone()));
+        if self.entries.is_empty() {
+            self.entries = keyed.collect();
+        } else {
+            self.entries.extend(keyed);
+        }
+        self.rules.extend(rules);
+        for file in
+            repositories.iter().flat_map(|folder| repository_files(&root.path().join(&**folder)))
+        {
+            if self.unwatched.iter().all(|(known, _)| *known != file) {
+                self.unwatched.push((file.clone(), modified(&file)));
+            }
+        }
+        self.repositories.extend(repositories);
+        entries
+    }
+}
+
+impl Deref for Listing {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.0[self.1.clone()]
+    }
+}
+
+impl From<Vec<Entry>> for Listing {
+    fn from(entries: Vec<Entry>) -> Self {
+        let all = 0..entries.len();
+        Self(Arc::new(entries), all)
+    }
+}
+
+impl Ord for Key {
+    fn cmp(&self, other: &Self) -> Ordering {
+        path_order(&self.0, &other.0)
+    }
+}
+
+impl PartialOrd for Key {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty()
+        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+fn modified(file: &PathBuf) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|found| found.modified()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn paths(entries: &[Entry]) -> Vec<&str> {
+        entries.iter().map(|entry| &*entry.path).collect()
+    }
+
+    #[test]
+    fn an_overflow_of_the_watcher_loses_nothing() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = Root::open(temp.path(), &temp.path().join("none")).unwrap();
+        let mut list = FileList::new(Contents::Project);
+        list.sync(&root);
+        list.take_dirty();
+        (0..20_000)
+            .for_each(|number| fs::write(temp.path().join(number.to_string()), "x").unwrap());
+        assert_eq!(list.listing(&root, "").len(), 20_000);
+        assert!(match list.take_dirty() {
+            Dirty::All => true,
+            Dirty::Paths(paths) => paths.len() == 20_000,
+        });
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 200, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn the_list_always_equals_a_scan(
+            steps in prop::collection::vec((0..6, "[abc](/[abc]){0,2}", "[abc](/[abc])?", "(!?[abc*]/?\n){0,2}", any::<bool>()), 1..25),
+        ) {
+            let temp = tempfile::tempdir().unwrap();
+            let root = Root::open(temp.path(), &temp.path().join("none")).unwrap();
+            let mut list = FileList::new(Contents::Project);
+            for (action, one, other, rules, looks) in steps {
+                let (one, other) = (temp.path().join(one), temp.path().join(other));
+                let folder = one.parent().unwrap();
+                _ = match action {
+                    0 | 1 => fs::create_dir_all(folder).and_then(|()| fs::write(&one, "x")),
+                    2 => fs::rename(&one, other),
+                    3 => fs::remove_dir_all(&one).or_else(|_| fs::remove_file(&one)),
+                    4 => fs::create_dir_all(one.join(".git")),
+                    _ => fs::write(folder.join(".gitignore"), rules),
+                };
+                if looks {
+                    let (listed, scanned) = (list.listing(&root, ""), walk(&root, "", None));
+                    prop_assert_eq!(paths(&listed), paths(&scanned));
+                }
+            }
+        }
+    }
+}

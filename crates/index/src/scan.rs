@@ -1,0 +1,231 @@
+//! Reads a tree from the disk, by directory handle. Links are listed and never followed.
+
+use std::{
+    cmp::Ordering,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, FileType};
+use deskgate_files::{Place, Root};
+
+use crate::{rules::Rules, watch::Watcher};
+
+/// An ignored folder with more than this in it is taken for generated.
+const SMALL_FOLDER: usize = 200;
+const DEEPEST: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// Relative to the root, with `/`.
+    pub path: Arc<str>,
+    pub kind: Kind,
+    /// It, or a folder that holds it, is excluded by an ignore file.
+    pub ignored: bool,
+    /// A folder whose contents are not listed.
+    pub closed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    Link,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    /// Without `.git`, and with ignored folders closed unless they are small.
+    Project,
+    /// Everything, as for the inside of a `.git` folder.
+    All,
+}
+
+pub(crate) struct Scan<'a> {
+    pub root: &'a Root,
+    pub contents: Contents,
+    pub watcher: Option<&'a mut Watcher>,
+    pub entries: Vec<Entry>,
+    /// The rules inside each folder that was read and is not ignored.
+    pub rules: Vec<(Arc<str>, Arc<Rules>)>,
+    /// The folders that hold a `.git`.
+    pub repositories: Vec<Arc<str>>,
+}
+
+/// The entries below `start` that are not ignored, in [`path_order`], read afresh.
+pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
+    let place = Place::Inside(start.to_owned());
+    let Ok(dir) = root.folder(&place) else {
+        let is_file = root.metadata(&place).is_ok_and(|found| found.is_file());
+        return Vec::from_iter(is_file.then(|| Entry {
+            path: start.into(),
+            kind: Kind::File,
+            ignored: false,
+            closed: false,
+        }));
+    };
+    let mut scan = Scan::new(root, Contents::Project, None);
+    scan.folder(
+        &dir,
+        start.into(),
+        Some(&Rules::above(root.path(), &root.absolute(&place)).0),
+        depth.unwrap_or(DEEPEST).min(DEEPEST),
+        usize::MAX,
+    );
+    scan.entries.retain(|entry| !entry.ignored);
+    scan.entries
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(root: &'a Root, contents: Contents, watcher: Option<&'a mut Watcher>) -> Self {
+        Self {
+            root,
+            contents,
+            watcher,
+            entries: Vec::new(),
+            rules: Vec::new(),
+            repositories: Vec::new(),
+        }
+    }
+
+    /// Reads the entry at `path`, and all below it. `rules` are those of its folder.
+    pub fn entry_at(&mut self, path: &str, rules: &Arc<Rules>) {
+        let Ok((dir, name)) = self.root.parent(&Place::Inside(path.to_owned())) else { return };
+        if let Ok(found) = dir.symlink_metadata(&name) {
+            self.entry(&dir, path.into(), found.file_type(), Some(rules), DEEPEST, usize::MAX);
+        }
+    }
+
+    pub fn top(&mut self, rules: &Arc<Rules>) {
+        if let Ok(dir) = self.root.folder(&Place::Inside(String::new())) {
+            self.folder(&dir, "".into(), Some(rules), DEEPEST, usize::MAX);
+        }
+    }
+
+    /// With no rules, the folder is an ignored one. False when there came to be over `most` entries.
+    fn folder(
+        &mut self,
+        dir: &Dir,
+        path: Arc<str>,
+        rules: Option<&Arc<Rules>>,
+        depth: usize,
+        most: usize,
+    ) -> bool {
+        let absolute = self.absolute(&path);
+        // Watching first leaves no gap in which a change could go unseen.
+        if let Some(watcher) = &mut self.watcher {
+            watcher.add(&absolute, &path);
+        }
+        let Ok(found) = dir.entries() else { return false };
+        let typed = |entry: cap_std::fs::DirEntry| {
+            let known = entry.file_type().ok().filter(|kind| *kind != FileType::unknown());
+            Some((
+                entry.file_name().into_string().ok()?,
+                known.or_else(|| Some(entry.metadata().ok()?.file_type()))?,
+            ))
+        };
+        let mut names: Vec<_> =
+            found.flatten().filter_map(typed).take(most.saturating_add(1)).collect();
+        names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let has = |wanted: &str| {
+            self.contents == Contents::Project
+                && names.binary_search_by(|(name, _)| name.as_str().cmp(wanted)).is_ok()
+        };
+        let rules = rules.map(|rules| rules.within(&absolute, has));
+        if let Some(rules) = &rules {
+            let is_repository = has(".git");
+            self.rules.push((path.clone(), rules.clone()));
+            self.repositories.extend(is_repository.then(|| path.clone()));
+        }
+        names.into_iter().all(|(name, kind)| {
+            let path = if path.is_empty() { name } else { format!("{path}/{name}") };
+            self.entry(dir, path.into(), kind, rules.as_ref(), depth, most);
+            self.entries.len() <= most
+        })
+    }
+
+    fn entry(
+        &mut self,
+        parent: &Dir,
+        path: Arc<str>,
+        found: FileType,
+        rules: Option<&Arc<Rules>>,
+        depth: usize,
+        most: usize,
+    ) {
+        let (name, absolute) = (path.rsplit('/').next().unwrap_or_default(), self.absolute(&path));
+        let kind = match found {
+            _ if name == ".git"
+                || name.starts_with(".deskgate-")
+                || absolute == self.root.hidden() =>
+            {
+                return;
+            }
+            found if found.is_symlink() => Kind::Link,
+            found if found.is_dir() => Kind::Folder,
+            found if found.is_file() => Kind::File,
+            _ => return,
+        };
+        let ignored = rules.is_none_or(|rules| rules.ignores(&absolute, kind == Kind::Folder));
+        let index = self.entries.len();
+        self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false });
+        if kind == Kind::Folder {
+            let most = if ignored { most.min(index + SMALL_FOLDER) } else { most };
+            let dir = (depth > 1 && !(ignored && is_build_output(name)))
+                .then(|| parent.open_dir_nofollow(name).ok())
+                .flatten();
+            let is_read = dir.is_some_and(|dir| {
+                self.folder(&dir, path.clone(), rules.filter(|_| !ignored), depth - 1, most)
+            });
+            // Within an ignored folder, the outermost one is what gets closed.
+            if !is_read && (rules.is_some() || self.entries.len() <= most) {
+                self.entries.truncate(index + 1);
+                self.entries[index].closed = true;
+            }
+        }
+    }
+
+    fn absolute(&self, path: &str) -> PathBuf {
+        if path.is_empty() {
+            self.root.path().to_owned()
+        } else {
+            self.root.path().join(Path::new(path))
+        }
+    }
+}
+
+/// Whether an ignored folder of this name holds build output, dependencies or a cache.
+pub fn is_build_output(name: &str) -> bool {
+    const NAMES: &[&str] = &[
+        "node_modules",
+        "__pycache__",
+        ".venv",
+        "venv",
+        "target",
+        "build",
+        "dist",
+        "out",
+        "obj",
+        "coverage",
+        "vendor",
+        "Pods",
+        ".next",
+        ".nuxt",
+        ".svelte-kit",
+        ".turbo",
+        ".gradle",
+        ".build",
+        ".tox",
+        ".terraform",
+    ];
+    NAMES.contains(&name) || name.ends_with("cache") || name.ends_with(".egg-info")
+}
+
+/// Orders paths by name at each level, so that a folder's contents follow it directly.
+pub fn path_order(a: &str, b: &str) -> Ordering {
+    let shared = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let rank =
+        |path: &str| path.as_bytes().get(shared).map(|byte| if *byte == b'/' { 0 } else { *byte });
+    rank(a).cmp(&rank(b))
+}

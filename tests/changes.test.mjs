@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { idIn, World } from "./support/world.mjs";
+
+const titles = (text) => text.match(/^\S.* \(.*\)$/gm) ?? [];
+
+test("show_changes has edits, new files and deletions, and no secret", async (t) => {
+  const world = await World.create(t, { files: { a: "1\n2\n", gone: "g\n", ".env": "KEY=old\n", ".gitignore": "out\n", ".gitattributes": "* diff=x filter=x\n" } });
+  world.commit();
+  for (const key of ["core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external"]) world.git("config", key, "touch ../ran; cat");
+  const client = await world.stdio();
+  assert.equal(await client.call("show_changes"), "Changes since the last commit: none");
+  world.write({ a: "1\n3\n", "new/b": "b\n", ".env": "KEY=new\n", out: "ignored" });
+  fs.rmSync(world.path("gone"));
+  const reply = await client.call("show_changes");
+  assert.deepEqual(titles(reply), [".env (a secret file, not shown)", "a (modified, +1 -1)", "gone (deleted, +0 -1)", "new/b (added, +1 -0)"]);
+  assert.match(reply, /\n 1\n-2\n\+3\n/);
+  assert.deepEqual(titles(await client.call("show_changes", { path: "new" })), ["new/b (added, +1 -0)"]);
+  assert.doesNotMatch(await client.call("git_history", { action: "show" }), /KEY=/);
+  await client.call("git_history", { action: "blame", path: "a" });
+  assert.ok(!world.exists("../ran"));
+  world.git("diff");
+  assert.ok(world.exists("../ran"));
+});
+
+for (const kind of ["git project", "plain folder"]) {
+  test(`show_changes since a review or a checkpoint in a ${kind}`, async (t) => {
+    const world = await World.create(t, { mode: "edit", files: { a: "1\n", b: "1\n" } });
+    if (kind === "git project") world.commit();
+    const client = await world.stdio();
+    const edit = (old_text, new_text) => client.call("file_edit", { path: "a", old_text, new_text });
+    const id = idIn(await edit("1", "2"), "chk");
+    assert.match(await client.call("show_changes", { since: "review" }), /-1\n\+2$/);
+    assert.match(await client.call("show_changes", { since: "review" }), /none$/);
+    await edit("2", "3");
+    world.write({ b: "outside\n" });
+    assert.match(await client.call("show_changes", { since: "review" }), /-2\n\+3\n.*-1\n\+outside$/s);
+    assert.match(await client.call("show_changes", { since: id }), /-1\n\+3\n.*-1\n\+outside$/s);
+    assert.match(await client.call("show_changes", { since: "chk_nope" }), /^not_found/);
+  });
+}
+
+test("several repositories, a submodule, a worktree and a subfolder each show their own part", async (t) => {
+  const world = await World.create(t, { mode: null, files: { "x/f": "1\n", "y/sub/f": "1\n", "y/above": "1\n" } });
+  const git = (folder, ...args) => world.git("-C", folder, "-c", "protocol.file.allow=always", ...args);
+  for (const folder of ["x", "y"]) for (const args of [["init", "-q"], ["add", "-A"], ["commit", "-qm", `Start ${folder}`]]) git(folder, ...args);
+  git("x", "submodule", "add", "-q", "../y", "module");
+  git("x", "commit", "-qm", "Add a module");
+  git("y", "worktree", "add", "-q", "../tree");
+  const changed = ["tree/above", "x/f", "x/module/above", "y/above", "y/sub/f"];
+  world.write(Object.fromEntries(changed.map((name) => [name, "2\n"])));
+  await world.cli("project", "add", world.project, "--name", "all");
+  await world.cli("project", "add", world.path("y/sub"));
+  const client = await world.stdio();
+  const names = async (args) => titles(await client.call("show_changes", args)).map((title) => title.split(" ")[0]);
+  assert.deepEqual(await names({ project: "all" }), changed);
+  assert.deepEqual(await names({ project: "all", path: "x/f" }), ["x/f"]);
+  assert.deepEqual(await names({ project: "sub" }), ["f"]);
+  assert.match(await client.call("git_history", { project: "all", path: "x" }), /Add a module\n.*Start x$/);
+  assert.deepEqual(titles(await client.call("git_history", { project: "sub", action: "show" })), ["f (added, +1 -0)"]);
+
+  world.write({ "borrowed/.git": `gitdir: ${world.path("y/.git")}\n` });
+  assert.match(await client.call("git_history", { project: "all", path: "borrowed" }), /^refused/);
+});
+
+test("git_history gives log, show and blame, and no object by its id", async (t) => {
+  const world = await World.create(t, { files: { a: "1\n2\n", ".env": "KEY=1\n" } });
+  world.commit("First");
+  world.write({ a: "1\ntwo\n" });
+  world.commit("Second");
+  world.write({ b: "b\n" });
+  world.commit("Third");
+  const client = await world.stdio();
+  const history = (args) => client.call("git_history", args);
+  assert.match(await history({ max_results: 2 }), /^\w{10} [\d-]+ Test: Third\n.*Second\n\[more: cursor="2"\]$/);
+  assert.match(await history({ path: "a" }), /^.*Second\n.*First$/);
+  assert.match(await history({ action: "show", revision: "HEAD~1" }), /Second\n.*-2\n\+two$/s);
+  assert.match(await history({ action: "blame", path: "a" }), /First\n1\t1\n.*Second\n2\ttwo$/);
+  for (const revision of ["HEAD:.env", "--output=x"]) assert.match(await history({ action: "show", revision }), /^not_found/);
+  await client.ask("git_history", { action: "blame", path: ".env" });
+});
+
+test("a diff too long for one reply is paged to its end", async (t) => {
+  const world = await World.create(t);
+  world.commit();
+  world.write({ big: Array.from({ length: 30_000 }, (_, n) => `${n}\n`).join(""), small: "last\n" });
+  const client = await world.stdio();
+  const added = [];
+  for (let cursor; cursor !== null; ) {
+    const page = await client.call("show_changes", { cursor });
+    added.push(...page.match(/^\+.*/gm));
+    cursor = JSON.parse(page.match(/cursor=(".*")\]/)?.[1] ?? "null");
+  }
+  assert.ok(added.length === 30_001 && added.every((line, n) => line === `+${n < 30_000 ? n : "last"}`));
+});

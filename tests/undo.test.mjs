@@ -1,0 +1,204 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { seeded, tree } from "./support/trees.mjs";
+import { Window } from "./support/window.mjs";
+import { idIn, until, World } from "./support/world.mjs";
+
+const files = { "src/a.js": "a\n", "src/deep/b é.js": "b\r\n", ".gitignore": ".env\nnode_modules\n.idea\n", readme: "r\n" };
+const identity = { GIT_AUTHOR_NAME: "T", GIT_AUTHOR_EMAIL: "t@example.com", GIT_COMMITTER_NAME: "T", GIT_COMMITTER_EMAIL: "t@example.com" };
+
+async function start(t, options) {
+  const world = await World.create(t, { mode: "full", files, env: identity, ...options });
+  const client = await world.stdio();
+  const sh = (command, args) => client.call("execute_shell", { command, ...args });
+  /** A command that happened to take long needs the owner, who takes all of it back. */
+  const undo = async (args) => {
+    const reply = await client.call("changes_undo", { ...args, wait_seconds: 0 });
+    if (!reply.startsWith("pending")) return reply;
+    await world.cli("approve", idIn(reply));
+    return client.call("action_status", { id: idIn(reply) });
+  };
+  return { world, client, sh, undo };
+}
+
+const gitState = (world) => ["status --porcelain -b", "log --all --oneline", "stash list", "diff --cached"].map((line) => world.git(...line.split(" ")));
+
+for (const kind of ["git project", "plain folder"]) {
+  test(`rm -rf src is undone completely in a ${kind}, and so is the undo`, async (t) => {
+    const { world, sh, undo } = await start(t);
+    if (kind === "git project") world.commit();
+    world.write({ "src/untracked": "u" });
+    fs.mkdirSync(world.path("src/empty"), 0o750);
+    fs.symlinkSync("a.js", world.path("src/link"));
+    fs.chmodSync(world.path("src/a.js"), 0o755);
+    const before = tree(world.project);
+    assert.match(await sh("rm -rf src; mkdir new; echo x > new/f; chmod 600 readme"), /\[chk_\w+ changed 6 files: new\/f, readme, src/);
+    const after = tree(world.project);
+    await world.cli("stop");
+    assert.match(await undo(), /^Undid/);
+    assert.deepEqual(tree(world.project), before);
+    await undo();
+    assert.deepEqual(tree(world.project), after);
+  });
+}
+
+for (const command of [
+  "git reset -q --hard HEAD~3",
+  "git clean -fdxq",
+  "git stash -qu && git stash clear && git checkout -qb other && git branch -qD main",
+  "git reset -q --hard HEAD~3 && git reflog expire --expire=now --all && git gc -q --prune=now",
+  "rm -rf .git/objects/*",
+  "rm -rf .git",
+]) {
+  test(`\`${command}\` over uncommitted work is undone`, async (t) => {
+    const { world, sh, undo } = await start(t);
+    for (const n of [1, 2, 3, 4]) {
+      world.write({ [`f${n}`]: `${n}` });
+      world.commit(`Commit ${n}`);
+    }
+    world.write({ readme: "staged\n", ".env": "KEY=1", ".idea/x.xml": "x", untracked: "u" });
+    world.git("add", "readme");
+    world.write({ readme: "unstaged\n" });
+    const before = [tree(world.project), gitState(world)];
+    assert.match(await sh(command), /^exit 0.*chk_/s);
+    if (!command.startsWith("rm")) world.git("status");
+    assert.match(await undo(), /^Undid/);
+    assert.deepEqual([tree(world.project), gitState(world)], before);
+    world.git("fsck", "--strict");
+  });
+}
+
+test("a commit is undone from a worktree and from a subfolder", async (t) => {
+  const { world, sh, undo } = await start(t, { mode: null });
+  world.commit();
+  world.git("worktree", "add", "-q", "../tree");
+  for (const project of ["src", "tree"]) {
+    await world.cli("project", "add", world.path(project === "src" ? "src" : "../tree"), "--mode", "full");
+    const before = gitState(world);
+    const reply = await sh("echo x > added && git add added && git commit -qm Added", { project });
+    assert.ok(!reply.includes(world.top), reply);
+    assert.notDeepEqual(gitState(world), before);
+    assert.ok(!(await undo({ project })).includes(world.top));
+    assert.deepEqual(gitState(world), before);
+  }
+});
+
+test("a checkpoint leaves the repository alone, and says what it does not cover", async (t) => {
+  const { world, sh, undo } = await start(t);
+  world.commit();
+  world.write({ "node_modules/p/index.js": "p", "big.log": "x".repeat(2 << 20), ".gitignore": "node_modules\n*.log\n" });
+  const repository = tree(world.path(".git"));
+  assert.doesNotMatch(await sh("cat readme"), /chk_/);
+  assert.deepEqual(tree(world.path(".git")), repository);
+  assert.doesNotMatch(await sh("touch readme; git status -s >/dev/null"), /chk_/);
+  // What comes out from under an ignore file is not the command's to have made.
+  assert.match(await sh("rm .gitignore"), /changed 1 file: .gitignore\]$/);
+  await undo();
+  assert.ok(world.exists("big.log") && world.exists("node_modules/p/index.js"));
+  assert.match(await sh("rm -rf node_modules"), /\[Beyond undo: node_modules\]/);
+});
+
+test("the card says so when a project is too large to cover", async (t) => {
+  const { world, client } = await start(t, { mode: "ask" });
+  const notes = async (command) => {
+    const id = await client.ask("execute_shell", { command });
+    return [id, (await world.cli("approvals")).at(-1).notes.join()];
+  };
+  assert.match((await notes("true"))[1], /Undo covers/);
+  for (let n = 0; n < 20; n++) {
+    world.write({ [`sparse${n}`]: "" });
+    fs.truncateSync(world.path(`sparse${n}`), 120 << 20);
+  }
+  const [id, said] = await notes("rm readme");
+  assert.match(said, /cannot be undone/);
+  await world.cli("approve", id);
+  assert.match(await client.call("action_status", { id }), /^exit 0.*cannot be undone/s);
+});
+
+test("undo refuses to destroy later work, and takes only the caller's own changes", async (t) => {
+  const { world, client, undo } = await start(t);
+  const edit = async (path, old_text, new_text) => idIn(await client.call("file_edit", { path, old_text, new_text }), "chk");
+  const [first, second] = [await edit("readme", "r", "one"), await edit("src/a.js", "a", "two")];
+  const third = await edit("readme", "one", "three");
+  assert.match(await undo({ id: first }), /^conflict.*later work in readme/);
+  assert.match(await (await world.stdio(["--client", "other"])).call("changes_undo", { id: third }), /^not_found/);
+  world.write({ "src/a.js": "the owner's\n" });
+  assert.match(await undo({ id: first, and_later: true }), /^conflict.*later work in src\/a.js\./);
+  assert.equal(world.read("readme"), "three\n");
+  assert.equal((await world.run("undo", second)).code, 1);
+  await world.cli("stop");
+  await world.cli("undo");
+  await world.cli("undo", first);
+  assert.deepEqual([world.read("readme"), world.read("src/a.js")], ["r\n", "the owner's\n"]);
+  await world.cli("project", "set", "app", "--mode", "read-only");
+  assert.match(await undo({ id: second }), /^(refused|conflict)/);
+});
+
+test("a command that overlapped other work is the owner's to undo, file by file", async (t) => {
+  const { world, client, sh } = await start(t);
+  const job = idIn(await sh("echo job > readme; until [ -e ../go ]; do sleep 0.02; done", { wait_seconds: 1 }));
+  world.write({ "src/a.js": "the owner's\n" });
+  await client.call("file_write", { path: "tool", content: "t" });
+  world.write({ "../go": "" });
+  const id = idIn(await client.call("shell_status", { id: job }), "chk");
+  assert.match((await world.run("undo", id)).stderr, /readme, src\/a.js.*--only/);
+  const request = await client.ask("changes_undo", { id });
+  const card = await world.card();
+  assert.deepEqual([card.choices, card.grants], [["readme", "src/a.js"], []]);
+  await world.cli("approve", request, "--only", "readme");
+  assert.deepEqual(["readme", "src/a.js", "tool"].map((name) => world.read(name)), ["r\n", "the owner's\n", "t"]);
+});
+
+test("what a command did before a crash can still be undone", async (t) => {
+  const { world, sh } = await start(t);
+  const before = tree(world.project);
+  await sh("rm -rf src; sleep 100", { wait_seconds: 0 });
+  await until(() => !world.exists("src"));
+  await world.crash();
+  await world.cli("undo", "--all");
+  assert.deepEqual(tree(world.project), before);
+});
+
+test("a result that a command has outdated is not joined", async (t) => {
+  const { world, sh } = await start(t);
+  await sh("sleep 0.1; cat readme", { wait_seconds: 0 });
+  await until(async () => (await world.cli("activity"))[0].outcome === "exit 0");
+  await sh("echo mended > readme");
+  assert.match(await sh("sleep 0.1; cat readme"), /\nmended$/);
+});
+
+test("random edits to files in any form, then undo, restore every byte", async (t) => {
+  const { world, client, undo } = await start(t);
+  const random = seeded(8);
+  const pick = (options) => options[random(options.length)];
+  const line = () => pick(["café crème", "\tx = 1", "", "  trailing  ", "$1 \\n"]) + pick(["\n", "\r\n"]);
+  const forms = [(text) => Buffer.from(text), (text) => Buffer.from(`\uFEFF${text}`), (text) => Buffer.from(`\uFEFF${text}`, "utf16le"), (text) => Buffer.from(text, "latin1")];
+  for (let round = 0; round < 100; round++) {
+    const [head, tail] = [0, 1].map(() => Array.from({ length: random(5) }, line).join(""));
+    const [save, end, word] = [pick(forms), pick(["", "no newline"]), pick(["NEW", "NEW WORDS", "$&"])];
+    const version = (middle) => save(`${head}${middle}\n${tail}${end}`);
+    world.write({ f: version("OLD") });
+    assert.match(await client.call("file_edit", { path: "f", old_text: "OLD", new_text: word }), /^Edited/);
+    assert.deepEqual(world.read("f", null), version(word));
+    await undo();
+    assert.deepEqual(world.read("f", null), version("OLD"));
+  }
+});
+
+test("the History page shows a change and takes it back", async (t) => {
+  const { world, client, sh } = await start(t);
+  const window = await Window.open(world);
+  await client.call("file_edit", { path: "readme", old_text: "r", new_text: "Read me" });
+  await sh("echo job > src/a.js; echo job > other; sleep 0.6");
+  await window.click("History");
+  await window.sees("2 files");
+  await window.click("Review");
+  await window.sees("+job");
+  await window.tick("other");
+  await window.picture("history");
+  await window.click("Undo");
+  await until(() => !world.exists("other"));
+  assert.equal(world.read("src/a.js"), "job\n");
+  await window.sees("owner in app");
+});

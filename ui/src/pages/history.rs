@@ -1,0 +1,82 @@
+//! Every change, with its diff and a way back.
+
+use deskgate_api::{CheckpointDetail, CheckpointView, OwnerRequest, UndoChoice, count};
+use leptos::prelude::*;
+
+use crate::{
+    backend,
+    card::{file_diff, file_ticks},
+    parts::{confirmed, empty, heading, list, moment},
+    state::{State, load},
+};
+
+const SHOWN: u32 = 200;
+
+#[component]
+pub fn History() -> impl IntoView {
+    let (state, checkpoints) = (State::get(), RwSignal::new(None::<Vec<CheckpointView>>));
+    Effect::new(move || {
+        state.revision.track();
+        state.attempt(async move {
+            load(checkpoints, OwnerRequest::History { project: None, limit: SHOWN }).await.map(drop)
+        });
+    });
+    let lead = "Each change can be taken back, and so can each undo. Build output, dependency folders and ignored files over 1 MiB are not covered.";
+    let none = || {
+        empty(
+            "Nothing has been changed yet",
+            "Edits, and what commands do to a project's files, show up here.",
+        )
+    };
+    view! {
+        <div class="row">{heading("History", lead)}</div>
+        {list(checkpoints, |checkpoint| (checkpoint.id.clone(), checkpoint.files), checkpoint, none)}
+    }
+}
+
+fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
+    let CheckpointView { id, at, project, actor, tool, summary, files, overlapped } = checkpoint;
+    let (state, id, detail) = (State::get(), StoredValue::new(id), RwSignal::new(None));
+    let toggle = move |_| match detail.get().is_some() {
+        true => detail.set(None),
+        false => state.attempt(async move {
+            load(detail, OwnerRequest::Checkpoint { id: id.get_value() }).await.map(drop)
+        }),
+    };
+    let opened = move |CheckpointDetail { choices, diffs }| {
+        let chosen = RwSignal::new(if overlapped { Vec::new() } else { choices.clone() });
+        let undo = move |and_later, choice| {
+            let request =
+                OwnerRequest::Undo { id: Some(id.get_value()), project: None, and_later, choice };
+            state.attempt(async move {
+                backend::ask::<String>(request).await.map(|_| _ = detail.try_set(None))
+            });
+        };
+        let warning = "You or another program may have changed some of these files while the command ran. Tick those to take back.";
+        view! {
+            {overlapped.then(|| view! { <p class="note">{warning}</p> })}
+            {diffs.into_iter().map(file_diff).collect_view()}
+            {(overlapped || choices.len() > 1).then(|| file_ticks(choices, chosen))}
+            <div class="row">
+                <button class="primary" disabled=move || chosen.with(Vec::is_empty) && files != 0 on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
+                    "Undo"
+                </button>
+                {confirmed("Undo everything from here on", "Undo this and all later changes", move || undo(true, UndoChoice::All))}
+            </div>
+        }
+    };
+    view! {
+        <section class="card checkpoint">
+            <div class="row">
+                <div class="grow">
+                    <p>{tool.replace('_', " ")}" "<code>{summary}</code></p>
+                    <p class="quiet">{format!("{actor} in {project}, {}. {}", moment(at), count(files, "file"))}</p>
+                </div>
+                <button aria-expanded=move || detail.with(Option::is_some).to_string() on:click=toggle>
+                    {move || if detail.with(Option::is_some) { "Close" } else { "Review" }}
+                </button>
+            </div>
+            {move || detail.get().map(opened)}
+        </section>
+    }
+}
