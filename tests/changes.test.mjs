@@ -8,7 +8,7 @@ const titles = (text) => text.match(/^\S.* \(.*\)$/gm) ?? [];
 test("show_changes has edits, new files and deletions, and no secret", async (t) => {
   const world = await World.create(t, { files: { a: "1\n2\n", gone: "g\n", ".env": "KEY=old\n", ".gitignore": "out\n", ".gitattributes": "* diff=x filter=x\n" } });
   world.commit();
-  for (const key of ["core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external"]) world.git("config", key, "touch ../ran; cat");
+  for (const key of ["core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external"]) world.git("config", key, "touch ../ran; true");
   const client = await world.stdio();
   assert.equal(await client.call("show_changes"), "Changes since the last commit: none");
   world.write({ a: "1\n3\n", "new/b": "b\n", ".env": "KEY=new\n", out: "ignored" });

@@ -57,15 +57,15 @@ test("a job outlives its connection, blocks no other call and is followed by cur
   await client.close();
   world.write({ go: "" });
   const again = await world.stdio();
-  assert.match(await again.call("shell_status", { id }), /^exit 0 .*\none\ntwo$/);
+  assert.match(await again.call("shell_status", { id }), /^exit 0 .*\none\ntwo\n\[chk_.*: go\]$/);
   await world.cli("stop");
-  assert.match(await again.call("shell_status", { id, cursor: 4 }), /^exit 0 .*\ntwo$/);
+  assert.match(await again.call("shell_status", { id, cursor: 4 }), /^exit 0 .*\ntwo(\n\[chk_.*)?$/);
 });
 
 test("large output gives its start, its end and a cursor for all between", async (t) => {
   const { world, client, sh } = await start(t);
   const reply = await sh("seq 1 100000; echo done > fin.txt");
-  assert.match(reply, /^exit 0 .*\n1\n2\n[\d\n]*\[about \d+ bytes left out.*\n[\d\n]*\n100000$/);
+  assert.match(reply, /^exit 0 .*\n1\n2\n[\d\n]*\[about \d+ bytes left out.*\n[\d\n]*\n100000\n\[chk_.*: fin.txt\]$/);
   assert.ok(world.exists("fin.txt"));
   const numbers = [];
   for (let cursor = 0; !Number.isNaN(cursor); ) {
