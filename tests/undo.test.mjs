@@ -36,9 +36,9 @@ for (const kind of ["git project", "plain folder"]) {
     assert.match(await sh("rm -rf src; mkdir new; echo x > new/f; chmod 600 readme"), /\[chk_\w+ changed 6 files: new\/f, readme, src/);
     const after = tree(world.project);
     await world.cli("stop");
-    assert.match(await undo(), /^Undid/);
+    const redo = (await undo()).match(/^Undid.*Undoing (\w+)/s)[1];
     assert.deepEqual(tree(world.project), before);
-    await undo();
+    await undo({ id: redo });
     assert.deepEqual(tree(world.project), after);
   });
 }
@@ -97,6 +97,36 @@ test("a checkpoint leaves the repository alone, and says what it does not cover"
   await undo();
   assert.ok(world.exists("big.log") && world.exists("node_modules/p/index.js"));
   assert.match(await sh("rm -rf node_modules"), /\[Beyond undo: node_modules\]/);
+});
+
+test("repeated undos step back, and keep permissions that were set since", async (t) => {
+  const { world, client, undo } = await start(t);
+  await client.call("file_edit", { path: "readme", old_text: "r", new_text: "one" });
+  await client.call("file_write", { path: "added", content: "" });
+  fs.chmodSync(world.path("readme"), 0o700);
+  await world.cli("undo");
+  await undo();
+  assert.deepEqual([world.exists("added"), world.read("readme"), fs.statSync(world.path("readme")).mode & 0o777], [false, "r\n", 0o700]);
+  assert.match(await undo(), /^not_found/);
+});
+
+test("what may be the only copy of an uncovered file is not removed unasked", async (t) => {
+  const { world, client, sh } = await start(t);
+  world.write({ ".gitignore": "*.db\n", "a.db": "x".repeat(2 << 20), "b.db": "x".repeat(2 << 20) });
+  assert.match(await sh("echo z > b.db"), /Beyond undo: b.db/);
+  assert.match(await sh("mv a.db a.bak"), /Beyond undo: a.db/);
+  await client.ask("changes_undo", {});
+  assert.ok(world.exists("a.bak"));
+});
+
+test("a commit is not undone on another branch", async (t) => {
+  const { world, sh, undo } = await start(t);
+  world.commit();
+  await sh("echo 2 > readme; git -c maintenance.auto=false commit -qam 2");
+  world.git("checkout", "-qb", "other");
+  assert.match(await undo(), /^conflict.*branch/);
+  world.git("checkout", "-q", "main");
+  assert.match(await undo(), /^Undid/);
 });
 
 test("the card says so when a project is too large to cover", async (t) => {

@@ -9,7 +9,7 @@ for (const disk of ["project", "data"]) {
   test(`with the ${disk} disk filling up, a patch happens wholly or not at all`, async (t) => {
     const world = await World.create(t, { mode: null });
     fs.mkdirSync(world[disk], { recursive: true });
-    execFileSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", world[disk]]);
+    execFileSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", world[disk]]);
     world.cleanups.push(() => execFileSync("umount", ["--lazy", world[disk]]));
     const names = ["a", "b", "c", "d"];
     world.write(Object.fromEntries(names.map((name) => [name, `old\n${`${name}\n`.repeat(4000)}`])));
@@ -17,7 +17,7 @@ for (const disk of ["project", "data"]) {
     const client = await world.stdio();
     await client.call("file_write", { path: "first", content: "" });
     const filler = `${world[disk]}/.git`;
-    assert.throws(() => fs.writeFileSync(filler, Buffer.alloc(5 << 20)), /ENOSPC/);
+    assert.throws(() => fs.writeFileSync(filler, Buffer.alloc(17 << 20)), /ENOSPC/);
 
     const before = tree(world.project);
     const patch = envelope(...names.map((name) => update(name, "old", "new")), "*** Add File: new/f\n+x\n");
@@ -26,8 +26,9 @@ for (const disk of ["project", "data"]) {
       const reply = await client.call("file_patch", { patch });
       if (reply.startsWith("Patched")) break;
       assert.match(reply, /^io: .*full/);
+      assert.ok(failures < 80);
       assert.deepEqual(tree(world.project), before);
-      fs.truncateSync(filler, fs.statSync(filler).size - 8192);
+      fs.truncateSync(filler, fs.statSync(filler).size - 4096 * (failures + 1));
     }
     assert.ok(failures > 1 && names.every((name) => world.read(name).startsWith("new")) && world.exists("new/f"));
     fs.rmSync(filler);

@@ -56,6 +56,8 @@ pub struct Origin {
     pub actor: String,
     pub tool: String,
     pub summary: String,
+    /// For an undo, the checkpoints that it took back.
+    pub undoes: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +66,8 @@ pub struct Checkpoint {
     pub id: String,
     pub at: Millis,
     pub origin: Origin,
-    /// Whether others may have changed files while the command ran.
+    /// Whether undoing it takes the owner: others may have changed files while the command ran, or
+    /// it may have moved something that undo does not cover.
     pub overlapped: bool,
 }
 
@@ -184,7 +187,12 @@ impl History {
         self.windows.retain(|window| window.id != id || goes_on);
         absorbed?;
         let changes = self.find(id)?.map(|checkpoint| self.changes_of(&checkpoint)).transpose()?;
-        Ok(Recorded { changes: changes.unwrap_or_default(), lost: lost.unwrap_or_default() })
+        let (changes, lost) = (changes.unwrap_or_default(), lost.unwrap_or_default());
+        // What it added may be all that is left of what it lost, as after a move.
+        if !lost.is_empty() && changes.iter().any(|change| change.before.is_none()) {
+            self.tables().run("UPDATE checkpoints SET overlapped = TRUE WHERE id = ?", [id])?;
+        }
+        Ok(Recorded { changes, lost })
     }
 
     pub fn is_in_use(&self) -> bool {

@@ -35,6 +35,7 @@ const PRIVATE_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 /// A repository's configuration is here because a remote's address can hold a token.
 const SECRET_ENDINGS: &[&str] =
     &[".git/config", ".docker/config.json", ".config/gh/hosts.yml", ".codex/auth.json"];
+const BACKUP_ENDINGS: &[&str] = &[".bak", ".backup", ".old", ".orig", ".save"];
 const EXAMPLE_MARKS: &[&str] = &["example", "sample", "template", "dist", "defaults", "schema"];
 
 /// Files and folders that git, a shell, an editor or an agent runs or takes commands from.
@@ -76,21 +77,25 @@ pub const PROTECTED_NAMES: &[&str] = &[
 
 /// `path` is a file's, with `/` between its names.
 pub fn is_secret(path: &str) -> bool {
-    let path = fold(path);
+    let folded = fold(path);
+    let backup = BACKUP_ENDINGS.iter().find_map(|ending| folded.strip_suffix(ending));
+    let path = backup.unwrap_or(&folded);
     let name = path.rsplit('/').next().unwrap_or_default();
     if path.split('/').any(|folder| SECRET_FOLDERS.contains(&folder)) {
         return true;
     }
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let is_key = |key: &&str| name.starts_with(key) && matches!(extension, "" | "bak" | "old");
-    let looks_secret = name.starts_with(".env.")
-        || name.starts_with(".env-")
-        || SECRET_NAMES.contains(&name)
-        || SECRET_EXTENSIONS.contains(&extension)
-        || PRIVATE_KEYS.iter().any(is_key)
-        || SECRET_ENDINGS.iter().any(|ending| ends_with(&path, ending));
+    let is_key = |key: &&str| name.starts_with(key) && extension.is_empty();
+    let looks_secret =
+        name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']))
+            || SECRET_NAMES.contains(&name)
+            || SECRET_EXTENSIONS.contains(&extension)
+            || PRIVATE_KEYS.iter().any(is_key)
+            || SECRET_ENDINGS.iter().any(|ending| ends_with(path, ending));
     looks_secret
-        && !name.split(['.', '-']).any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
+        && !name
+            .split(['.', '-', '_'])
+            .any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
 }
 
 pub fn is_protected(path: &str) -> bool {
@@ -141,6 +146,10 @@ mod tests {
             ".env.",
             "sub/.git/config",
             "example.com.key",
+            "terraform.tfstate.backup",
+            "id_rsa.old",
+            ".env_local",
+            ".env copy",
         ];
         for path in secrets {
             assert!(is_secret(path), "{path}");

@@ -29,6 +29,8 @@ struct Hunk<'a> {
     hint: Option<usize>,
     /// Lines that come before it, in this order.
     anchors: Vec<&'a str>,
+    /// The start of a line above it, which a unified hunk names after its numbers.
+    section: &'a str,
     at_end: bool,
     lines: Vec<Line<'a>>,
 }
@@ -47,7 +49,8 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
     // Git never ends a header with a carriage return, so then they were all added on the way.
     if lines
         .iter()
-        .any(|line| (line.starts_with("+++ ") || line.starts_with("*** ")) && line.ends_with('\r'))
+        .find(|line| line.starts_with("+++ ") || line.starts_with("*** "))
+        .is_some_and(|header| header.ends_with('\r'))
     {
         lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
     }

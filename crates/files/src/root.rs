@@ -315,5 +315,6 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
     Err(NotFound.into())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;

@@ -147,7 +147,7 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
             So can any project code that it runs, which the client may have edited."
                 .to_owned()
         }
-        Effect::Uncertain => "You or another program may have changed some of these files while the command ran. Pick those to take back.".to_owned(),
+        Effect::Uncertain => "You or another program may have changed some of these files while the command ran, or they may be the only copy of something that it moved. Pick those to take back.".to_owned(),
         Effect::AddProject => {
             "You choose the folder. The client can then read it, and asks before any change."
                 .to_owned()

@@ -109,7 +109,7 @@ pub(crate) fn store_result(core: &Core, action: &Action, result: &StoredResult) 
     if action.is_stored() || action.key.is_some() {
         let detail = serde_json::to_string(result).unwrap_or_default();
         if let Err(error) = core.store.put_action(&action.row(Stage::Done, detail, core.now())) {
-            eprintln!("The result of {} could not be saved: {error}", action.id);
+            deskgate_platform::warn!("The result of {} could not be saved: {error}", action.id);
         }
     }
 }

@@ -226,7 +226,7 @@ pub(crate) fn review(core: &Arc<Core>) {
             Ok(_) => Ok(()),
         };
         if let Err(error) = settled {
-            eprintln!("{} could not leave the queue: {error}", action.id);
+            deskgate_platform::warn!("{} could not leave the queue: {error}", action.id);
         }
     }
 }

@@ -75,7 +75,7 @@ pub(crate) async fn prune_regularly(core: Arc<Core>) {
         if let Ok(Err(error)) =
             tokio::task::spawn_blocking(move || prune(&core, round % 96 == 0)).await
         {
-            eprintln!("Old history could not be removed: {error}");
+            deskgate_platform::warn!("Old history could not be removed: {error}");
         }
         tokio::time::sleep(Duration::from_secs(900)).await;
     }
@@ -121,7 +121,7 @@ fn prune_histories(core: &Core, oldest: Millis, all: bool) {
             _ = fs::remove_dir_all(History::folder(&core.data, &id));
         } else if all || used_at.is_some() {
             if let Err(error) = core.history(&id, |history| history.prune(oldest, most_bytes)) {
-                eprintln!("The history of {id} could not be pruned: {error}");
+                deskgate_platform::warn!("The history of {id} could not be pruned: {error}");
             }
             core.workspaces.set_used_at(&id, used_at);
         }

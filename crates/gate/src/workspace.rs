@@ -99,6 +99,7 @@ impl Core {
             actor: actor.unwrap_or_default(),
             tool: action.tool.clone(),
             summary: action.summary.clone(),
+            undoes: Vec::new(),
         }
     }
 }

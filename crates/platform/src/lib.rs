@@ -19,6 +19,14 @@ pub use spawn::{
 pub use token::{random_id, random_token, sha256_hex};
 pub use tree::ProcessTree;
 
+/// Writes a line to the server's log. Unlike `eprintln!`, it does not panic when the disk is full.
+#[macro_export]
+macro_rules! warn {
+    ($($message:tt)*) => {{
+        _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($message)*)));
+    }};
+}
+
 /// Milliseconds since the Unix epoch.
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)

@@ -69,7 +69,8 @@ impl Control {
                 json(idle.inspect(|running| running.stop.notify_one()).is_some())
             }
             ServerRequest::Stop => {
-                json(self.running.iter().for_each(|running| running.stop.notify_one()))
+                self.running.iter().for_each(|running| running.stop.notify_one());
+                json(())
             }
         }
     }

@@ -53,7 +53,7 @@ fn listen(owner: &Owner) -> Result<std::net::TcpListener> {
     let port = listener.local_addr().about("The local listener")?.port();
     match saved {
         None => owner.remember_port("port", port)?,
-        Some(saved) if saved != port => eprintln!(
+        Some(saved) if saved != port => deskgate_platform::warn!(
             "Port {saved} is taken, so HTTP clients need port {port} until the next start."
         ),
         Some(_) => {}

@@ -33,7 +33,7 @@ pub(crate) enum Auth {
     /// Through the tunnel, with a credential that its user never signs in for.
     Preset,
     /// Through the tunnel, signed in at this origin.
-    OAuth(String),
+    SignedIn(String),
 }
 
 /// The parts of a JSON-RPC message that say what to do with it.
@@ -98,7 +98,7 @@ impl Handler {
             _ => CallToolResult::success(content),
         };
         result.structured_content = structured;
-        if let Auth::OAuth(origin) = &self.auth
+        if let Auth::SignedIn(origin) = &self.auth
             && reply.status == ReplyStatus::Error
             && let Some(scopes) = requester.scopes_wanted_for(&request.name)
         {
@@ -128,7 +128,9 @@ impl Handler {
         let scheme = match self.auth {
             Auth::Local => None,
             Auth::Preset => Some(json!({"type": "noauth"})),
-            Auth::OAuth(_) => Some(json!({"type": "oauth2", "scopes": nature.scope().as_slice()})),
+            Auth::SignedIn(_) => {
+                Some(json!({"type": "oauth2", "scopes": nature.scope().as_slice()}))
+            }
         };
         let files = (!listing.file_arguments.is_empty())
             .then(|| ("openai/fileParams", json!(listing.file_arguments)));

@@ -139,7 +139,7 @@ async fn by_header(State(site): State<Arc<Site>>, request: Request) -> Response 
         return foreign();
     }
     if let Some(requester) = requester {
-        let auth = origin.filter(|_| requester.uses_oauth()).map_or(Auth::Preset, Auth::OAuth);
+        let auth = origin.filter(|_| requester.uses_oauth()).map_or(Auth::Preset, Auth::SignedIn);
         return admit(&site, requester, auth, request).await;
     }
     // This stays a 401 however many there are: the real client needs it to start or renew its sign-in.

@@ -96,7 +96,10 @@ impl Backlog {
             return;
         }
         if let Err(error) = write(&mut connection, &entries) {
-            eprintln!("{} activity entries could not be saved: {error}", entries.len());
+            deskgate_platform::warn!(
+                "{} activity entries could not be saved: {error}",
+                entries.len()
+            );
         }
         drop(connection);
         (self.on_written)();

@@ -52,7 +52,7 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
                 backend::ask::<String>(request).await.map(|_| _ = detail.try_set(None))
             });
         };
-        let warning = "You or another program may have changed some of these files while the command ran. Tick those to take back.";
+        let warning = "You or another program may have changed some of these files while the command ran, or they may be the only copy of something that it moved. Tick those to take back.";
         view! {
             {overlapped.then(|| view! { <p class="note">{warning}</p> })}
             {diffs.into_iter().map(file_diff).collect_view()}

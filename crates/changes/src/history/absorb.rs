@@ -39,7 +39,6 @@ const BUILT: &[&str] = &[
     "dylib",
     "rlib",
     "ko",
-    "cmd",
     "d",
     "tsbuildinfo",
 ];
@@ -72,6 +71,8 @@ struct Pass<'a> {
     root: &'a Root,
     trusts_stamps: bool,
     is_first: bool,
+    /// When the latest command began, in nanoseconds, less a tick of the file system's clock.
+    since: i128,
     parent: Option<(PathBuf, Dir)>,
     /// A folder whose contents were not covered until now, and so are not news.
     adopted: Option<String>,
@@ -139,6 +140,9 @@ impl History {
             paths.dedup_by(|later, earlier| later.0 == earlier.0);
 
             let mut pass = Pass::new(root, all, self.tables().mark(BASELINE_AT)?.is_none());
+            let running_for =
+                self.windows.last().map_or(0, |window| window.began.elapsed().as_nanos() as i128);
+            pass.since = i128::from(now() - 10) * 1_000_000 - running_for;
             pass.changes.extend(robbed.iter().map(|folder| objects::loss(root, folder)));
             for batch in paths.chunks(BATCH).chain([&[][..]]) {
                 self.write(|tables| {
@@ -250,9 +254,9 @@ fn cover(entry: &Entry) -> Cover {
     let mut names = entry.path.rsplit('/');
     let name = names.next().unwrap_or_default();
     let is_built = entry.kind == Kind::File
-        && name
-            .rsplit_once('.')
-            .is_some_and(|(stem, end)| !stem.is_empty() && BUILT.contains(&end));
+        && name.rsplit_once('.').is_some_and(|(stem, end)| {
+            !stem.is_empty() && BUILT.contains(&end) || stem.starts_with('.') && end == "cmd"
+        });
     match entry {
         _ if names.any(|folder| DEPENDENCIES.contains(&folder)) => Cover::Unlisted,
         _ if entry.closed || entry.ignored && is_built || DEPENDENCIES.contains(&name) => Cover::No,
@@ -267,6 +271,7 @@ impl<'a> Pass<'a> {
             root,
             trusts_stamps,
             is_first,
+            since: 0,
             parent: None,
             adopted: None,
             room: MOST_BYTES,
@@ -326,13 +331,19 @@ impl<'a> Pass<'a> {
         {
             return Ok(());
         }
+        if was_uncovered
+            && found.is_file()
+            && cover != Cover::No
+            && (stamp != old_stamp && !old_stamp.is_empty()
+                || !self.trusts_stamps && changed_at(&found) >= self.since)
+        {
+            self.lost.push(path.to_owned());
+        }
         let snapshot = most
             .and_then(|_| self.folder_of(&place))
             .and_then(|(dir, name)| snapshot_in(dir, name, &found).ok());
         let Some((mut state, bytes)) = snapshot else {
-            if before.is_some_and(|state| !State::is_folder(Some(&state)))
-                || was_uncovered && found.is_file() && cover != Cover::No && stamp != old_stamp
-            {
+            if before.is_some_and(|state| !State::is_folder(Some(&state))) {
                 self.lost.push(path.to_owned());
             }
             return tables.set_known(path, Some(&Known { stamp, state: None }));

@@ -1,7 +1,7 @@
 //! Works out how to take checkpoints back, without destroying anything that came later.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -10,7 +10,7 @@ use deskgate_files::{Change, ChangeSet, Place, Root, State};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    History, Origin,
+    Checkpoint, History, Origin,
     objects::{self, Objects},
 };
 
@@ -33,9 +33,45 @@ pub struct Undo {
     /// Whether some of it may be other people's work.
     pub overlapped: bool,
     pub summary: String,
+    checkpoints: Vec<String>,
 }
 
 impl History {
+    /// The newest change that is neither undone nor an undo, so that repeated undos step back.
+    pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
+        let mut undone = HashSet::new();
+        Ok(self.latest(None, 2000)?.into_iter().find(|Checkpoint { id, origin, .. }| {
+            let is_in_force = !undone.contains(id);
+            undone.extend(origin.undoes.iter().filter(|_| is_in_force).cloned());
+            let is_own = client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own));
+            is_in_force && origin.undoes.is_empty() && is_own
+        }))
+    }
+
+    /// Refs and the staging area only make sense on the branch that they were changed on.
+    fn check_branch(&mut self, root: &Root, first: i64, own: &[&Change]) -> Result<()> {
+        let git_folders = own
+            .iter()
+            .map(|change| &change.at.place)
+            .filter(|place| Self::is_git_data(place) && place.as_path().ends_with("index"));
+        for head in git_folders.map(|index| index.as_path().with_file_name("HEAD")) {
+            self.absorb(root)?;
+            let is_head = |change: &Change| change.at.place.as_path() == head;
+            let moves: Vec<_> =
+                self.tables().changes_from(first)?.into_iter().filter(is_head).collect();
+            let has_moved = moves.first().zip(moves.last()).is_some_and(|(first, last)| {
+                !State::same_content(first.before.as_ref(), last.after.as_ref())
+            });
+            if has_moved && !own.iter().any(|change| is_head(change)) {
+                bail!(
+                    Conflict,
+                    "Another branch has been checked out since, so nothing was changed. Switch back first."
+                );
+            }
+        }
+        Ok(())
+    }
+
     pub fn plan_undo(&mut self, root: &Root, selection: &Selection<'_>) -> Result<Undo> {
         if self.is_in_use() {
             self.absorb(root)?;
@@ -45,7 +81,7 @@ impl History {
             Some(id) => self.find(id)?.filter(|found| {
                 client_id.is_none_or(|own| found.origin.client_id.as_deref() == Some(own))
             }),
-            None => self.latest(client_id, 1)?.pop(),
+            None => self.latest_in_force(client_id)?,
         };
         let first = first.ok_or_else(|| match id {
             Some(id) => error!(
@@ -75,6 +111,11 @@ impl History {
                 net.after = change.after;
             }
         }
+        self.check_branch(
+            root,
+            first.number,
+            &Vec::from_iter(paths.values().map(|(change, _)| change)),
+        )?;
         let touched = |objects: &Objects| {
             paths.values().any(|(change, _)| {
                 root.absolute(&change.at.place).starts_with(objects.git_folder())
@@ -88,7 +129,7 @@ impl History {
         let has_loss = paths.values().any(|(change, _)| objects::is_loss(change));
 
         let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
-        for (Change { at, before, after }, broken) in
+        for (Change { at, mut before, after }, broken) in
             paths.into_values().filter(|(change, _)| !objects::is_loss(change))
         {
             let Ok(found) = root.snapshot(&at.place) else {
@@ -99,6 +140,13 @@ impl History {
                 objects::same_staging(&self.tables(), &at.place, after, &found.1, &self.folder)
             };
             let now = found.as_ref().map(|(state, _)| state);
+            // Permissions that the change left alone are whoever's set them since.
+            if let Some(State::File { mode, .. }) = &mut before
+                && let Some(State::File { mode: current, .. }) = now
+                && after.as_ref().and_then(State::mode).is_none_or(|set| Some(set) == *mode)
+            {
+                *mode = *current;
+            }
             if State::same(now, before.as_ref()) {
                 continue;
             }
@@ -133,6 +181,7 @@ impl History {
             git_folders,
             overlapped: chosen.iter().any(|checkpoint| checkpoint.overlapped),
             summary,
+            checkpoints: chosen.into_iter().map(|checkpoint| checkpoint.id).collect(),
         })
     }
 
@@ -148,7 +197,7 @@ impl History {
         // Objects come back before the refs that name them, unless their folder has to come back first.
         restore(self)?;
         if !undo.set.changes.is_empty() {
-            self.apply(root, id, origin, undo.set)?;
+            self.apply(root, id, Origin { undoes: undo.checkpoints, ..origin }, undo.set)?;
         }
         restore(self)
     }

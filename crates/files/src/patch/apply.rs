@@ -157,7 +157,15 @@ impl<'a> Target<'a> {
             .into_iter()
             .flat_map(|hint| [hint.checked_add_signed(shift), Some(hint)])
             .flatten();
-        if let Some(start) = hinted.find(|start| self.fits(old, *start)) {
+        // A number that points above the section that the hunk names is wrong.
+        let is_section = |line: &&str| line.trim_start().starts_with(hunk.section);
+        let is_above = |start: usize| {
+            let (before, after) = self.lines.split_at((start + old.len()).min(total));
+            !before.iter().rev().any(is_section)
+                && !hunk.section.is_empty()
+                && after.iter().any(is_section)
+        };
+        if let Some(start) = hinted.find(|start| self.fits(old, *start) && !is_above(*start)) {
             return Ok(start);
         }
         let mut anchored = false;

@@ -18,6 +18,24 @@ fn envelope(before: &str, hunks: &str) -> String {
 }
 
 #[test]
+fn a_fence_that_lost_its_space_does_not_end_the_hunk() {
+    let (file, hunk) =
+        ("T\n```sh\nls\n```\nold\n", "@@ -1,5 +1,5 @@\n-T\n+U\n```sh\n ls\n```\n-old\n+new\n");
+    assert_eq!(unified(file, hunk), "U\n```sh\nls\n```\nnew\n");
+    assert_eq!(patched(file, &format!("```diff\n--- f\n+++ f\n{hunk}```\n")), unified(file, hunk));
+}
+
+#[test]
+fn a_number_that_contradicts_the_section_settles_nothing() {
+    let file = "def a():\n  1\ndef b():\n  1\n";
+    assert_eq!(unified(file, "@@ -2 +2 @@ def b():\n-  1\n+  2\n"), "ambiguous");
+    assert_eq!(
+        unified(file, "@@ -4 +4 @@ def b():\n-  1\n+  2\n"),
+        "def a():\n  1\ndef b():\n  2\n"
+    );
+}
+
+#[test]
 fn what_models_send_is_understood() {
     let file = "a\n\nb  \nc\n";
     for patch in [

@@ -15,6 +15,7 @@ pub(super) fn parse<'a>(lines: &[&'a str]) -> Result<Vec<FilePatch<'a>>> {
     let mut files: Vec<FilePatch<'a>> = Vec::new();
     // After `diff --git`, and until the first hunk, lines describe the same file.
     let (mut index, mut in_header, mut is_renamed) = (0, false, false);
+    let is_fenced = lines.iter().take_while(|line| !line.starts_with("@@")).any(is_fence);
     while let Some(line) = lines.get(index) {
         index += 1;
         if let Some(names) = line.strip_prefix("diff --git ") {
@@ -37,7 +38,7 @@ pub(super) fn parse<'a>(lines: &[&'a str]) -> Result<Vec<FilePatch<'a>>> {
                     "A hunk comes before any file's name. Put --- a/PATH and +++ b/PATH lines above it."
                 );
             };
-            let (hunk, length) = hunk(line, &lines[index..]);
+            let (hunk, length) = hunk(line, &lines[index..], is_fenced);
             file.hunks.push(hunk);
             (index, in_header) = (index + length, false);
         } else if line.starts_with("GIT binary patch") || line.starts_with("Binary files ") {
@@ -86,12 +87,14 @@ fn describe(file: &mut FilePatch<'_>, line: &str) -> Result<bool> {
 }
 
 /// A hunk, and how many lines its body has.
-fn hunk<'a>(head: &'a str, rest: &[&'a str]) -> (Hunk<'a>, usize) {
+fn hunk<'a>(head: &'a str, rest: &[&'a str], is_fenced: bool) -> (Hunk<'a>, usize) {
     let numbers = header(head);
     let mut hunk = Hunk { hint: numbers.as_ref().map(Numbers::hint), ..Hunk::default() };
     if numbers.is_none() {
         hunk.anchors
             .extend(Some(head.trim_matches(['@', ' ', '.'])).filter(|anchor| !anchor.is_empty()));
+    } else {
+        hunk.section = head.splitn(3, "@@").nth(2).unwrap_or_default().trim();
     }
     let is_boundary = |index: usize| {
         let line = rest[index];
@@ -99,14 +102,21 @@ fn hunk<'a>(head: &'a str, rest: &[&'a str]) -> (Hunk<'a>, usize) {
             && rest
                 .get(index + 1)
                 .is_some_and(|next| next.starts_with(|c: char| c.is_ascii_digit()));
-        ["@@", "diff ", "```", "Index: ", "Only in ", "Binary files "]
+        ["@@", "diff ", "Index: ", "Only in ", "Binary files "]
             .iter()
             .any(|start| line.starts_with(start))
             || signature
             || names_files(&rest[index..])
     };
-    let next_boundary =
-        |from: usize| (from..rest.len()).find(|index| is_boundary(*index)).unwrap_or(rest.len());
+    let next_boundary = |from: usize| {
+        let end = (from..rest.len()).find(|index| is_boundary(*index)).unwrap_or(rest.len());
+        // Any fence but the one that closes the patch is a line of the file that lost its space.
+        let reopens = end < rest.len() && end > from && is_fence(&rest[end - 1]);
+        let closes = is_fenced && (reopens || end == rest.len());
+        let closing =
+            (from..end - usize::from(reopens)).rfind(|index| closes && is_fence(&rest[*index]));
+        closing.unwrap_or(end)
+    };
     // Right counts settle what is otherwise ambiguous, such as a removed line that starts with "-- ".
     let counted = numbers.and_then(|numbers| numbers.length_of(rest));
     match counted.filter(|length| {
@@ -156,6 +166,10 @@ impl Numbers {
     }
 }
 
+fn is_fence(line: &&str) -> bool {
+    line.starts_with("```")
+}
+
 fn names_files(lines: &[&str]) -> bool {
     matches!(lines, [old, new, ..] if old.starts_with("--- ") && new.starts_with("+++ "))
 }
@@ -170,14 +184,28 @@ fn without_prefixes(from: Option<String>, to: Option<String>) -> (Option<String>
     let rest = |name: &Option<String>| Some(name.as_ref()?.split_once('/')?.1.to_owned());
     let has =
         |name: &Option<String>, prefix| name.as_ref().is_none_or(|name| name.starts_with(prefix));
-    if has(&from, "a/") && has(&to, "b/") {
+    let are_named = from.is_some() && to.is_some();
+    let pairs = [("old/", "new/"), ("i/", "w/"), ("c/", "w/"), ("c/", "i/")];
+    let is_pair =
+        |(old, new): &(&'static str, &'static str)| are_named && has(&from, *old) && has(&to, *new);
+    if has(&from, "a/") && has(&to, "b/") || pairs.iter().any(is_pair) {
         return (rest(&from), rest(&to));
     }
     // `diff file.orig file` compares two versions of one file.
     let is_backup = from.as_ref().zip(to.as_ref()).is_some_and(|(from, to)| {
         from.strip_prefix(to).is_some_and(|end| [".orig", ".bak", "~"].contains(&end))
     });
-    if is_backup { (to.clone(), to) } else { (from, to) }
+    if is_backup {
+        (to.clone(), to)
+    } else if to
+        .as_ref()
+        .and_then(|to| to.strip_suffix(".new"))
+        .is_some_and(|to| from.as_deref() == Some(to))
+    {
+        (from.clone(), from)
+    } else {
+        (from, to)
+    }
 }
 
 /// A name without the time after it, and with git's quoting undone. `None` stands for no file.

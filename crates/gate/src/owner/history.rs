@@ -63,9 +63,13 @@ pub(crate) fn undo(
     choice: UndoChoice,
 ) -> Result<String> {
     let latest = || {
-        list(core, project, 1)?
-            .pop()
-            .map(|view| view.id)
+        let in_force =
+            |project: &Project| core.history(&project.id, |history| history.latest_in_force(None));
+        let found =
+            with_history(core, project)?.iter().map(in_force).collect::<Result<Vec<_>>>()?;
+        let newest = found.into_iter().flatten().max_by_key(|checkpoint| checkpoint.at);
+        newest
+            .map(|checkpoint| checkpoint.id)
             .ok_or_else(|| error!(NotFound, "There is nothing to undo."))
     };
     let id = id.map_or_else(latest, Ok)?;
@@ -79,12 +83,12 @@ pub(crate) fn undo(
         if undo.overlapped && choice == UndoChoice::IfCertain {
             bail!(
                 Conflict,
-                "Someone else may have changed some of these while the command ran: {}. Pick with --only FILE, or pass --all.",
+                "Some of these may be someone else's work, or the only copy of something: {}. Pick with --only FILE, or pass --all.",
                 visible_line(&deskgate_api::shorten(&files.join(", "), 4000))
             );
         }
         let summary = undo.summary.clone();
-        let origin = Origin { client_id: None, actor: OWNER.to_owned(), tool: "undo".to_owned(), summary: summary.clone() };
+        let origin = Origin { client_id: None, actor: OWNER.to_owned(), tool: "undo".to_owned(), summary: summary.clone(), undoes: Vec::new() };
         history.undo(&root, &new_id, origin, undo).map(|()| (summary, files.len()))
     })?;
     core.log_owner("undo", Some(&project.name), &summary);

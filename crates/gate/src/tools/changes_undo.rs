@@ -7,11 +7,11 @@ use deskgate_policy::Effect;
 use super::prelude::*;
 
 /// Take back one of your edits or commands, by the chk_ id in its reply. It refuses where that would
-/// destroy later work. An undo is a change too, so undoing it brings the work back.
+/// destroy later work. An undo is a change too, so undoing its id brings the work back.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChangesUndo {
-    /// Default: your latest change.
+    /// Default: your latest change that is not undone.
     id: Option<String>,
     /// Also take back all your changes after it.
     #[serde(default)]
