@@ -1,19 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { idIn, isAlive, until, World } from "./support/world.mjs";
-
-async function start(t, options) {
-  const world = await World.create(t, { mode: "full", ...options });
-  const client = await world.stdio();
-  return { world, client, sh: (command, args) => client.call("execute_shell", { command, ...args }) };
-}
-
-/** The processes whose command line holds `word`. */
-async function processesWith(world, word) {
-  const search = world.spawn(["-f", word], ["pgrep"]);
-  await new Promise((resolve) => search.on("close", resolve));
-  return search.output.split("\n").filter((pid) => pid && isAlive(pid));
-}
+import { idIn, isAlive, processesWith, startShell as start, until } from "./support/world.mjs";
 
 test("a command gets its folder and input, and no credentials or MCP traffic", async (t) => {
   const { sh } = await start(t, { files: { "sub/a": "" }, env: { SERVICE_TOKEN: "t", PLAIN: "p" } });

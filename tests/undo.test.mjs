@@ -3,15 +3,13 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { seeded, tree } from "./support/trees.mjs";
 import { Window } from "./support/window.mjs";
-import { idIn, until, World } from "./support/world.mjs";
+import { idIn, startShell, until } from "./support/world.mjs";
 
 const files = { "src/a.js": "a\n", "src/deep/b é.js": "b\r\n", ".gitignore": ".env\nnode_modules\n.idea\n", readme: "r\n" };
 const identity = { GIT_AUTHOR_NAME: "T", GIT_AUTHOR_EMAIL: "t@example.com", GIT_COMMITTER_NAME: "T", GIT_COMMITTER_EMAIL: "t@example.com" };
 
 async function start(t, options) {
-  const world = await World.create(t, { mode: "full", files, env: identity, ...options });
-  const client = await world.stdio();
-  const sh = (command, args) => client.call("execute_shell", { command, ...args });
+  const { world, client, sh } = await startShell(t, { files, env: identity, ...options });
   /** A command that happened to take long needs the owner, who takes all of it back. */
   const undo = async (args) => {
     const reply = await client.call("changes_undo", { ...args, wait_seconds: 0 });

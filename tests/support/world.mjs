@@ -17,7 +17,7 @@ export const native = { command: [program("deskgate")], env: {}, path: (local) =
 
 /** Polls until `probe` gives something truthy. */
 export async function until(probe, what = probe.toString()) {
-  for (const end = Date.now() + 30_000; Date.now() < end; await sleep(25)) {
+  for (const end = Date.now() + Number(process.env.PATIENCE_MS ?? 30_000); Date.now() < end; await sleep(25)) {
     const value = await probe();
     if (value) return value;
   }
@@ -166,3 +166,24 @@ export class World {
 }
 
 export const idIn = (text, prefix = "(?:act|job)") => text.match(new RegExp(`${prefix}_[a-z0-9]+`))[0];
+
+/** A world in `full` mode unless told otherwise, with a client that runs commands. */
+export async function startShell(t, options) {
+  const world = await World.create(t, { mode: "full", ...options });
+  const client = await world.stdio();
+  const sh = (command, args) => client.call("execute_shell", { command, ...args });
+  /** Runs a command that has to ask, and that the owner allows once. */
+  const allowed = async (command, args) => {
+    const id = await client.ask("execute_shell", { command, ...args });
+    await world.cli("approve", id);
+    return client.call("action_status", { id, wait_seconds: args?.tty ? 0 : 25 });
+  };
+  return { world, client, sh, allowed };
+}
+
+/** The processes whose command line holds `word`. */
+export async function processesWith(world, word) {
+  const search = world.spawn(["-f", word], ["pgrep"]);
+  await new Promise((resolve) => search.on("close", resolve));
+  return search.output.split("\n").filter((pid) => pid && isAlive(pid));
+}

@@ -18,6 +18,7 @@ pub fn card(approval: Approval) -> impl IntoView {
         previews,
         notes,
         grants,
+        prefix_grants,
         offers_all_edits,
         choices,
         needs_folder,
@@ -64,6 +65,8 @@ pub fn card(approval: Approval) -> impl IntoView {
         let seconds = ((expires_at - state.now.get()) / SECOND).max(0);
         format!("{}:{:02} left", seconds / 60, seconds % 60)
     };
+    let by_prefix = (!prefix_grants.is_empty())
+        .then(|| format!("“Always allow the like” lets it {}.", prefix_grants.join(", and ")));
     let can_grant = !grants.is_empty();
     let granted =
         format!("“For an hour” and “always” also let this client {}.", grants.join(", and "));
@@ -83,9 +86,11 @@ pub fn card(approval: Approval) -> impl IntoView {
             <div class="row">
                 {button(if needs_folder { "Choose folder and allow" } else { "Allow once" }, Span::Once)}
                 {can_grant.then(|| (button("Allow for an hour", Span::Hour), button("Always allow", Span::Always)))}
+                {by_prefix.is_some().then(|| button("Always allow the like", Span::AlwaysByPrefix))}
                 {offers_all_edits.then(|| button("All edits here for an hour", Span::AllEditsForHour))}
             </div>
             {can_grant.then(|| view! { <p class="quiet">{granted}</p> })}
+            {by_prefix.clone().map(|text| view! { <p class="quiet">{text}</p> })}
             <form class="row" on:submit=deny>
                 <input class="grow" type="text" aria-label="Reason" placeholder="Reason for the client (optional)" bind:value=reason />
                 <button class="danger" type="submit">"Deny"</button>
@@ -97,6 +102,9 @@ pub fn card(approval: Approval) -> impl IntoView {
 fn preview(preview: Preview) -> AnyView {
     match preview {
         Preview::Diff(diff) => file_diff(diff).into_any(),
+        Preview::Input { command, text } => {
+            text_block(format!("Typed into {command}"), text).into_any()
+        }
         Preview::Command { command, shell, cwd, stdin, timeout_seconds } => {
             let input = stdin.map(|input| text_block("Its input".into(), input));
             (text_block(command_setting(&shell, &cwd, timeout_seconds), command), input).into_any()

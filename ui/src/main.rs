@@ -31,6 +31,7 @@ fn App() -> impl IntoView {
     };
     let page = move || match state.page.get() {
         Page::Approvals => pages::Approvals().into_any(),
+        Page::Jobs => pages::Jobs().into_any(),
         Page::History => pages::History().into_any(),
         Page::Projects => pages::Projects().into_any(),
         Page::Connect => pages::Connect().into_any(),

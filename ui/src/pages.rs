@@ -6,6 +6,7 @@ pub mod clients;
 mod connect;
 mod grants;
 mod history;
+mod jobs;
 mod projects;
 
 pub use activity::ActivityLog;
@@ -14,4 +15,5 @@ pub use clients::Clients;
 pub use connect::Connect;
 pub use grants::Grants;
 pub use history::History;
+pub use jobs::Jobs;
 pub use projects::Projects;

@@ -31,7 +31,7 @@ pub fn empty(title: &'static str, advice: &'static str) -> impl IntoView {
 pub fn list<T, K, V, E>(
     items: Loaded<Vec<T>>,
     key: fn(&T) -> K,
-    item: fn(T) -> V,
+    item: impl Fn(T) -> V + Copy + Send + 'static,
     when_empty: fn() -> E,
 ) -> impl IntoView
 where
@@ -136,5 +136,16 @@ pub fn moment(at: Millis) -> String {
             date.get_month() + 1,
             date.get_date()
         ),
+    }
+}
+
+/// Whether commands can be confined on this computer.
+pub fn sandbox() -> impl IntoView {
+    use deskgate_api::{OwnerRequest, SandboxState};
+    let found = RwSignal::new(None::<SandboxState>);
+    crate::state::State::get()
+        .attempt(async move { crate::state::load(found, OwnerRequest::Sandbox).await.map(drop) });
+    move || {
+        found.get().map(|state| view! { <p class=if state.works() { "quiet" } else { "note" } role="status">{state.to_string()}</p> })
     }
 }

@@ -17,6 +17,7 @@ const SETTLING: Duration = Duration::from_millis(400);
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Page {
     Approvals,
+    Jobs,
     History,
     Projects,
     Connect,

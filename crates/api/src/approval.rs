@@ -21,6 +21,8 @@ pub struct Approval {
     pub notes: Vec<String>,
     /// What allowing it for an hour or always would grant. Empty when it can only be allowed once.
     pub grants: Vec<String>,
+    /// What allowing commands that start like it would grant, where that can be offered.
+    pub prefix_grants: Vec<String>,
     pub offers_all_edits: bool,
     /// The files among which the owner picks, for an undo that may hold other people's work.
     pub choices: Vec<String>,
@@ -40,6 +42,11 @@ pub enum Preview {
         cwd: String,
         stdin: Option<String>,
         timeout_seconds: u64,
+    },
+    /// Text for a command that is running.
+    Input {
+        command: String,
+        text: String,
     },
 }
 
@@ -82,6 +89,7 @@ named_enum! {
         Once,
         Hour,
         Always,
+        AlwaysByPrefix,
         AllEditsForHour,
     }
 }
@@ -112,6 +120,9 @@ impl Approval {
             match preview {
                 Preview::Diff(FileDiff { path, change, added, removed, hunks }) => {
                     _ = write!(text, "  {path} ({change}, +{added} -{removed})\n{}", quoted(hunks));
+                }
+                Preview::Input { command, text: input } => {
+                    _ = write!(text, "  Typed into {command}:\n{}", quoted(input))
                 }
                 Preview::Command { command, shell, cwd, stdin, timeout_seconds } => {
                     _ = write!(

@@ -26,8 +26,32 @@ pub enum Rule {
     ReadSecret { path: String },
     /// Reading ordinary files at or below an absolute folder.
     ReadOutside { folder: String },
-    /// Running exactly this command.
-    Command { command: String, shell: String, cwd: String },
+    /// Running exactly this command, while its words lead to the same programs.
+    Command { command: String, shell: String, cwd: String, sandboxed: bool, steps: Vec<Segment> },
+    /// Running `program` with plain words that start with these.
+    Prefix { program: String, words: Vec<String>, unconfined: Option<Unconfined> },
+    /// Connecting to a host, or to the package registries, from the sandbox.
+    Network { host: String },
+    /// Reading and changing what is at or below an absolute path, from the sandbox.
+    Reach { path: String },
+}
+
+/// One program that a command runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Segment {
+    /// The real path that its first word leads to.
+    pub program: String,
+    pub words: Vec<String>,
+    /// Whether a pipe leads into it.
+    pub is_fed: bool,
+}
+
+/// What narrows a prefix that runs with all of the owner's access.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unconfined {
+    pub cwd: String,
+    /// The only options that may follow.
+    pub options: Vec<String>,
 }
 
 /// A grant as the owner sees it.
@@ -49,11 +73,31 @@ impl fmt::Display for Rule {
             Rule::Edit { path } => format!("edit ordinary files at or below {path}"),
             Rule::ReadSecret { path } => format!("read the secret file {path}"),
             Rule::ReadOutside { folder } => format!("read any ordinary file in {folder}"),
-            Rule::Command { command, shell, cwd } => {
-                let place = if cwd.is_empty() { "the project's folder" } else { cwd };
-                format!("run exactly `{command}` with {shell} in {place}")
+            Rule::Command { command, shell, cwd, sandboxed, .. } => {
+                let how = if *sandboxed { "in the sandbox" } else { "unconfined" };
+                format!("run exactly `{command}` with {shell} in {}, {how}", place(cwd))
             }
+            Rule::Prefix { words, unconfined: None, .. } => {
+                format!("run `{} …` in the sandbox", words.join(" "))
+            }
+            Rule::Prefix { words, unconfined: Some(Unconfined { cwd, options }), .. } => {
+                let options = if options.is_empty() {
+                    "no options".to_owned()
+                } else {
+                    format!("no options but {}", options.join(" "))
+                };
+                format!("run `{} …` unconfined in {}, with {options}", words.join(" "), place(cwd))
+            }
+            Rule::Network { host } if host == "registries" => {
+                "connect to package registries from the sandbox".to_owned()
+            }
+            Rule::Network { host } => format!("connect to {host} from the sandbox"),
+            Rule::Reach { path } => format!("read and change {path} from the sandbox"),
         };
         f.write_str(&visible_line(&words))
     }
+}
+
+fn place(cwd: &str) -> &str {
+    if cwd.is_empty() { "the project's folder" } else { cwd }
 }

@@ -15,6 +15,8 @@ pub struct Project {
     pub path: PathBuf,
     pub mode: Mode,
     pub commands: Commands,
+    /// Ports on the owner's loopback that sandboxed commands can connect to.
+    pub ports: Vec<u16>,
 }
 
 named_enum! {
@@ -49,7 +51,9 @@ impl Mode {
             Mode::Handoff => "reading, and writing plans under .ai-bridge/; nothing else",
             Mode::Ask => "reading runs; edits and commands wait for approval",
             Mode::Edit => "reading and edits run; commands wait for approval",
-            Mode::Project => "reading and edits run; commands run when they can be sandboxed",
+            Mode::Project => {
+                "reading and edits run; commands run in a sandbox, and ask for anything beyond it"
+            }
             Mode::Full => "everything runs without approval, except the use of secret files",
         }
     }

@@ -69,6 +69,23 @@ pub enum OwnerRequest {
     RevokeGrant {
         id: String,
     },
+    /// `Vec<String>`: the project's test, lint and build commands, which each client that sees it
+    /// may now run in the sandbox
+    GrantChecks {
+        project: String,
+    },
+    /// `SandboxState`
+    Sandbox,
+    /// `Vec<JobView>`
+    Jobs,
+    /// `JobOutput`. With no cursor, the end of it.
+    JobOutput {
+        id: String,
+        cursor: Option<u64>,
+    },
+    StopJob {
+        id: String,
+    },
     /// `Vec<Activity>`, newest first
     Activity {
         limit: u32,
@@ -145,6 +162,7 @@ pub struct ProjectChange {
     pub name: Option<String>,
     pub mode: Option<Mode>,
     pub commands: Option<Commands>,
+    pub ports: Option<Vec<u16>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -17,9 +17,27 @@ pub struct Settings {
     pub history_mib: u32,
     /// The hosts that `file_import` downloads from. `*.` covers subdomains.
     pub import_hosts: Vec<String>,
+    /// The hosts that `network: true` opens to a sandboxed command.
+    pub registry_hosts: Vec<String>,
     /// Refuses every call while it is set.
     pub paused: bool,
 }
+
+/// The public registries of Rust, Node, Python, Go, .NET, Java and Ruby.
+const REGISTRIES: &[&str] = &[
+    "*.crates.io",
+    "*.npmjs.org",
+    "*.yarnpkg.com",
+    "pypi.org",
+    "*.pythonhosted.org",
+    "*.golang.org",
+    "*.nuget.org",
+    "*.maven.apache.org",
+    "*.maven.org",
+    "*.gradle.org",
+    "rubygems.org",
+    "*.rubygems.org",
+];
 
 const REGIONS: &[&str] = &[
     "australiaeast",
@@ -45,6 +63,7 @@ impl Default for Settings {
         Self {
             history_mib: 1024,
             import_hosts,
+            registry_hosts: REGISTRIES.iter().map(|host| (*host).to_owned()).collect(),
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

@@ -155,11 +155,11 @@ impl History {
         Ok(())
     }
 
-    /// Starts counting changes as a command's. If the project is too large for that, [`Self::end`] says so.
-    pub fn begin(&mut self, root: &Root, id: &str, origin: Origin) -> Result<()> {
+    /// Starts counting changes as a command's. False if the project is too large for that.
+    pub fn begin(&mut self, root: &Root, id: &str, origin: Origin) -> Result<bool> {
         match self.absorb(root) {
-            Err(error) if error.code == Code::TooLarge => Ok(()),
-            absorbed => absorbed.map(|()| self.resume(id, origin, false)),
+            Err(error) if error.code == Code::TooLarge => Ok(false),
+            absorbed => absorbed.map(|()| self.resume(id, origin, false)).map(|()| true),
         }
     }
 

@@ -3,6 +3,7 @@
 //! Git is read in-process. libgit2 has no hooks, filter drivers, text converters or file system
 //! monitor, so nothing in a repository's configuration can start a program through it.
 
+mod controls;
 mod history;
 mod hooks;
 pub mod log;
@@ -11,6 +12,7 @@ mod repository;
 mod state;
 mod uncommitted;
 
+pub use controls::{GitSetting, git_controls, is_harmless_control};
 pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo};
 pub use hooks::HookFolders;
 pub use repository::git_folder_of;

@@ -70,6 +70,9 @@ pub enum Command {
         /// Also allow the like of it until you revoke the grant
         #[arg(long, group = "span")]
         always: bool,
+        /// Also allow commands that start as the request proposes, until you revoke the grant
+        #[arg(long, group = "span")]
+        prefix: bool,
         /// Also allow this client all ordinary edits in the project for an hour
         #[arg(long, group = "span")]
         all_edits: bool,
@@ -91,6 +94,11 @@ pub enum Command {
     Grants {
         #[command(subcommand)]
         command: Option<GrantsCommand>,
+    },
+    /// Show the commands that run or ran, follow one, or stop one
+    Jobs {
+        #[command(subcommand)]
+        command: Option<JobsCommand>,
     },
     /// Show the latest calls and decisions
     Activity {
@@ -214,6 +222,9 @@ pub enum ProjectCommand {
         name: Option<String>,
         #[arg(long, value_parser = named::<Commands>())]
         commands: Option<Commands>,
+        /// The ports on this computer that its sandboxed commands can connect to
+        #[arg(long, value_name = "PORT", num_args = 0.., value_delimiter = ',')]
+        ports: Option<Vec<u16>>,
     },
     /// Forget a project and its grants. Its files stay
     Remove { project: String },
@@ -255,6 +266,8 @@ pub enum ClientCommand {
 
 #[derive(Subcommand)]
 pub enum GrantsCommand {
+    /// Let clients run a project's test, lint and build commands in the sandbox
+    Checks { project: String },
     /// Revoke one grant
     Revoke { id: String },
 }
@@ -277,4 +290,12 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+#[derive(Subcommand)]
+pub enum JobsCommand {
+    /// Print a job's output, and follow it until the job ends
+    Show { id: String },
+    /// End a job with all of its processes
+    Stop { id: String },
 }

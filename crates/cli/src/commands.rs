@@ -48,9 +48,13 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             ask::<()>(data, Ask::DecideConsent { code: id, terms: None })?;
             out.done("Denied.");
         }
-        Command::Approve { id, hour, always, all_edits, folder, only, .. } => {
-            let spans =
-                [(hour, Span::Hour), (always, Span::Always), (all_edits, Span::AllEditsForHour)];
+        Command::Approve { id, hour, always, prefix, all_edits, folder, only, .. } => {
+            let spans = [
+                (hour, Span::Hour),
+                (always, Span::Always),
+                (prefix, Span::AlwaysByPrefix),
+                (all_edits, Span::AllEditsForHour),
+            ];
             let span =
                 spans.into_iter().find(|(chosen, _)| *chosen).map_or(Span::Once, |(_, span)| span);
             approve(
@@ -72,6 +76,12 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             ask::<()>(data, Ask::RevokeGrant { id })?;
             out.done("Revoked.");
         }
+        Command::Grants { command: Some(GrantsCommand::Checks { project }) } => {
+            out.report(&ask(data, Ask::GrantChecks { project })?, |checks: &Vec<String>| {
+                format!("Granted in the sandbox: {}.", checks.join(", "))
+            });
+        }
+        Command::Jobs { command } => crate::jobs::run(data, command, out)?,
         Command::Activity { limit } => {
             out.list(
                 ask(data, Ask::Activity { limit, before: None })?,
@@ -204,8 +214,8 @@ fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
                 show::project,
             );
         }
-        ProjectCommand::Set { project, mode, name, commands } => {
-            let change = ProjectChange { name, mode, commands };
+        ProjectCommand::Set { project, mode, name, commands, ports } => {
+            let change = ProjectChange { name, mode, commands, ports };
             out.report(&ask(data, Ask::SetProject { project, change })?, show::project);
         }
         ProjectCommand::Remove { project } => {

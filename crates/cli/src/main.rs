@@ -5,6 +5,7 @@ mod args;
 mod call;
 mod commands;
 mod connect;
+mod jobs;
 mod prompt;
 mod serve;
 mod setup;

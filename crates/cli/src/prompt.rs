@@ -84,7 +84,8 @@ fn offer(card: &Approval, lead: &str) {
     let once = if card.needs_folder { "y FOLDER = allow" } else { "y = allow once" };
     let grants = if card.grants.is_empty() { "" } else { ", h = for an hour, a = always" };
     let edits = if card.offers_all_edits { ", e = all edits for an hour" } else { "" };
-    print!("{lead}{once}{grants}{edits}, n [REASON] = deny: ");
+    let prefix = if card.prefix_grants.is_empty() { "" } else { ", p = always, by prefix" };
+    print!("{lead}{once}{grants}{prefix}{edits}, n [REASON] = deny: ");
     _ = io::stdout().flush();
 }
 
@@ -99,6 +100,7 @@ fn decision(card: &Approval, line: &str) -> Option<Decision> {
         ("y" | "yes", "") => Decision::allow(Span::Once),
         ("h", "") => Decision::allow(Span::Hour),
         ("a", "") => Decision::allow(Span::Always),
+        ("p", "") => Decision::allow(Span::AlwaysByPrefix),
         ("e", "") => Decision::allow(Span::AllEditsForHour),
         _ => return None,
     })

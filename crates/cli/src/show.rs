@@ -154,8 +154,9 @@ pub fn arrival(arrival: &Arrival) -> String {
 }
 
 pub fn project(project: &Project) -> String {
-    let Project { name, mode, commands, path, .. } = project;
-    format!("{name:<20} {mode:<10} commands {commands:<11} {}", path.display())
+    let Project { name, mode, commands, path, ports, .. } = project;
+    let ports = if ports.is_empty() { String::new() } else { format!("  ports: {}", list(ports)) };
+    format!("{name:<20} {mode:<10} commands {commands:<11} {}{ports}", path.display())
 }
 
 pub fn client(client: &Client, known: &[Project]) -> String {
@@ -192,6 +193,9 @@ pub fn approval(card: &Approval) -> String {
     if !card.grants.is_empty() {
         _ = writeln!(text, "  A grant would let it {}.", card.grants.join(", and "));
     }
+    if !card.prefix_grants.is_empty() {
+        _ = writeln!(text, "  With --prefix, it could {}.", card.prefix_grants.join(", and "));
+    }
     text + &format!("  Denied at {} unless you answer.\n", time(card.expires_at, "%H:%M:%S"))
 }
 
@@ -201,6 +205,10 @@ pub fn allowed(card: &Approval, span: Span) -> String {
         Span::Once => format!("Allowed once: {}", card.title),
         Span::Hour => format!("Allowed. For an hour, {client} may {grants}."),
         Span::Always => format!("Allowed. Until you revoke it, {client} may {grants}."),
+        Span::AlwaysByPrefix => format!(
+            "Allowed. Until you revoke it, {client} may {}.",
+            card.prefix_grants.join(", and ")
+        ),
         Span::AllEditsForHour => {
             format!("Allowed. For an hour, {client} may edit any ordinary file in the project.")
         }

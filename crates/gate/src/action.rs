@@ -48,8 +48,14 @@ pub(crate) struct Pending {
     pub card: Approval,
     pub effects: Vec<Effect>,
     /// The grants that the card spells out.
-    pub rules: Vec<Rule>,
+    pub rules: Offered,
     pub stored_bytes: usize,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Offered {
+    pub exact: Vec<Rule>,
+    pub by_prefix: Vec<Rule>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -250,12 +256,7 @@ impl Actions {
 
     /// Finds an action by its id or its job's id, for the client that made it.
     pub fn find(&self, core: &Core, client_id: &str, id: &str) -> Result<Arc<Action>> {
-        let wanted = id.trim().replacen("job_", "act_", 1);
-        let live = self.0.lock().iter().find(|action| action.id == wanted).cloned();
-        let action = match live {
-            Some(action) => Some(action),
-            None => core.store.action(&wanted)?.map(|row| Action::revive(core, &row)),
-        };
+        let action = self.find_any(core, id)?;
         let own =
             action.filter(|action| action.client_id == client_id && core.caller(action).is_ok());
         own.ok_or_else(|| {
@@ -265,6 +266,15 @@ impl Actions {
                 "This client has no request or job {id}. Copy the id from the reply that gave it."
             )
         })
+    }
+
+    pub fn find_any(&self, core: &Core, id: &str) -> Result<Option<Arc<Action>>> {
+        let wanted = id.trim().replacen("job_", "act_", 1);
+        let live = self.0.lock().iter().find(|action| action.id == wanted).cloned();
+        match live {
+            Some(action) => Ok(Some(action)),
+            None => Ok(core.store.action(&wanted)?.map(|row| Action::revive(core, &row))),
+        }
     }
 
     pub fn reserve_job(&self, new: &Action) -> Result<()> {

@@ -7,9 +7,13 @@ use deskgate_api::{
 };
 use deskgate_changes::History;
 use deskgate_files::{ChangeSet, Root};
-use deskgate_policy::{Effect, Standing, rules_for};
+use deskgate_policy::{Effect, Standing, prefix_rules_for, rules_for};
 
-use crate::{action::Action, core::Core, queue::Request};
+use crate::{
+    action::{Action, Offered},
+    core::Core,
+    queue::Request,
+};
 
 /// The most diff text that one card carries.
 pub(crate) const DIFF_BYTES: usize = 2 << 20;
@@ -51,12 +55,15 @@ pub(crate) fn draw(
     standing: Standing<'_>,
     request: &Request,
     lifetime: Millis,
-) -> (Approval, Vec<Rule>) {
+) -> (Approval, Offered) {
     let effects = &request.effects;
     let rules = rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
+    let by_prefix =
+        prefix_rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
     let written: HashSet<_> = effects.iter().filter_map(Effect::written).collect();
     let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, &written)).collect();
-    if notes.len() > MOST_NOTES {
+    // A command's reach is told in full.
+    if notes.len() > MOST_NOTES && !effects.iter().any(|effect| matches!(effect, Effect::Run(_))) {
         let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
         notes.splice(MOST_NOTES.., [more]);
     }
@@ -83,6 +90,7 @@ pub(crate) fn draw(
             .collect(),
         notes: shown.notes.iter().map(|note| visible_line(note)).collect(),
         grants: rules.iter().map(Rule::to_string).collect(),
+        prefix_grants: by_prefix.iter().map(Rule::to_string).collect(),
         offers_all_edits: !rules.is_empty()
             && rules.iter().all(|rule| matches!(rule, Rule::Edit { .. })),
         choices: shown.choices,
@@ -90,7 +98,7 @@ pub(crate) fn draw(
         created_at: standing.now,
         expires_at: standing.now + lifetime,
     };
-    (card, rules)
+    (card, Offered { exact: rules, by_prefix })
 }
 
 fn title(effects: &[Effect]) -> Option<String> {
@@ -113,7 +121,7 @@ fn title(effects: &[Effect]) -> Option<String> {
 pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> {
     let diffs = previews.iter().filter_map(|preview| match preview {
         Preview::Diff(diff) => Some(diff),
-        Preview::Command { .. } => None,
+        Preview::Command { .. } | Preview::Input { .. } => None,
     });
     diffs.flat_map(|diff| {
         diff.hunks.lines().filter(|line| !line.starts_with([' ', '@'])).chain([&*diff.path])
@@ -142,6 +150,15 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
             format!("Other programs run what is in {path}, with all of your access.")
         }
         Effect::Write { path, secret: true, .. } => format!("{path} may hold secrets."),
+        Effect::Run(run) if run.sandboxed => {
+            "It runs in the sandbox: it can change the project, and read the system and your toolchains. \
+            Your other files, the project's secret files and the network are closed to it, except as said here.".to_owned()
+        }
+        Effect::Network { host } if host == deskgate_sandbox::hosts::REGISTRIES => {
+            "It can connect to package registries, and send them what it can read.".to_owned()
+        }
+        Effect::Network { host } => format!("It can connect to {host}, and send there what it can read."),
+        Effect::Reach { path } => format!("It can read and change {path} and all that is in it, secret files too."),
         Effect::Run(_) => {
             "It is not sandboxed: it can read and change all that you can, and use the network. \
             So can any project code that it runs, which the client may have edited."
@@ -162,6 +179,9 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
 fn made_visible(preview: Preview, room: &mut usize) -> Preview {
     match preview {
         Preview::Diff(diff) => Preview::Diff(visible_diff(diff, room)),
+        Preview::Input { command, text } => {
+            Preview::Input { command: visible_line(&command), text: visible(&text) }
+        }
         Preview::Command { command, shell, cwd, stdin, timeout_seconds } => Preview::Command {
             timeout_seconds,
             command: visible(&command),

@@ -53,7 +53,10 @@ impl Execution<'_> {
         if self.permit.by_grant() {
             core.log(action, None, "allowed by a grant");
         }
-        work.execute(&self)
+        match self.caller.project().zip(self.root).filter(|_| nature == Nature::Edits) {
+            Some((project, root)) => core.unwatched(project, root, || work.execute(&self)),
+            None => work.execute(&self),
+        }
     }
 }
 
@@ -91,6 +94,11 @@ pub(crate) fn record(
             State::Done(reply)
         }
         Outcome::Follow(target, cursor) => {
+            if nature == Nature::Runs && action.is_stored() {
+                let sent =
+                    format!("That was sent to {}. Follow it with shell_status.", target.job_id());
+                store_result(core, action, &StoredResult::Reply(sent.into()));
+            }
             core.log(action, None, if nature == Nature::Reads { "joined" } else { "ok" });
             action.mark_ended(core.now());
             State::Follows(target, cursor)
@@ -132,6 +140,7 @@ async fn record_job(core: Arc<Core>, action: Arc<Action>, job: Arc<Job>) {
 /// Runs when the shell has ended, and again when what it left behind has.
 fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_on: bool) {
     let Some(record) = job.progress().record() else { return };
+    let mut notes = core.end_watch(action, goes_on);
     let changes = match contained(|| end_checkpoint(core, action, goes_on)) {
         Ok(recorded) => describe(action, &recorded),
         Err(error) => format!("[What it changed cannot be undone. {}]", error.message),
@@ -139,6 +148,9 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
     if !changes.is_empty() {
         core.actions.supersede(core, action);
     }
+    notes.extend(sandbox_hint(core, action, &job));
+    notes.extend(Some(changes).filter(|changes| !changes.is_empty()));
+    let changes = notes.join("\n");
     let interrupted =
         is_first && record.ending == Ending::Cancelled && core.stopping.load(Ordering::Relaxed);
     let result = if interrupted {
@@ -148,14 +160,32 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
     };
     store_result(core, action, &result);
     action.state.send_replace(State::Ended(job, changes));
-    match record.ending {
-        _ if !is_first => {}
-        Ending::Cancelled => {
-            core.log(action, None, if interrupted { "interrupted" } else { "cancelled" })
-        }
-        Ending::TimedOut => core.log(action, None, "timeout"),
-        Ending::Exited(code) => core.log(action, None, &format!("exit {code}")),
+    if is_first {
+        core.log(
+            action,
+            None,
+            &if interrupted { "interrupted".to_owned() } else { record.ending.to_string() },
+        );
     }
+}
+
+fn sandbox_hint(core: &Core, action: &Action, job: &Job) -> Option<String> {
+    const TAIL: usize = 8192;
+    let progress = Some(job.progress()).filter(|progress| progress.sandboxed)?;
+    let (refused, failed) = (job.refused_hosts(), progress.ending != Some(Ending::Exited(0)));
+    let start = Some(progress.printed.saturating_sub(TAIL as u64))
+        .filter(|_| failed || !refused.is_empty())?;
+    let project = core.caller(action).ok()?.project()?.path.to_string_lossy().into_owned();
+    // A path with a space in it is seen only up to that.
+    let is_visible = |path: &str| {
+        project.starts_with(path)
+            || [&project, "/usr/", "/bin/"].iter().any(|top| path.starts_with(top))
+    };
+    deskgate_sandbox::hint(
+        &job.excerpt(start, TAIL, progress.printed).ok()?.text,
+        &refused,
+        is_visible,
+    )
 }
 
 pub(crate) fn end_checkpoint(core: &Core, action: &Action, goes_on: bool) -> Result<Recorded> {

@@ -6,6 +6,7 @@
 mod access;
 mod action;
 mod card;
+mod confine;
 mod core;
 mod execution;
 mod overview;

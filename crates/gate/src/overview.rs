@@ -14,16 +14,22 @@ use parking_lot::Mutex;
 const INSTRUCTION_BYTES: usize = 12 * 1024;
 const CHANGES_SHOWN: usize = 15;
 
+/// The project's test, lint and build commands.
+pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<String> {
+    let entries = files.lock().listing(root, "");
+    checks::detect(&file_names(&entries), |path| read(root, path))
+}
+
+fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
+    entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect()
+}
+
 pub(crate) fn describe(project: &Project, root: &Root, files: &Mutex<FileList>) -> String {
     let (entries, git) = std::thread::scope(|scope| {
         let git = scope.spawn(|| git_state(root.path()));
         (files.lock().listing(root, ""), git.join().unwrap_or(Ok(None)))
     });
-    let files: Vec<_> = entries
-        .iter()
-        .filter(|entry| entry.kind != Kind::Folder)
-        .map(|entry| &*entry.path)
-        .collect();
+    let files = file_names(&entries);
 
     let mut text = format!(
         "{} on {}. Mode {}: {}.",

@@ -3,6 +3,7 @@
 pub(crate) mod clients;
 mod grants;
 mod history;
+mod jobs;
 pub(crate) mod projects;
 mod settings;
 
@@ -16,7 +17,7 @@ use std::{
 
 use deskgate_api::{
     Approval, Client, Credential, IoContext, Millis, OWNER, OwnerRequest, Program, Project, Result,
-    Revision, Settings, ToolSet, TunnelKind, bail, error,
+    Revision, SandboxState, Settings, ToolSet, TunnelKind, bail, error,
 };
 use deskgate_platform::{DataDir, create_private_dir, end_marked};
 use serde::{Serialize, de::DeserializeOwned};
@@ -60,6 +61,7 @@ impl Owner {
         queue::review(core);
         runtime.spawn(queue::expire(core.clone()));
         runtime.spawn(upkeep::prune_regularly(core.clone()));
+        runtime.spawn(upkeep::prepare_for_commands(core.clone()));
         Entrance(core.clone())
     }
 
@@ -86,6 +88,13 @@ impl Owner {
             OwnerRequest::Undo { id, project, and_later, choice } => {
                 json(history::undo(core, id, project.as_deref(), and_later, choice)?)
             }
+            OwnerRequest::Sandbox => return json(self.sandbox()),
+            OwnerRequest::Jobs => return json(jobs::list(core)?),
+            OwnerRequest::JobOutput { id, cursor } => {
+                return json(jobs::output(core, &id, cursor)?);
+            }
+            OwnerRequest::StopJob { id } => json(jobs::stop(core, &id)?),
+            OwnerRequest::GrantChecks { project } => json(grants::for_checks(core, &project)?),
             OwnerRequest::Settings => return json(self.settings()),
             OwnerRequest::Decide { id, decision } => {
                 json(queue::decide(core, &id, decision, OWNER)?)
@@ -149,6 +158,10 @@ impl Owner {
 
     pub fn projects(&self) -> Vec<Project> {
         self.0.config().projects.clone()
+    }
+
+    pub fn sandbox(&self) -> &SandboxState {
+        deskgate_sandbox::state(&self.0.data)
     }
 
     pub fn settings(&self) -> Settings {

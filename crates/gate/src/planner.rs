@@ -1,13 +1,15 @@
 //! The plan step: a tool's only way to files, which notes each effect before it is touched.
 
-use std::{collections::HashSet, io};
+use std::{collections::HashSet, io, path::PathBuf, sync::Arc};
 
-use deskgate_api::{IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES};
+use deskgate_api::{
+    Commands, IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES,
+};
 use deskgate_changes::History;
 use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
-use crate::{core::Core, tools};
+use crate::{action::Action, core::Core, tools};
 
 const MOST_REMOVED: usize = 10_000;
 
@@ -51,6 +53,46 @@ impl<'a> Planner<'a> {
             self.declare(Effect::Use { scope })?;
         }
         Ok(action.id.clone())
+    }
+
+    /// A job of this client in this project.
+    pub fn own_job(&self, id: &str) -> Result<Arc<Action>> {
+        let action = self.core.actions.find(self.core, &self.standing.client.id, id)?;
+        if action.project_id.as_ref() != self.standing.project.map(|project| &project.id) {
+            bail!(InvalidArgument, "That job runs in another project. Leave project out.");
+        }
+        Ok(action)
+    }
+
+    /// Whether the mode alone allows `effect`.
+    pub fn allows_outright(&self, effect: Effect) -> bool {
+        matches!(decide(Standing { grants: &[], ..self.standing }, &[effect]), Verdict::Allow(_))
+    }
+
+    /// Whether a command that does not ask otherwise is sandboxed.
+    pub fn confines(&self) -> bool {
+        let is_open = |project: &Project| {
+            project.mode == Mode::Full || project.commands == Commands::Unconfined
+        };
+        !self.standing.project.is_some_and(is_open)
+            && deskgate_sandbox::state(&self.core.data).works()
+    }
+
+    /// Resolves a path that a sandboxed command wants to have opened.
+    pub fn reaching(&mut self, path: &str) -> Result<PathBuf> {
+        let root = self.root()?;
+        let real = root.absolute(&root.locate(path)?.place);
+        if real == root.path()
+            || real.parent().is_none()
+            || ["/proc", "/dev", "/sys"].iter().any(|system| real.starts_with(system))
+        {
+            bail!(
+                InvalidPath,
+                "{path} cannot be opened to the sandbox. Name a narrower path, or ask with unconfined: true."
+            );
+        }
+        self.check_nested(&real)?;
+        self.declare(Effect::Reach { path: real.to_string_lossy().into_owned() }).map(|()| real)
     }
 
     /// Notes an effect, and stops the plan at once if it is refused.

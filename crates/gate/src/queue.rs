@@ -20,7 +20,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     Reply,
-    action::{Action, Pending, State, StoredResult},
+    action::{Action, Offered, Pending, State, StoredResult},
     card,
     core::Core,
     execution::{Execution, contained, record},
@@ -46,7 +46,7 @@ struct StoredPlan {
 }
 
 impl StoredPlan {
-    fn write(card: Approval, rules: Vec<Rule>, request: Request) -> Result<(Arc<Pending>, String)> {
+    fn write(card: Approval, rules: Offered, request: Request) -> Result<(Arc<Pending>, String)> {
         let Request { effects, work, arguments, .. } = request;
         let work = match work {
             Ok(work) => Ok(work.store().map_err(unstorable)?),
@@ -147,8 +147,15 @@ pub(crate) fn decide(
     };
     let (rules, outcome) = match span {
         Span::Once => (Vec::new(), "allowed once"),
-        Span::Hour if !pending.rules.is_empty() => (pending.rules.clone(), "allowed for an hour"),
-        Span::Always if !pending.rules.is_empty() => (pending.rules.clone(), "allowed always"),
+        Span::Hour if !pending.rules.exact.is_empty() => {
+            (pending.rules.exact.clone(), "allowed for an hour")
+        }
+        Span::Always if !pending.rules.exact.is_empty() => {
+            (pending.rules.exact.clone(), "allowed always")
+        }
+        Span::AlwaysByPrefix if !pending.rules.by_prefix.is_empty() => {
+            (pending.rules.by_prefix.clone(), "allowed always")
+        }
         Span::AllEditsForHour if pending.card.offers_all_edits => {
             (vec![Rule::Edit { path: String::new() }], "all edits allowed for an hour")
         }
@@ -351,7 +358,7 @@ fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Re
         project_id: project_id.clone(),
         rule,
         created_at: now,
-        expires_at: (span != Span::Always).then_some(now + HOUR),
+        expires_at: (!matches!(span, Span::Always | Span::AlwaysByPrefix)).then_some(now + HOUR),
     };
     core.configure(|_| core.store.add_grants(&rules.into_iter().map(grant).collect::<Vec<_>>()))
 }

@@ -28,18 +28,22 @@ const QUIET: Duration = Duration::from_millis(150);
 
 pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration) -> Reply {
     let start = Instant::now();
-    let mut cursor = None;
+    let (mut cursor, mut is_first_reply) = (None, true);
     loop {
         let mut states = action.state.subscribe();
         let state = states.borrow_and_update().clone();
         match state {
-            State::Follows(target, from) => (action, cursor) = (target, from),
+            State::Follows(target, from) => {
+                (action, cursor, is_first_reply) = (target, from, false)
+            }
             State::Done(reply) => {
                 action.settle(core);
                 return reply;
             }
             State::Job(job) => {
-                _ = timeout_at(start + wait, news(&job, cursor)).await;
+                // A job with a terminal is likely to be waiting for input once it falls quiet.
+                let prompt = (is_first_reply && job.is_interactive()).then_some(0);
+                _ = timeout_at(start + wait, news(&job, cursor.or(prompt))).await;
                 // Its checkpoint is a moment behind its end.
                 if job.progress().ending.is_none()
                     || timeout_at(start + LONGEST, states.changed()).await.is_err()
@@ -74,13 +78,15 @@ async fn news(job: &Job, cursor: Option<u64>) {
     let Some(mut seen) = cursor else {
         return job.wait_for(|progress| progress.ending.is_some()).await;
     };
+    // A terminal echoes at once, and the answer comes later.
+    let quiet = if job.is_interactive() { 3 * QUIET } else { QUIET };
     let full_page = seen.saturating_add(PAGE_BYTES as u64);
     let more = |seen| job.wait_for(move |progress| progress.gone || progress.printed > seen);
     job.wait_for(|progress| progress.ending.is_some() || progress.printed > seen).await;
     loop {
         let progress = job.progress();
         seen = progress.printed;
-        if progress.gone || seen >= full_page || timeout(QUIET, more(seen)).await.is_err() {
+        if progress.gone || seen >= full_page || timeout(quiet, more(seen)).await.is_err() {
             return;
         }
     }
@@ -111,8 +117,19 @@ fn job_reply(
     let progress = job.progress();
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
-    let facts = format!("({id}, {}, {:.1} s)", progress.shell, progress.duration.as_secs_f32());
+    let confinement = if progress.sandboxed { "sandboxed" } else { "unconfined" };
+    let facts = format!(
+        "({id}, {}, {confinement}, {:.1} s)",
+        progress.shell,
+        progress.duration.as_secs_f32()
+    );
     let mut reply = match progress.ending {
+        None if job.is_interactive() => {
+            let text = format!(
+                "running {facts}. Type with shell_input, or wait with shell_status and cursor={next}."
+            );
+            Reply::new(ReplyStatus::Running, text, None)
+        }
         None => {
             let text = format!(
                 "running {facts}. shell_status waits for its end, or with cursor={next} for new output."

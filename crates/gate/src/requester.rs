@@ -179,10 +179,13 @@ impl Requester {
         }
         let mut arguments = Value::from(arguments);
         let call = (definition.parse)(&arguments)?;
+        // Input for a job goes to the project that the job runs in.
+        let job = arguments["id"].as_str().filter(|_| spec.nature == crate::Nature::Runs);
+        let job =
+            job.map(|id| self.core.actions.find(&self.core, &self.client_id, id)).transpose()?;
+        let named = shared.project.or_else(|| job?.project_id.clone());
         let project = match spec.nature.in_project() {
-            true => Some(
-                &*choose_project(&caller, shared.project.as_deref(), self.folder.as_deref())?.id,
-            ),
+            true => Some(&*choose_project(&caller, named.as_deref(), self.folder.as_deref())?.id),
             false => None,
         };
         arguments.sort_all_objects();

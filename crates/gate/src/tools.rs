@@ -38,6 +38,7 @@ mod project_manage;
 mod project_open;
 mod resource_read;
 mod shell_cancel;
+mod shell_input;
 mod shell_status;
 mod show_changes;
 mod text_search;
@@ -60,6 +61,7 @@ pub(crate) static TOOLS: &[Definition] = &[
     Definition::of::<changes_undo::ChangesUndo>(),
     Definition::of::<execute_shell::ExecuteShell>(),
     Definition::of::<shell_status::ShellStatus>(),
+    Definition::of::<shell_input::ShellInput>(),
     Definition::of::<shell_cancel::ShellCancel>(),
     Definition::of::<action_status::ActionStatus>(),
     Definition::of::<action_review::ActionReview>(),

@@ -67,6 +67,15 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
     Ok(())
 }
 
+/// Probes the sandbox and learns the owner's `PATH`, once the first calls are over.
+pub(crate) async fn prepare_for_commands(core: Arc<Core>) {
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    tokio::task::spawn_blocking(move || {
+        deskgate_shell::prepare();
+        deskgate_sandbox::state(&core.data);
+    });
+}
+
 /// Prunes soon after the start, when the first calls are over, and then every quarter of an hour.
 pub(crate) async fn prune_regularly(core: Arc<Core>) {
     tokio::time::sleep(Duration::from_secs(20)).await;
@@ -85,6 +94,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     let kept = Millis::from(core.config().settings.history_days) * DAY;
     core.store.prune(core.now() - kept, core.now())?;
     prune_histories(core, core.now() - kept, all);
+    prune_sandboxes(core, Duration::from_millis(kept as u64));
     let running: Vec<_> =
         core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
     let logs = fs::read_dir(core.data.join("jobs")).into_iter().flatten().flatten();
@@ -124,6 +134,19 @@ fn prune_histories(core: &Core, oldest: Millis, all: bool) {
                 deskgate_platform::warn!("The history of {id} could not be pruned: {error}");
             }
             core.workspaces.set_used_at(&id, used_at);
+        }
+    }
+}
+
+/// The temporary folder and the caches of a project go when it has not been used for `kept`.
+fn prune_sandboxes(core: &Core, kept: Duration) {
+    for folder in fs::read_dir(core.sandbox_store("")).into_iter().flatten().flatten() {
+        let id = folder.file_name().to_string_lossy().into_owned();
+        let used_at =
+            fs::metadata(History::folder(&core.data, &id)).and_then(|history| history.modified());
+        let is_old = !used_at.is_ok_and(|at| at.elapsed().unwrap_or_default() < kept);
+        if is_old && core.workspaces.used_at(&id).is_none() {
+            _ = fs::remove_dir_all(folder.path());
         }
     }
 }

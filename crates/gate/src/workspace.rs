@@ -12,13 +12,15 @@ use deskgate_files::{Located, Place, Root};
 use deskgate_index::{Contents, FileList, Listing, walk};
 use parking_lot::Mutex;
 
-use crate::{action::Action, core::Core};
+use crate::{action::Action, confine::watch::Watch, core::Core};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
 pub(crate) struct Workspace {
     pub files: Arc<Mutex<FileList>>,
     history: Mutex<Option<History>>,
+    /// Taken before the history, where both are.
+    pub watch: Mutex<Watch>,
 }
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ impl Workspaces {
             Arc::new(Workspace {
                 files: Arc::new(Mutex::new(FileList::new(Contents::Project))),
                 history: Mutex::default(),
+                watch: Mutex::default(),
             })
         };
         let mut all = self.0.lock();
@@ -43,6 +46,7 @@ impl Workspaces {
     pub fn release(&self, is_unwanted: impl Fn(&str) -> bool) {
         self.0.lock().retain(|id, (workspace, used_at)| {
             let in_use = Arc::strong_count(workspace) > 1
+                || workspace.watch.lock().is_in_use()
                 || workspace.history.lock().as_ref().is_some_and(History::is_in_use);
             in_use || used_at.elapsed() < IDLE && !is_unwanted(id)
         });

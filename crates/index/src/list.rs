@@ -11,7 +11,7 @@ use std::{
     time::SystemTime,
 };
 
-use deskgate_files::Root;
+use deskgate_files::{Root, guard};
 
 use crate::{
     Contents, Entry, Kind, path_order,
@@ -34,6 +34,8 @@ pub struct FileList {
     unwatched: Vec<(PathBuf, Option<SystemTime>)>,
     dirty: Dirty,
     visible: Option<Arc<Vec<Entry>>>,
+    /// The secret and protected paths, once they have been asked for.
+    guarded: Option<BTreeSet<Arc<str>>>,
 }
 
 /// The paths that may have changed.
@@ -59,6 +61,7 @@ impl FileList {
             unwatched: Vec::new(),
             dirty: Dirty::All,
             visible: None,
+            guarded: None,
         }
     }
 
@@ -95,6 +98,15 @@ impl FileList {
             all.clone(),
             first..first + all[first..].partition_point(|entry| is_within(&entry.path, start)),
         )
+    }
+
+    /// The entries with a secret or a protected name, ignored ones too.
+    pub fn guarded(&mut self, root: &Root) -> impl Iterator<Item = &Entry> {
+        self.sync(root);
+        let Self { entries, guarded, .. } = self;
+        let paths = guarded.get_or_insert_with(|| guarded_among(entries.values()).collect());
+        paths.retain(|path| entries.contains_key(&Key(path.clone())));
+        paths.iter().filter_map(|path| entries.get(&Key(path.clone())))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -174,6 +186,9 @@ impl FileList {
             self.entries.extend(keyed);
         }
         self.rules.extend(rules);
+        if let Some(guarded) = &mut self.guarded {
+            guarded.extend(guarded_among(entries.iter()));
+        }
         for file in
             repositories.iter().flat_map(|folder| repository_files(&root.path().join(&**folder)))
         {
@@ -211,6 +226,13 @@ impl PartialOrd for Key {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
+}
+
+fn guarded_among<'e>(entries: impl Iterator<Item = &'e Entry>) -> impl Iterator<Item = Arc<str>> {
+    entries
+        .map(|entry| &entry.path)
+        .filter(|path| guard::is_secret(path) || guard::is_protected(path))
+        .cloned()
 }
 
 fn is_within(path: &str, folder: &str) -> bool {

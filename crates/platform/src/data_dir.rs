@@ -55,7 +55,16 @@ impl DataDir {
 }
 
 pub fn home_dir() -> Option<PathBuf> {
-    dunce::canonicalize(directories::BaseDirs::new()?.home_dir()).ok()
+    let named = directories::BaseDirs::new().map(|folders| folders.home_dir().to_owned());
+    dunce::canonicalize(named.filter(|home| home.is_absolute()).or_else(accounts_home)?).ok()
+}
+
+/// The home folder that the system has on record, whatever `HOME` says.
+fn accounts_home() -> Option<PathBuf> {
+    #[cfg(unix)]
+    return nix::unistd::User::from_uid(nix::unistd::getuid()).ok()?.map(|user| user.dir);
+    #[cfg(windows)]
+    return None;
 }
 
 /// Creates a folder that only this user can enter, and refuses one that belongs to another.

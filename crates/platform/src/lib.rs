@@ -5,7 +5,10 @@
 mod data_dir;
 pub mod ipc;
 mod lineage;
+#[cfg(target_os = "linux")]
+mod namespace;
 mod spawn;
+mod terminal;
 mod token;
 mod tree;
 
@@ -13,9 +16,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use data_dir::{DataDir, create_private_dir, home_dir};
 pub use lineage::{JOB_VARIABLE, end_marked, is_marked, lineage};
+#[cfg(target_os = "linux")]
+pub use namespace::{Namespaces, Overlay, pass_descriptors};
 pub use spawn::{
     has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
 };
+pub use terminal::Streams;
 pub use token::{random_id, random_token, sha256_hex};
 pub use tree::ProcessTree;
 

@@ -7,7 +7,7 @@
 use std::{io, process::ExitStatus};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use tokio::process::{ChildStdin, Command};
+use tokio::process::Command;
 
 pub struct ProcessTree {
     child: Box<dyn ChildWrapper>,
@@ -16,6 +16,18 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_with(command, |_| {})
+    }
+
+    /// For a command that was given [`crate::Streams::terminal`].
+    pub fn spawn_on_terminal(command: Command) -> io::Result<Self> {
+        #[cfg(unix)]
+        return Self::spawn_with(command, crate::terminal::control);
+        #[cfg(windows)]
+        return Self::spawn(command);
+    }
+
+    fn spawn_with(command: Command, last: impl FnOnce(&mut Command)) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
@@ -25,7 +37,10 @@ impl ProcessTree {
             let flags = CreationFlags(windows_sys::Win32::System::Threading::CREATE_NO_WINDOW);
             command.wrap(flags).wrap(KillOnDrop).wrap(JobObject);
         }
-        let child = command.spawn()?;
+        let child = command.spawn_with(|command| {
+            last(command);
+            command.spawn()
+        })?;
         let pid = child.id().ok_or_else(|| io::Error::other("the process has no id"))?;
         let tree = Self { child, pid };
         #[cfg(unix)]
@@ -35,10 +50,6 @@ impl ProcessTree {
 
     pub fn pid(&self) -> u32 {
         self.pid
-    }
-
-    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
-        self.child.stdin().take()
     }
 
     /// Waits for the first process alone.

@@ -1,6 +1,6 @@
 //! What a plan would do, as far as permission is concerned.
 
-use deskgate_api::Scope;
+use deskgate_api::{Scope, Segment};
 use serde::{Deserialize, Serialize};
 
 /// Paths are the real ones, with every link resolved: relative inside the project, and absolute
@@ -33,6 +33,14 @@ pub enum Effect {
         secret: bool,
     },
     Run(Run),
+    /// A sandboxed command connecting to a host.
+    Network {
+        host: String,
+    },
+    /// A sandboxed command reading and changing an absolute path that is otherwise closed to it.
+    Reach {
+        path: String,
+    },
     /// Registering a folder, which the owner picks.
     AddProject,
     /// Renaming or removing a project.
@@ -48,6 +56,9 @@ pub struct Run {
     pub cwd: String,
     /// Whether the client also feeds the command, which can be a program in itself.
     pub has_input: bool,
+    pub sandboxed: bool,
+    /// Empty unless the command is plain words.
+    pub steps: Vec<Segment>,
 }
 
 impl Effect {
@@ -68,7 +79,7 @@ impl Effect {
             | Effect::AddProject
             | Effect::ManageProjects
             | Effect::Uncertain => Scope::Write,
-            Effect::Run(_) => Scope::Commands,
+            Effect::Run(_) | Effect::Network { .. } | Effect::Reach { .. } => Scope::Commands,
         }
     }
 }

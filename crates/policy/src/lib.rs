@@ -4,11 +4,12 @@
 //! time. Only this crate can make a [`Permit`], and nothing executes without one.
 
 mod effect;
+mod prefix;
 mod rules;
 
 use deskgate_api::{Client, Commands, Error, Grant, Millis, Mode, Project, error};
 pub use effect::{Effect, Run};
-pub use rules::rules_for;
+pub use rules::{prefix_rules_for, rules_for};
 
 /// Everything that a decision depends on, besides the effects.
 #[derive(Clone, Copy)]
@@ -117,13 +118,22 @@ fn asks(project: Option<&Project>, effect: &Effect) -> Result<bool, Error> {
             Mode::Handoff | Mode::Edit | Mode::Project => Ok(*secret || *protected),
             Mode::Full => Ok(*secret),
         },
-        Effect::WriteOutside { .. } | Effect::Run(_) if changes_nothing => Err(refusal()),
+        Effect::WriteOutside { .. }
+        | Effect::Run(_)
+        | Effect::Network { .. }
+        | Effect::Reach { .. }
+            if changes_nothing =>
+        {
+            Err(refusal())
+        }
+        Effect::Network { .. } | Effect::Reach { .. } => Ok(*mode != Mode::Full),
         Effect::WriteOutside { secret, .. } => Ok(*secret || *mode != Mode::Full),
-        Effect::Run(_) => match (mode, commands) {
+        Effect::Run(run) => match (mode, commands) {
             (_, Commands::Off) => {
                 Err(error!(Refused, "Commands are off in {name}. Only the owner can turn them on."))
             }
             (Mode::Full, _) | (Mode::Project, Commands::Unconfined) => Ok(false),
+            (Mode::Project, _) => Ok(!run.sandboxed),
             _ => Ok(true),
         },
     }

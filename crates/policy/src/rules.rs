@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use deskgate_api::Rule;
+use deskgate_api::{Grant, Rule};
 
-use crate::{Effect, Standing, asking};
+use crate::{Effect, Run, Standing, asking, prefix};
 
 /// The rules that would let these effects run without asking, or `None` when one of them has to be
 /// decided each time.
@@ -18,15 +18,39 @@ pub fn rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Vec<Rule>
     Some(rules)
 }
 
+/// As [`rules_for`], with a prefix for each step of the command. `None` when one has none to offer.
+pub fn prefix_rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Vec<Rule>> {
+    let mut rules = rules_for(standing, effects)?;
+    rules.remove(rules.iter().position(|rule| matches!(rule, Rule::Command { .. }))?);
+    let run = effects
+        .iter()
+        .find_map(|effect| if let Effect::Run(run) = effect { Some(run) } else { None })?;
+    for step in run.steps.first().map(|_| &run.steps)? {
+        if !in_force(standing).chain(&rules).any(|rule| prefix::covers(rule, run, step)) {
+            rules.push(prefix::propose(run, step)?);
+        }
+    }
+    Some(rules)
+}
+
 pub(crate) fn granted(standing: Standing<'_>, effect: &Effect) -> bool {
+    let by_steps = |run: &Run| {
+        let is_covered = |step| in_force(standing).any(|rule| prefix::covers(rule, run, step));
+        !run.has_input && !run.steps.is_empty() && run.steps.iter().all(is_covered)
+    };
+    in_force(standing).any(|rule| covers(rule, effect))
+        || matches!(effect, Effect::Run(run) if by_steps(run))
+}
+
+fn in_force(standing: Standing<'_>) -> impl Iterator<Item = &Rule> {
     let Standing { client, project, grants, now } = standing;
-    grants.iter().any(|grant| {
+    let holds = move |grant: &&Grant| {
         grant.client_id == client.id
             && project.is_some_and(|project| project.id == grant.project_id)
             // A clock that was set back must not stretch a timed grant.
             && grant.expires_at.is_none_or(|end| (grant.created_at..end).contains(&now))
-            && covers(&grant.rule, effect)
-    })
+    };
+    grants.iter().filter(holds).map(|grant| &grant.rule)
 }
 
 fn rule_for(effect: &Effect) -> Option<Rule> {
@@ -38,7 +62,11 @@ fn rule_for(effect: &Effect) -> Option<Rule> {
         },
         Effect::Read { path, .. } => Rule::ReadSecret { path },
         Effect::ReadOutside { folder, .. } => Rule::ReadOutside { folder },
-        Effect::Run(run) => Rule::Command { command: run.command, shell: run.shell, cwd: run.cwd },
+        Effect::Run(Run { command, shell, cwd, sandboxed, steps, .. }) => {
+            Rule::Command { command, shell, cwd, sandboxed, steps }
+        }
+        Effect::Network { host } => Rule::Network { host },
+        Effect::Reach { path } => Rule::Reach { path },
         Effect::Use { .. }
         | Effect::WriteOutside { .. }
         | Effect::AddProject
@@ -58,9 +86,13 @@ fn covers(rule: &Rule, effect: &Effect) -> bool {
         (Rule::ReadOutside { folder }, Effect::ReadOutside { path, secret: false, .. }) => {
             below(path, folder)
         }
-        (Rule::Command { command, shell, cwd }, Effect::Run(run)) => {
-            !run.has_input && (command, shell, cwd) == (&run.command, &run.shell, &run.cwd)
+        (Rule::Command { command, shell, cwd, sandboxed, steps }, Effect::Run(run)) => {
+            !run.has_input
+                && (command, shell, cwd, sandboxed, steps)
+                    == (&run.command, &run.shell, &run.cwd, &run.sandboxed, &run.steps)
         }
+        (Rule::Network { host: granted }, Effect::Network { host }) => granted == host,
+        (Rule::Reach { path: granted }, Effect::Reach { path }) => below(path, granted),
         _ => false,
     }
 }

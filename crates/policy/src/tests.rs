@@ -38,6 +38,7 @@ impl Case {
             path: "/p".into(),
             mode,
             commands: Commands::Sandbox,
+            ports: Vec::new(),
         };
         Self { client, project, grants: Vec::new(), now: 100 }
     }
@@ -79,7 +80,64 @@ fn write(path: &str) -> Effect {
 }
 
 fn plain_run(command: &str) -> Run {
-    Run { command: command.into(), shell: "bash".into(), cwd: String::new(), has_input: false }
+    Run { command: command.into(), shell: "bash".into(), ..Run::default() }
+}
+
+fn steps(command: &str, sandboxed: bool) -> Run {
+    let step = |text: &str| {
+        let words: Vec<String> = text.split(' ').map(Into::into).collect();
+        deskgate_api::Segment { program: format!("/bin/{}", words[0]), words, is_fed: false }
+    };
+    Run { sandboxed, steps: command.split(" && ").map(step).collect(), ..plain_run(command) }
+}
+
+#[test]
+fn a_prefix_is_offered_only_where_it_limits_something() {
+    let case = Case::new(Mode::Ask);
+    for (command, expected) in [
+        ("cargo test --lib", "cargo test"),
+        ("npm run lint x", "npm run lint"),
+        ("python3 -m pytest -x", "python3 -m pytest"),
+        ("pytest -x", "pytest"),
+        ("bash build", ""),
+        ("python3.12 a.py", ""),
+        ("env A=1 make", ""),
+        ("git -c a=b status", ""),
+        ("uv run python a.py", ""),
+        ("npx node", ""),
+        ("make && sh", ""),
+    ] {
+        let rules = prefix_rules_for(case.standing(), &[Effect::Run(steps(command, true))]);
+        let words = rules.into_iter().flatten().map(|rule| {
+            if let Rule::Prefix { words, .. } = rule { words.join(" ") } else { "?".into() }
+        });
+        assert_eq!(words.collect::<String>(), expected, "{command}");
+    }
+}
+
+#[test]
+fn a_prefix_binds_program_confinement_and_every_step() {
+    let mut case = Case::new(Mode::Ask);
+    for run in [steps("cargo test a", true), steps("git push -u origin", false)] {
+        let rules = prefix_rules_for(case.standing(), &[Effect::Run(run)]).unwrap();
+        rules.into_iter().for_each(|rule| case.add(rule));
+    }
+    let mut impostor = steps("cargo test", true);
+    impostor.steps[0].program = "/p/cargo".into();
+    for (run, expected) in [
+        (steps("cargo test --lib && cargo test", true), 'y'),
+        (steps("git push -u origin main", false), 'y'),
+        (steps("cargo test", false), '?'),
+        (steps("cargo tester", true), '?'),
+        (steps("cargo test && touch x", true), '?'),
+        (steps("git push --exec=x", false), '?'),
+        (Run { cwd: "sub".into(), ..steps("git push", false) }, '?'),
+        (Run { has_input: true, ..steps("cargo test", true) }, '?'),
+        (Run { steps: Vec::new(), ..steps("cargo test $(x)", true) }, '?'),
+        (impostor, '?'),
+    ] {
+        assert_eq!(case.verdict(&[Effect::Run(run.clone())]), expected, "{run:?}");
+    }
 }
 
 fn run(command: &str) -> Effect {
@@ -105,6 +163,9 @@ fn table() -> Vec<(Effect, &'static str)> {
         (read_outside("/etc/key.pem", true), "??????"),
         (Effect::WriteOutside { path: "/tmp/a".into(), secret: false }, "nn???y"),
         (run("make"), "nn???y"),
+        (Effect::Run(steps("make", true)), "nn??yy"),
+        (Effect::Network { host: "a.example".into() }, "nn???y"),
+        (Effect::Reach { path: "/a".into() }, "nn???y"),
         (Effect::ManageProjects, "??????"),
         (Effect::AddProject, "??????"),
         (Effect::Uncertain, "??????"),

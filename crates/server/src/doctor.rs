@@ -49,6 +49,19 @@ fn installation(control: &Control, found: &mut Findings) {
             "Open Deskgate, or run `deskgate serve`. A stdio client starts one by itself.",
         ),
     }
+    match control.owner.sandbox() {
+        state if state.works() => found.fine(state.to_string()),
+        state => found.add(
+            Level::Warning,
+            state.to_string(),
+            match cfg!(target_os = "linux") {
+                true => {
+                    "Install bubblewrap and allow it user namespaces, then start Deskgate again."
+                }
+                false => "Grant the commands that you trust, one by one.",
+            },
+        ),
+    }
     if settings.paused {
         found.add(Level::Warning, "All access is paused.", "Run `deskgate resume`.");
     }

@@ -1,6 +1,6 @@
 //! The environment that a job gets: the owner's, less credentials and anything interactive.
 
-use std::{env, ffi::OsString, sync::LazyLock};
+use std::{env, ffi::OsString, path::Path, sync::LazyLock};
 
 const FIXED: &[(&str, &str)] = &[
     ("NO_COLOR", "1"),
@@ -12,10 +12,25 @@ const FIXED: &[(&str, &str)] = &[
     ("PYTHONUNBUFFERED", "1"),
 ];
 
+pub(crate) static PATH: LazyLock<OsString> = LazyLock::new(crate::login::path);
+
 pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| {
     let inherited = env::vars_os().filter(|(name, _)| !is_withheld(&name.to_string_lossy()));
-    inherited.chain(FIXED.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+    let fixed = FIXED.iter().map(|(name, value)| (name.into(), value.into()));
+    // With a junk HOME, tools put their caches in the project.
+    let is_junk =
+        cfg!(unix) && env::var_os("HOME").is_none_or(|home| !Path::new(&home).is_absolute());
+    let home = is_junk
+        .then(deskgate_platform::home_dir)
+        .flatten()
+        .map(|home| ("HOME".into(), home.into()));
+    inherited.chain(fixed).chain(home).chain([("PATH".into(), PATH.clone())]).collect()
 });
+
+/// Asks the owner's shell for its `PATH` now, so that the first command need not wait for that.
+pub fn prepare() {
+    LazyLock::force(&ENVIRONMENT);
+}
 
 fn is_withheld(name: &str) -> bool {
     const CREDENTIALS: &[&str] = &[

@@ -1,19 +1,19 @@
 //! One command, from its start to the end of the last process that it left behind.
 
 use std::{
-    io,
+    fmt, io,
     path::PathBuf,
-    process::{ExitStatus, Stdio},
-    sync::Arc,
+    process::ExitStatus,
+    sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use deskgate_api::{IoContext, Result};
-use deskgate_platform::{JOB_VARIABLE, ProcessTree, end_marked, is_marked};
+use deskgate_api::{IoContext, Result, error};
+use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, end_marked, is_marked};
+use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Refused};
 use serde::{Deserialize, Serialize};
 use tokio::{
-    io::AsyncWriteExt,
     sync::{Notify, watch},
     time::{sleep, sleep_until, timeout},
 };
@@ -25,11 +25,17 @@ const DRAIN: Duration = Duration::from_millis(60);
 /// How long a process gets to end by itself before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
 
+const UNREAD_INPUTS: usize = 16;
+
 pub struct JobSpec {
     pub shell: Shell,
     pub command: String,
     pub cwd: PathBuf,
     pub stdin: Option<String>,
+    /// Gives it a terminal, and keeps its input open.
+    pub is_interactive: bool,
+    /// With none, it runs with all of the owner's access.
+    pub confinement: Option<Confinement>,
     pub timeout: Duration,
     /// Marks the job's processes. No other job's mark may start with it.
     pub mark: String,
@@ -42,11 +48,14 @@ pub struct Job {
     log: Log,
     progress: watch::Sender<Progress>,
     cancel: Notify,
+    input: Option<mpsc::SyncSender<String>>,
+    refused: Refused,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
     pub shell: Shell,
+    pub sandboxed: bool,
     /// Bytes printed so far.
     pub printed: u64,
     /// Set once the shell has ended.
@@ -70,6 +79,7 @@ pub enum Ending {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct JobRecord {
     pub shell: Shell,
+    pub sandboxed: bool,
     pub ending: Ending,
     pub printed: u64,
     pub millis: u64,
@@ -78,29 +88,56 @@ pub struct JobRecord {
 impl Job {
     /// Needs a Tokio runtime.
     pub fn start(spec: JobSpec) -> Result<Arc<Self>> {
-        let mut command = spec.shell.command(&spec.command)?;
+        let mut command = spec.shell.command(&spec.command, &spec.log.with_extension("ps1"))?;
         command
             .current_dir(&spec.cwd)
             .env_clear()
             .envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
         command.env(JOB_VARIABLE, &spec.mark);
-        command.stdin(if spec.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        // One pipe for both streams keeps their order.
-        let spawn = || {
-            let (reader, writer) = io::pipe()?;
-            command.stdout(writer.try_clone()?).stderr(writer);
-            Ok((reader, ProcessTree::spawn(command)?))
+        let (mut confined, is_interactive) = (None, spec.is_interactive);
+        if let Some(confinement) = &spec.confinement {
+            let (wrapped, held) =
+                confinement.wrap(command.as_std(), is_interactive).about("The sandbox")?;
+            (command, confined) = (wrapped.into(), Some(held));
+        }
+        let is_contained = confined.is_some() && CONTAINS_PROCESSES;
+        let spawn = || -> io::Result<_> {
+            let streams = match is_interactive {
+                true => Streams::terminal(&mut command)?,
+                false => Streams::pipes(&mut command, spec.stdin.is_some())?,
+            };
+            let spawn = if is_interactive && !is_contained {
+                ProcessTree::spawn_on_terminal
+            } else {
+                ProcessTree::spawn
+            };
+            Ok((streams, spawn(command)?))
         };
-        let (reader, mut tree) = spawn().about(format_args!("Starting {}", spec.shell))?;
+        let (Streams { output: reader, input }, tree) =
+            spawn().about(format_args!("Starting {}", spec.shell))?;
+        let input = input.map(|mut input| {
+            let (sender, texts) = mpsc::sync_channel::<String>(UNREAD_INPUTS);
+            thread::spawn(move || {
+                texts.iter().try_for_each(|text| input.write_all(text.as_bytes()))
+            });
+            _ = spec.stdin.map(|text| sender.send(text));
+            sender
+        });
         let progress = Progress {
             shell: spec.shell,
+            sandboxed: confined.is_some(),
             printed: 0,
             ending: None,
             duration: Duration::ZERO,
             gone: false,
             output_closed: false,
         };
-        let job = Arc::new(Self { pid: Some(tree.pid()), ..Self::new(spec.log, progress) });
+        let job = Arc::new(Self {
+            pid: Some(tree.pid()),
+            input: input.filter(|_| is_interactive),
+            refused: confined.as_ref().map(|confined| confined.refused.clone()).unwrap_or_default(),
+            ..Self::new(spec.log, progress)
+        });
         let recorder = job.clone();
         thread::spawn(move || {
             let Self { log, progress, .. } = &*recorder;
@@ -109,19 +146,17 @@ impl Job {
             });
             progress.send_modify(|progress| progress.output_closed = true);
         });
-        if let Some((mut pipe, input)) = tree.take_stdin().zip(spec.stdin) {
-            tokio::spawn(async move { pipe.write_all(input.as_bytes()).await });
-        }
-        tokio::spawn(job.clone().supervise(tree, spec.timeout, spec.mark));
+        tokio::spawn(job.clone().supervise(tree, spec.timeout, spec.mark, confined));
         Ok(job)
     }
 
     /// A job that ended earlier.
     pub fn recorded(record: JobRecord, log: PathBuf) -> Arc<Self> {
-        let JobRecord { shell, ending, printed, millis } = record;
+        let JobRecord { shell, sandboxed, ending, printed, millis } = record;
         let duration = Duration::from_millis(millis);
         let progress = Progress {
             shell,
+            sandboxed,
             printed,
             ending: Some(ending),
             duration,
@@ -139,6 +174,8 @@ impl Job {
             log: Log::new(log),
             progress,
             cancel: Notify::new(),
+            input: None,
+            refused: Refused::default(),
         }
     }
 
@@ -159,6 +196,22 @@ impl Job {
         _ = self.progress.subscribe().wait_for(done).await;
     }
 
+    pub fn is_interactive(&self) -> bool {
+        self.input.is_some()
+    }
+
+    pub fn send(&self, text: String) -> Result<()> {
+        let sent = self.input.as_ref().and_then(|input| input.try_send(text).ok());
+        sent.ok_or_else(|| {
+            error!(Busy, "The job is not reading its input. Look at it with shell_status.")
+        })
+    }
+
+    /// The hosts that its proxy turned down.
+    pub fn refused_hosts(&self) -> Vec<String> {
+        self.refused.lock().clone()
+    }
+
     /// Ends the job's processes. [`Progress::gone`] tells when that is done.
     pub fn cancel(&self) {
         self.cancel.notify_one();
@@ -169,7 +222,15 @@ impl Job {
         self.log.excerpt(start, most, printed)
     }
 
-    async fn supervise(self: Arc<Self>, mut tree: ProcessTree, limit: Duration, mark: String) {
+    async fn supervise(
+        self: Arc<Self>,
+        mut tree: ProcessTree,
+        limit: Duration,
+        mark: String,
+        confined: Option<Confined>,
+    ) {
+        // The first process of a sandbox holds the output open, and ends with the last.
+        let is_contained = confined.is_some() && CONTAINS_PROCESSES;
         let stop = async {
             tokio::select! {
                 () = sleep_until((self.started + limit).into()) => Ending::TimedOut,
@@ -180,13 +241,14 @@ impl Job {
         let stopped = tokio::select! {
             status = tree.wait() => {
                 let ending = Ending::Exited(status.map_or(-1, exit_code));
-                if self.finish(ending, tree.is_empty()).await {
-                    drop(tree);
-                    return end_daemons(mark, stop).await;
+                let is_empty = if is_contained { None } else { Some(tree.is_empty()) };
+                if self.finish(ending, is_empty).await {
+                    drop((tree, confined));
+                    return if !is_contained { end_daemons(mark, stop).await };
                 }
                 // What it left in the background lives until it ends, or the job is stopped.
                 tokio::select! {
-                    () = self.outlast(&mut tree, &mark) => None,
+                    () = self.outlast(&mut tree, &mark, is_contained) => None,
                     ending = &mut stop => Some(ending),
                 }
             }
@@ -198,15 +260,17 @@ impl Job {
             _ = tokio::task::spawn_blocking(move || end_marked(&mark)).await;
             tree.kill();
             _ = tree.wait().await;
-            self.finish(ending, true).await;
+            self.finish(ending, Some(true)).await;
         }
         self.progress.send_modify(|progress| progress.gone = true);
     }
 
     /// Publishes the first ending once the output is in, and tells whether nothing is left.
-    async fn finish(&self, ending: Ending, tree_is_empty: bool) -> bool {
+    /// Where `tree_is_empty` is not known, the output tells.
+    async fn finish(&self, ending: Ending, tree_is_empty: Option<bool>) -> bool {
         let duration = self.started.elapsed();
-        let patience = if tree_is_empty { GRACE } else { DRAIN };
+        let patience = if tree_is_empty == Some(true) { GRACE } else { DRAIN };
+        let tree_is_empty = tree_is_empty.unwrap_or(true);
         let closed =
             timeout(patience, self.wait_for(|progress| progress.output_closed)).await.is_ok();
         self.progress.send_modify(|progress| {
@@ -218,9 +282,9 @@ impl Job {
         closed && tree_is_empty
     }
 
-    async fn outlast(&self, tree: &mut ProcessTree, mark: &str) {
+    async fn outlast(&self, tree: &mut ProcessTree, mark: &str, is_contained: bool) {
         self.wait_for(|progress| progress.output_closed).await;
-        while !tree.is_empty() || is_still_marked(mark).await {
+        while !is_contained && (!tree.is_empty() || is_still_marked(mark).await) {
             sleep(Duration::from_secs(2)).await;
         }
     }
@@ -241,10 +305,21 @@ async fn is_still_marked(mark: &str) -> bool {
     tokio::task::spawn_blocking(move || is_marked(&mark, since)).await.unwrap_or(false)
 }
 
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Ending::Exited(code) => write!(f, "exit {code}"),
+            Ending::TimedOut => f.write_str("timeout"),
+            Ending::Cancelled => f.write_str("cancelled"),
+        }
+    }
+}
+
 impl Progress {
     pub fn record(&self) -> Option<JobRecord> {
         Some(JobRecord {
             shell: self.shell,
+            sandboxed: self.sandboxed,
             ending: self.ending?,
             printed: self.printed,
             millis: self.duration.as_millis() as u64,

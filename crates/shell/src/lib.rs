@@ -2,9 +2,12 @@
 
 mod environment;
 mod job;
+mod login;
 mod output;
 mod program;
+mod steps;
 
+pub use environment::prepare;
 pub use job::{Ending, Job, JobRecord, JobSpec, Progress};
 pub use output::Excerpt;
 pub use program::Shell;

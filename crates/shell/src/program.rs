@@ -1,11 +1,18 @@
 //! The shells that commands run in, and how a command reaches each one intact.
 
-use std::{path::PathBuf, sync::OnceLock};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
-use deskgate_api::{Result, bail, error, limits::COMMAND_BYTES};
+use deskgate_api::{IoContext, Result, bail, error, limits::COMMAND_BYTES};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use tokio::process::Command;
+
+/// The longest script that still fits a Windows command line once it is encoded.
+const ENCODED_BYTES: usize = 11_000;
 
 #[derive(
     Clone,
@@ -62,11 +69,7 @@ impl Shell {
                 "cmd takes one line. Join the commands with &&, or use powershell."
             );
         }
-        let limit = match self {
-            Shell::Cmd => 8000,
-            Shell::PowerShell => 11_000,
-            _ => COMMAND_BYTES,
-        };
+        let limit = if self == Shell::Cmd { 8000 } else { COMMAND_BYTES };
         if script.len() > limit {
             bail!(
                 TooLarge,
@@ -76,7 +79,8 @@ impl Shell {
         Ok(())
     }
 
-    pub(crate) fn command(self, script: &str) -> Result<Command> {
+    /// A script that is too long for a command line is saved as `spare`.
+    pub(crate) fn command(self, script: &str, spare: &Path) -> Result<Command> {
         let program =
             self.program().ok_or_else(|| error!(Unavailable, "{self} is not installed."))?;
         let mut command = Command::new(program);
@@ -87,15 +91,16 @@ impl Shell {
                     "$ProgressPreference = 'SilentlyContinue'; \
                      [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{script}"
                 );
-                let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-                command.args([
-                    "-NoProfile",
-                    "-NonInteractive",
-                    "-OutputFormat",
-                    "Text",
-                    "-EncodedCommand",
-                ]);
-                command.arg(data_encoding::BASE64.encode(&bytes));
+                command.args(["-NoProfile", "-OutputFormat", "Text"]);
+                if script.len() <= ENCODED_BYTES || cfg!(unix) {
+                    let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
+                    command.arg("-EncodedCommand").arg(data_encoding::BASE64.encode(&bytes));
+                } else {
+                    // Without the mark, Windows PowerShell reads a file in the ANSI code page.
+                    fs::write(spare, format!("\u{FEFF}{script}\nexit [int](-not $?)"))
+                        .about("The script")?;
+                    command.args(["-ExecutionPolicy", "Bypass", "-File"]).arg(spare);
+                }
             }
             // With /s, cmd drops the outer quotes and reads the rest as it was typed.
             #[cfg(windows)]

@@ -14,7 +14,8 @@ CREATE TABLE projects (
     name TEXT NOT NULL UNIQUE COLLATE NOCASE,
     path TEXT NOT NULL UNIQUE,
     mode TEXT NOT NULL,
-    commands TEXT NOT NULL
+    commands TEXT NOT NULL,
+    ports TEXT NOT NULL -- JSON list
 ) STRICT;
 
 CREATE TABLE clients (

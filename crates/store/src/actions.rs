@@ -51,6 +51,13 @@ impl Store {
         self.with(|db| Ok(all(db, query, [client_id, key], action)?.pop()))
     }
 
+    /// Newest first.
+    pub fn latest_actions(&self, tool: &str, limit: u32) -> Result<Vec<ActionRow>> {
+        let query =
+            "SELECT * FROM actions WHERE tool = ? AND stage = 'done' ORDER BY rowid DESC LIMIT ?";
+        self.with(|db| all(db, query, params![tool, limit], action))
+    }
+
     /// Actions that were not finished, or whose result never reached their client.
     pub fn open_actions(&self) -> Result<Vec<ActionRow>> {
         let query = "SELECT * FROM actions WHERE joinable OR stage != 'done' ORDER BY updated_at";

@@ -39,13 +39,13 @@ impl Store {
     }
 
     pub fn put_project(&self, project: &Project) -> Result<()> {
-        let Project { id, name, path, mode, commands } = project;
+        let Project { id, name, path, mode, commands, ports } = project;
         self.durably(|db| {
             run(
                 db,
-                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5)
-                 ON CONFLICT (id) DO UPDATE SET name = ?2, path = ?3, mode = ?4, commands = ?5",
-                params![id, name, path.to_str(), mode.to_string(), commands.to_string()],
+                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                 ON CONFLICT (id) DO UPDATE SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6",
+                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?],
             )
         })
     }
@@ -153,6 +153,7 @@ fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
         path: row.get::<_, String>("path")?.into(),
         mode: named(row, "mode")?,
         commands: named(row, "commands")?,
+        ports: json(row, "ports")?,
     })
 }
 

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use crate::{
     backend,
-    parts::{choice, confirmed, empty, heading, list},
+    parts::{choice, confirmed, empty, heading, list, sandbox},
     state::{Page, State},
 };
 
@@ -15,6 +15,7 @@ pub fn Projects() -> impl IntoView {
         || empty("No projects yet", "Add a folder. Clients can work in no other without asking.");
     view! {
         <div class="row">{heading("Projects", "The folders that clients can work in, and how freely.")}{add_button()}</div>
+        {sandbox()}
         {list(State::get().projects, |project| format!("{project:?}"), project, none)}
     }
 }
@@ -41,6 +42,24 @@ fn project(project: Project) -> impl IntoView {
     let rename = move |event| {
         set(ProjectChange { name: Some(event_target_value(&event)), ..Default::default() })
     };
+    let ports = project.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
+    let set_ports = move |event| {
+        let text = event_target_value(&event);
+        match text.split([',', ' ']).filter(|port| !port.is_empty()).map(str::parse).collect() {
+            Ok(ports) => set(ProjectChange { ports: Some(ports), ..Default::default() }),
+            Err(_) => state.failure.set(Some("Enter port numbers, such as 5432, 6379.".to_owned())),
+        }
+    };
+    let grant_checks = move |_| {
+        state.attempt(async move {
+            backend::ask::<Vec<String>>(OwnerRequest::GrantChecks { project: id.get_value() })
+                .await?;
+            state.page.set(Page::Grants);
+            Ok(())
+        });
+    };
+    let asks =
+        matches!(project.mode, Mode::Ask | Mode::Edit) && project.commands == Commands::Sandbox;
     let remove = move || state.send(OwnerRequest::RemoveProject { project: id.get_value() });
     view! {
         <section class="card project">
@@ -55,8 +74,10 @@ fn project(project: Project) -> impl IntoView {
                 {choice("Mode", project.mode, mode, move |mode| set(ProjectChange { mode: Some(mode), ..Default::default() }))}
                 {choice("Commands", project.commands, commands, move |commands| set(ProjectChange { commands: Some(commands), ..Default::default() }))}
                 <label><span class="quiet">"Name"</span><input type="text" value=project.name.clone() on:change=rename /></label>
+                <label><span class="quiet">"Your ports that commands may use"</span><input type="text" placeholder="None" value=ports on:change=set_ports /></label>
             </div>
             <p class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}</p>
+            {asks.then(|| view! { <div class="row"><button on:click=grant_checks>"Allow this project's checks"</button><span class="quiet grow">"Its test, lint and build commands then run in the sandbox without asking."</span></div> })}
         </section>
     }
 }

@@ -77,8 +77,9 @@ pub(crate) fn undo(
     let root = core.root(&project)?;
     let only = if let UndoChoice::Only(only) = &choice { Some(&only[..]) } else { None };
     let (new_id, _one_edit_at_a_time) = (random_id("chk"), core.lock_project(&project.id));
-    let (summary, files) = core.history(&project.id, |history| {
-        let undo = history.plan_undo(&root, &Selection { id: Some(&id), and_later, client_id: None, only })?;
+    let take_back = |history: &mut History| {
+        let undo = history
+            .plan_undo(&root, &Selection { id: Some(&id), and_later, client_id: None, only })?;
         let files = History::choices(&undo.set.changes);
         if undo.overlapped && choice == UndoChoice::IfCertain {
             bail!(
@@ -88,9 +89,17 @@ pub(crate) fn undo(
             );
         }
         let summary = undo.summary.clone();
-        let origin = Origin { client_id: None, actor: OWNER.to_owned(), tool: "undo".to_owned(), summary: summary.clone(), undoes: Vec::new() };
+        let origin = Origin {
+            client_id: None,
+            actor: OWNER.to_owned(),
+            tool: "undo".to_owned(),
+            summary: summary.clone(),
+            undoes: Vec::new(),
+        };
         history.undo(&root, &new_id, origin, undo).map(|()| (summary, files.len()))
-    })?;
+    };
+    let (summary, files) =
+        core.unwatched(&project, &root, || core.history(&project.id, take_back))?;
     core.log_owner("undo", Some(&project.name), &summary);
     let back = if files > 0 { format!(" Undoing {new_id} brings it back.") } else { String::new() };
     Ok(visible_line(&format!("Undid {summary}, in {}.{back}", count(files, "file"))))

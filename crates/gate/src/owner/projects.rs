@@ -22,8 +22,14 @@ pub(crate) fn add(
             None => default_name(config, &path)?,
         };
         let mode = mode.unwrap_or_default();
-        let project =
-            Project { id: random_id("prj"), name, path, mode, commands: Commands::default() };
+        let project = Project {
+            id: random_id("prj"),
+            name,
+            path,
+            mode,
+            commands: Commands::default(),
+            ports: Vec::new(),
+        };
         core.store.put_project(&project).map(|()| project)
     })?;
     let summary = format!("{} in {} mode", project.path.display(), project.mode);
@@ -34,16 +40,28 @@ pub(crate) fn add(
 pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Project> {
     let project = core.configure(|config| {
         let old = find(config, name)?;
+        let is_own = |port: &&u16| {
+            [Some(0), config.settings.port, config.settings.tunnel_port].contains(&Some(**port))
+        };
+        if let Some(port) = change.ports.iter().flatten().find(is_own) {
+            bail!(
+                InvalidArgument,
+                "Port {port} cannot be opened to commands. Name the port of a server of yours."
+            );
+        }
         let name = change.name.map(|name| free_name(config, &name, Some(old))).transpose()?;
         let project = Project {
             name: name.unwrap_or_else(|| old.name.clone()),
             mode: change.mode.unwrap_or(old.mode),
             commands: change.commands.unwrap_or(old.commands),
+            ports: change.ports.unwrap_or_else(|| old.ports.clone()),
             ..old.clone()
         };
         core.store.put_project(&project).map(|()| project)
     })?;
-    let summary = format!("{} mode, commands {}", project.mode, project.commands);
+    deskgate_sandbox::keep_only_ports(&core.sandbox_store(&project.id), &project.ports);
+    let summary =
+        format!("{} mode, commands {}, ports {:?}", project.mode, project.commands, project.ports);
     core.log_owner("project set", Some(&project.name), &summary);
     Ok(project)
 }

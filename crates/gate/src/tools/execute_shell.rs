@@ -5,20 +5,29 @@ use std::time::Duration;
 use deskgate_api::{IoContext, Preview};
 use deskgate_files::Place;
 use deskgate_policy::{Effect, Run};
+use deskgate_sandbox::hosts;
 use deskgate_shell::{Job, JobSpec, Shell};
 
 use super::prelude::*;
-use crate::execution::end_checkpoint;
+use crate::{
+    confine::{Reach, watch},
+    execution::end_checkpoint,
+};
 
 const DEFAULT_TIMEOUT: u64 = 600;
 const LONGEST_TIMEOUT: u64 = 24 * 3600;
+const MOST_NAMED: usize = 20;
 
 /// Run a command in the project and get its exit code and output. If it outlasts wait_seconds, it
 /// goes on as a job: follow it with shell_status. Each call gets a fresh shell.
-#[cfg_attr(unix, doc = "The shell is bash.")]
+#[cfg_attr(
+    unix,
+    doc = "The shell is bash. It usually runs in a sandbox that can write the project and /tmp, and has no \
+ network, secret files or home folder. network, outside_paths and unconfined each ask the owner."
+)]
 #[cfg_attr(
     windows,
-    doc = "This is Windows: the shell is PowerShell, or cmd on request. There is no bash."
+    doc = "This is Windows: the shell is PowerShell, or cmd on request. There is no bash and no sandbox."
 )]
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +41,25 @@ pub struct ExecuteShell {
     timeout_seconds: Option<u64>,
     /// Given to the command as it is.
     stdin: Option<String>,
+    /// Give it a terminal, for a REPL or prompts. Type with shell_input.
+    #[serde(default)]
+    tty: bool,
+    /// true for package registries, or hosts such as ["registries", "example.com", "example.com:8080"].
+    network: Option<Network>,
+    /// Existing files or folders that it may also read and change, the project's secret and protected ones too.
+    #[serde(default)]
+    outside_paths: Vec<String>,
+    /// Leave the sandbox, for what needs the owner's logins: git push, gh, ssh, docker.
+    #[serde(default)]
+    unconfined: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected true, or a list of hosts")]
+#[schemars(inline)]
+enum Network {
+    Registries(bool),
+    Hosts(Vec<String>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,6 +69,9 @@ pub struct Work {
     cwd: String,
     timeout_seconds: u64,
     stdin: Option<String>,
+    tty: bool,
+    /// `None` is unconfined.
+    sandbox: Option<Reach>,
 }
 
 impl Tool for ExecuteShell {
@@ -58,7 +89,17 @@ impl Tool for ExecuteShell {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
-        let Self { command, cwd, shell, timeout_seconds, stdin } = self;
+        let Self {
+            command,
+            cwd,
+            shell,
+            timeout_seconds,
+            stdin,
+            tty,
+            network,
+            outside_paths,
+            unconfined,
+        } = self;
         let shell = Shell::choose(shell.as_deref())?;
         shell.check(&command)?;
         let timeout_seconds = timeout_seconds.unwrap_or(DEFAULT_TIMEOUT);
@@ -67,18 +108,26 @@ impl Tool for ExecuteShell {
         }
         let cwd = planner.working_folder(cwd.as_deref().unwrap_or("."))?;
         let stdin = stdin.filter(|input| !input.is_empty());
-        let run = Run {
+        let mut run = Run {
             command: command.clone(),
             shell: shell.to_string(),
             cwd: cwd.clone(),
             has_input: stdin.is_some(),
+            sandboxed: !unconfined && planner.confines(),
+            steps: Vec::new(),
         };
+        // Only a grant needs the command's words.
+        if !planner.allows_outright(Effect::Run(run.clone())) {
+            run.steps = shell.steps(&command, &planner.root()?.path().join(&cwd));
+        }
+        let sandboxed = run.sandboxed;
         planner.declare(Effect::Run(run))?;
-        Ok(Work { command, shell, cwd, timeout_seconds, stdin })
+        let sandbox = sandboxed.then(|| reach(planner, network, &outside_paths)).transpose()?;
+        Ok(Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
-        let Work { command, shell, cwd, stdin, timeout_seconds } = work.clone();
+        let Work { command, shell, cwd, stdin, timeout_seconds, .. } = work.clone();
         card.previews.push(Preview::Command {
             command,
             shell: shell.to_string(),
@@ -93,25 +142,71 @@ impl Tool for ExecuteShell {
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Work { command, shell, cwd, timeout_seconds, stdin } = work;
+        let Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox } = work;
         let (core, root) = (run.core, run.root()?);
         core.actions.reserve_job(run.action)?;
         // The folder may have become a link while the request waited.
         let cwd = Place::Inside(cwd);
         root.folder(&cwd).about("cwd")?;
-        let id = run.action.job_id();
-        run.history(|history, root| {
+        if let Some(path) = sandbox
+            .iter()
+            .flat_map(|reach| &reach.paths)
+            .find(|path| dunce::canonicalize(path).ok().as_ref() != Some(path))
+        {
+            let name = path.file_name().unwrap_or_default().display();
+            bail!(
+                NotFound,
+                "{name} in outside_paths does not exist, or has become a link. Name the folder that holds it."
+            );
+        }
+        let project = run.project()?;
+        let can_undo = run.history(|history, root| {
             history.begin(root, &run.action.checkpoint_id(), core.origin(run.action))
         })?;
-        let job = Job::start(JobSpec {
-            shell,
-            command,
-            cwd: root.absolute(&cwd),
-            stdin,
-            timeout: Duration::from_secs(timeout_seconds),
-            mark: core.mark(run.action),
-            log: core.job_log(&id),
-        });
-        job.map(Outcome::Job).inspect_err(|_| _ = end_checkpoint(core, run.action, false))
+        let start = || {
+            let confine = |reach: &Reach| {
+                let guarded = core.begin_watch(project, root, run.action, reach);
+                core.confinement(project, root, &guarded, reach, can_undo)
+            };
+            Job::start(JobSpec {
+                shell,
+                command,
+                cwd: root.absolute(&cwd),
+                stdin,
+                is_interactive: tty,
+                confinement: sandbox.as_ref().map(confine).transpose()?,
+                timeout: Duration::from_secs(timeout_seconds),
+                mark: core.mark(run.action),
+                log: core.job_log(&run.action.job_id()),
+            })
+        };
+        let job = start().inspect_err(|_| {
+            core.end_watch(run.action, false);
+            _ = end_checkpoint(core, run.action, false);
+        })?;
+        if sandbox.is_some() {
+            tokio::spawn(watch::keep(core.clone(), project.id.clone(), job.clone()));
+        }
+        Ok(Outcome::Job(job))
     }
+}
+
+fn reach(planner: &mut Planner<'_>, network: Option<Network>, paths: &[String]) -> Result<Reach> {
+    let names = match network {
+        Some(Network::Hosts(names)) => names,
+        Some(Network::Registries(true)) => vec![hosts::REGISTRIES.to_owned()],
+        Some(Network::Registries(false)) | None => Vec::new(),
+    };
+    if names.len().max(paths.len()) > MOST_NAMED {
+        bail!(
+            TooLarge,
+            "network and outside_paths take up to {MOST_NAMED} entries each. Use *.domain, or a folder."
+        );
+    }
+    let hosts = names.iter().map(|name| hosts::normal(name)).collect::<Result<Vec<_>>>()?;
+    hosts.iter().try_for_each(|host| planner.declare(Effect::Network { host: host.clone() }))?;
+    Ok(Reach {
+        hosts,
+        paths: paths.iter().map(|path| planner.reaching(path)).collect::<Result<_>>()?,
+    })
 }

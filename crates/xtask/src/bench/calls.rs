@@ -170,5 +170,24 @@ pub fn echo(stage: &Stage, table: &mut Table) -> Result<()> {
         output(command("/bin/bash -c").arg("echo 42")).map(|_| start.elapsed())
     })?;
     table.within("`echo`, unconfined, HTTP", last, "bash alone", bash, None);
+    drop(deskgate);
+
+    let bubblewrap = median(200, |_| {
+        let bare = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent /bin/bash -c";
+        let start = Instant::now();
+        output(command(bare).arg("echo 42")).map(|_| start.elapsed())
+    })?;
+    let deskgate = Deskgate::new(&django, "project")?;
+    for (transport, mut client) in deskgate.clients()? {
+        let ours = time(
+            &mut client,
+            200,
+            "execute_shell",
+            json!({"command": "echo $((6 * 7))!"}),
+            "sandboxed",
+        )?;
+        let work = format!("`echo`, sandboxed, with checkpoint, Django, {transport}");
+        table.within(&work, ours, "bubblewrap alone", bubblewrap, Some(3.0));
+    }
     Ok(())
 }

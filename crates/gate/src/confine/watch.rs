@@ -1,0 +1,187 @@
+//! Sets aside protected files that appear while a sandboxed job runs.
+//!
+//! A mount can guard only what exists, and no link. So a job can create `.envrc` or
+//! `.git/commondir`, and this renames it within a second, and before the job's reply.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{Project, visible_line};
+use deskgate_changes::{git_folder_of, is_harmless_control};
+use deskgate_files::{Place, Root};
+use deskgate_platform::random_id;
+use deskgate_shell::Job;
+
+use super::{Guarded, Reach};
+use crate::{action::Action, core::Core};
+
+const EVERY: Duration = Duration::from_secs(1);
+
+/// One project's state. It is empty while no sandboxed job runs there.
+#[derive(Default)]
+pub(crate) struct Watch {
+    /// The actions of those jobs, and the paths on which the owner lifted the guard for each.
+    jobs: HashMap<String, Vec<PathBuf>>,
+    /// The protected paths that are the owner's, and where each link among them leads.
+    known: HashMap<PathBuf, Option<PathBuf>>,
+    swept_at: Option<Instant>,
+    /// For the next job that ends.
+    notes: Vec<String>,
+}
+
+impl Watch {
+    pub fn is_in_use(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
+    fn accept(&mut self, guarded: &Guarded) {
+        self.known =
+            guarded.protected.iter().map(|path| (path.clone(), path.read_link().ok())).collect();
+    }
+}
+
+impl Core {
+    /// Starts watching for a job, and gives what has to be guarded from it.
+    pub fn begin_watch(
+        &self,
+        project: &Project,
+        root: &Root,
+        action: &Action,
+        reach: &Reach,
+    ) -> Guarded {
+        let workspace = self.workspaces.get(&project.id);
+        let mut watch = workspace.watch.lock();
+        self.sweep(project, root, &mut watch);
+        let guarded = self.guarded(&project.id, root);
+        if !watch.is_in_use() {
+            watch.accept(&guarded);
+        }
+        let lifted = reach.paths.iter().filter(|path| path.starts_with(root.path()));
+        watch.jobs.insert(action.id.clone(), lifted.cloned().collect());
+        guarded
+    }
+
+    /// Looks once more, and tells what was set aside. Unless the job `goes_on`, its watch ends.
+    pub fn end_watch(&self, action: &Action, goes_on: bool) -> Vec<String> {
+        self.with_watch(action.project_id.as_deref(), |project, root, watch| {
+            if !watch.jobs.contains_key(&action.id) {
+                return Vec::new();
+            }
+            self.sweep(project, root, watch);
+            watch.jobs.retain(|id, _| goes_on || *id != action.id);
+            std::mem::take(&mut watch.notes)
+        })
+        .unwrap_or_default()
+    }
+
+    /// Runs a change that was decided on, whose protected files are therefore to stay.
+    pub fn unwatched<T>(&self, project: &Project, root: &Root, change: impl FnOnce() -> T) -> T {
+        let workspace = self.workspaces.get(&project.id);
+        let mut watch = workspace.watch.lock();
+        self.sweep(project, root, &mut watch);
+        let value = change();
+        if watch.is_in_use() {
+            let (earlier, mut now) =
+                (std::mem::take(&mut watch.known), self.guarded(&project.id, root));
+            // What a job made and is harmless so far has to be judged again.
+            now.protected.retain(|path| earlier.contains_key(path) || !is_harmless(root, path));
+            watch.accept(&now);
+        }
+        value
+    }
+
+    fn with_watch<T>(
+        &self,
+        project_id: Option<&str>,
+        work: impl FnOnce(&Project, &Root, &mut Watch) -> T,
+    ) -> Option<T> {
+        let config = self.config();
+        let project = crate::owner::projects::find(&config, project_id?).ok()?;
+        let workspace = self.workspaces.get(&project.id);
+        let mut watch = Some(workspace.watch.lock()).filter(|watch| watch.is_in_use())?;
+        Some(work(project, &self.root(project).ok()?, &mut watch))
+    }
+
+    fn sweep(&self, project: &Project, root: &Root, watch: &mut Watch) {
+        if !watch.is_in_use() {
+            return;
+        }
+        watch.swept_at = Some(Instant::now());
+        for path in self.guarded(&project.id, root).protected {
+            let target = path.read_link().ok();
+            if watch.jobs.values().flatten().any(|lifted| path.starts_with(lifted)) {
+                watch.known.insert(path, target);
+            } else if watch.known.get(&path) != Some(&target)
+                && is_in_reach(root, &path)
+                && !is_harmless(root, &path)
+            {
+                let shown =
+                    root.relative(&path).unwrap_or_else(|| "a file of the repository".to_owned());
+                let note = match set_aside(root, &path) {
+                    Ok(name) => format!(
+                        "{shown} appeared while a sandboxed command ran, and was renamed to {name}, because other programs would run it."
+                    ),
+                    Err(error) => format!(
+                        "{shown} appeared while a sandboxed command ran, and could not be renamed: {error}. Other programs may run it."
+                    ),
+                };
+                self.log_owner("sandbox", Some(&project.name), &note);
+                watch.notes.truncate(10);
+                watch
+                    .notes
+                    .push(format!("[{} The file tools can ask for it.]", visible_line(&note)));
+            }
+        }
+    }
+}
+
+/// Sweeps for as long as the job has a process.
+pub(crate) async fn keep(core: Arc<Core>, project_id: String, job: Arc<Job>) {
+    while tokio::time::timeout(EVERY, job.wait_for(|progress| progress.gone)).await.is_err() {
+        let (core, id) = (core.clone(), project_id.clone());
+        let sweep = move || {
+            core.with_watch(Some(&id), |project, root, watch| {
+                if watch.swept_at.is_none_or(|at| at.elapsed() > EVERY / 2) {
+                    core.sweep(project, root, watch);
+                }
+            })
+        };
+        _ = tokio::task::spawn_blocking(sweep).await;
+    }
+}
+
+fn is_in_reach(root: &Root, path: &Path) -> bool {
+    path.starts_with(root.path())
+        || git_folder_of(root.path()).is_some_and(|git| path.starts_with(git))
+}
+
+fn is_harmless(root: &Root, path: &Path) -> bool {
+    let is_of_git =
+        path.components().any(|name| name.as_os_str().to_string_lossy().ends_with(".git"));
+    is_of_git && is_harmless_control(path, |folder| is_in_reach(root, folder))
+}
+
+/// By the folder's handle, so that a link which a job swaps in leads nowhere.
+fn set_aside(root: &Root, path: &Path) -> std::io::Result<String> {
+    let (folder, name) = root.parent(
+        &root.relative(path).map_or_else(|| Place::Outside(path.to_owned()), Place::Inside),
+    )?;
+    let name = Path::new(&name);
+    let mut new = format!("{}.blocked", name.display());
+    if folder.symlink_metadata(&new).is_ok() {
+        new = format!("{}.{}", name.display(), random_id("blocked"));
+    }
+    #[cfg(unix)]
+    if let Ok(found) = folder.dir_metadata() {
+        use cap_std::fs::PermissionsExt;
+        // A job can take the write permission from the folder to keep its file in place.
+        let mode = found.permissions().mode();
+        _ = (mode & 0o200 == 0)
+            .then(|| folder.set_permissions(".", PermissionsExt::from_mode(mode | 0o200)));
+    }
+    folder.rename(name, &folder, &new).map(|()| new)
+}

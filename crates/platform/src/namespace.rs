@@ -1,0 +1,155 @@
+//! Linux namespaces that are held open by descriptors, so that no process has to stay in them.
+//!
+//! A process with threads cannot enter a user namespace, so each step happens in a child, between
+//! fork and exec. That code makes bare system calls and allocates nothing.
+
+use std::{
+    ffi::CString,
+    fs::File,
+    io::{self, BufRead, BufReader, IoSlice, IoSliceMut},
+    mem::MaybeUninit,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::{ffi::OsStrExt, net::UnixDatagram, process::CommandExt},
+    },
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+};
+
+use rustix::{
+    io::{Errno, FdFlags, fcntl_setfd},
+    mount::{MountFlags, MountPropagationFlags, mount, mount_change},
+    net::{
+        AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+        SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socket_with,
+    },
+    thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe},
+};
+
+/// Tells its process id, and lives until its input closes.
+const HOLD: [&str; 3] = ["/bin/sh", "-c", "echo $$; read _"];
+
+/// A user and a network namespace, and maybe one for mounts, in the order of entering.
+#[derive(Clone)]
+pub struct Namespaces(Vec<Arc<File>>);
+
+/// A folder that also shows what is in `below`, while all writes stay in it.
+pub struct Overlay {
+    pub folder: PathBuf,
+    pub below: PathBuf,
+    /// An empty folder beside it, for the kernel's use.
+    pub work: PathBuf,
+}
+
+impl Namespaces {
+    /// Keeps the namespaces in which `launcher` runs a program. Also gives their tables of TCP
+    /// sockets, for IPv4 and IPv6.
+    pub fn adopt(launcher: &mut Command) -> io::Result<(Self, Vec<File>)> {
+        while_held(launcher.args(HOLD), |process| {
+            let open = |name| File::open(process.join(name));
+            let own = vec![Arc::new(open("ns/user")?), Arc::new(open("ns/net")?)];
+            Ok((Self(own), ["net/tcp", "net/tcp6"].into_iter().flat_map(open).collect()))
+        })
+    }
+
+    /// Adds a mount namespace that has these overlays.
+    #[expect(unsafe_code)]
+    pub fn overlay(&mut self, overlays: &[Overlay]) -> io::Result<()> {
+        let mounts = overlays.iter().map(Overlay::arguments).collect::<io::Result<Vec<_>>>()?;
+        let mut command = Command::new(HOLD[0]);
+        self.enter(command.args(&HOLD[1..]));
+        let mount_all = move || {
+            // SAFETY: the child has one thread, and its descriptors are not being unshared.
+            unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
+            mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+            Ok(mounts.iter().try_for_each(|(folder, options)| {
+                mount(c"overlay", &**folder, c"overlay", MountFlags::empty(), &**options)
+            })?)
+        };
+        // SAFETY: bare system calls, on strings that were made before the fork.
+        unsafe { command.pre_exec(mount_all) };
+        let mounts = while_held(&mut command, |process| File::open(process.join("ns/mnt")))?;
+        self.0.push(Arc::new(mounts));
+        Ok(())
+    }
+
+    /// Has `command` start inside.
+    #[expect(unsafe_code)]
+    pub fn enter(&self, command: &mut Command) {
+        let all = self.0.clone();
+        let enter = move || {
+            Ok(all.iter().try_for_each(|space| move_into_link_name_space(space.as_fd(), None))?)
+        };
+        // SAFETY: `setns` is a bare system call.
+        unsafe { command.pre_exec(enter) };
+    }
+
+    /// A TCP socket that belongs to the network inside, wherever it is then bound or connected.
+    #[expect(unsafe_code)]
+    pub fn socket(&self, is_ipv6: bool) -> io::Result<OwnedFd> {
+        let family = if is_ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
+        let (ours, theirs) = UnixDatagram::pair()?;
+        let send = move || {
+            let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+            let socket = socket_with(family, SocketType::STREAM, flags, None)?;
+            let (sent, mut room) = ([socket.as_fd()], [MaybeUninit::uninit(); ROOM]);
+            let mut message = SendAncillaryBuffer::new(&mut room);
+            message.push(SendAncillaryMessage::ScmRights(&sent));
+            sendmsg(&theirs, &[IoSlice::new(&[0])], &mut message, SendFlags::empty())?;
+            // The child has done its job, and a failure spares it the exec.
+            Err(Errno::CANCELED.into())
+        };
+        let mut command = Command::new(HOLD[0]);
+        self.enter(&mut command);
+        // SAFETY: bare system calls, with buffers on the stack.
+        unsafe { command.pre_exec(send) };
+        let failure = command.status().err();
+
+        let mut room = [MaybeUninit::uninit(); ROOM];
+        let mut message = RecvAncillaryBuffer::new(&mut room);
+        let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT;
+        _ = recvmsg(&ours, &mut [IoSliceMut::new(&mut [0])], &mut message, flags);
+        let socket = message.drain().find_map(|part| match part {
+            RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
+            _ => None,
+        });
+        socket.ok_or_else(|| failure.unwrap_or_else(|| io::ErrorKind::UnexpectedEof.into()))
+    }
+}
+
+const ROOM: usize = rustix::cmsg_space!(ScmRights(1));
+
+impl Overlay {
+    fn arguments(&self) -> io::Result<(CString, CString)> {
+        let escaped = |path: &Path| {
+            path.to_string_lossy().replace('\\', r"\\").replace(',', r"\,").replace(':', r"\:")
+        };
+        let [below, folder, work] =
+            [&self.below, &self.folder, &self.work].map(|path| escaped(path));
+        let options = format!("userxattr,lowerdir={below},upperdir={folder},workdir={work}");
+        Ok((CString::new(self.folder.as_os_str().as_bytes())?, CString::new(options)?))
+    }
+}
+
+/// Leaves these descriptors open in `command`, and in no other child.
+#[expect(unsafe_code)]
+pub fn pass_descriptors(command: &mut Command, passed: Vec<OwnedFd>) {
+    let keep = move || Ok(passed.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::empty()))?);
+    // SAFETY: `fcntl` is a bare system call.
+    unsafe { command.pre_exec(keep) };
+}
+
+/// Runs `look` on the `/proc` folder of a command that ends in [`HOLD`].
+fn while_held<T>(
+    command: &mut Command,
+    look: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    command.env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (mut child, mut pid) = (command.spawn()?, String::new());
+    child.stdout.take().map(|output| BufReader::new(output).read_line(&mut pid));
+    let found = pid.trim().parse::<u32>().map(|pid| look(Path::new(&format!("/proc/{pid}"))));
+    let said = child.wait_with_output()?.stderr;
+    found
+        .unwrap_or_else(|_| Err(io::Error::other(String::from_utf8_lossy(&said).trim().to_owned())))
+}

@@ -1,0 +1,160 @@
+//! Confines a command to its project: bubblewrap with seccomp on Linux, `sandbox-exec` on macOS.
+//!
+//! The caller says what the command may touch. This crate adds the system and the owner's
+//! toolchains, and enforces it.
+
+// With no sandbox to launch, Windows uses only the probe and the names of hosts.
+#![cfg_attr(windows, allow(dead_code))]
+
+mod hint;
+mod home;
+pub mod hosts;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(unix)]
+mod macos;
+mod probe;
+mod proxy;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+
+pub use hint::hint;
+use parking_lot::Mutex;
+pub use probe::state;
+
+/// What a command can reach. All paths are absolute, and have no link in them.
+#[derive(Default)]
+pub struct Confinement {
+    /// The project, and what else the command can read and change.
+    pub writable: Vec<PathBuf>,
+    /// Within those, what it cannot change.
+    pub read_only: Vec<PathBuf>,
+    /// Within those, what it cannot read.
+    pub secrets: Vec<PathBuf>,
+    /// Names that it cannot create, where the system can enforce that.
+    pub protected_names: &'static [&'static str],
+    /// Deskgate's data.
+    pub hidden: PathBuf,
+    /// Holds the temporary folder and the package caches that the project's jobs share.
+    pub store: PathBuf,
+    /// Files to put in its home folder, by relative name.
+    pub home_files: Vec<(&'static str, String)>,
+    /// What the proxy lets through. With none, there is no proxy.
+    pub hosts: Vec<String>,
+    /// Ports on the owner's loopback that it can connect to.
+    pub ports: Vec<u16>,
+}
+
+/// Keeps a running command's proxy and ports open.
+pub struct Confined {
+    _held: Vec<Box<dyn Send + Sync>>,
+    pub refused: Refused,
+}
+
+/// The hosts that the proxy turned down.
+pub type Refused = Arc<Mutex<Vec<String>>>;
+
+/// Whether a confined command's processes all end with its output.
+pub const CONTAINS_PROCESSES: bool = cfg!(target_os = "linux");
+
+/// Variables that lead to the owner's desktop, agents or folders, or to a proxy out of reach.
+const DROPPED: &[&str] = &[
+    "XDG_",
+    "DBUS_",
+    "SSH_",
+    "GPG_",
+    "DOCKER_",
+    "DISPLAY",
+    "WAYLAND_",
+    "XAUTHORITY",
+    "TMUX",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "TMP",
+    "TEMP",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_ASKPASS",
+    "CARGO_TARGET_DIR",
+    "RUSTC_WRAPPER",
+];
+
+impl Confinement {
+    /// A command that runs `inner`, with its folder and the variables that were set on it.
+    /// Needs a Tokio runtime if there are hosts or ports.
+    pub fn wrap(&self, inner: &Command, on_terminal: bool) -> io::Result<(Command, Confined)> {
+        let mut confined = Confined { _held: Vec::new(), refused: Refused::default() };
+        let mut command = self.launcher(inner, on_terminal, &mut confined)?;
+        command.arg(inner.get_program()).args(inner.get_args());
+        Ok((command, confined))
+    }
+
+    fn launcher(
+        &self,
+        inner: &Command,
+        on_terminal: bool,
+        confined: &mut Confined,
+    ) -> io::Result<Command> {
+        #[cfg(unix)]
+        if cfg!(target_os = "macos") {
+            return macos::launcher(self, inner, confined);
+        }
+        #[cfg(target_os = "linux")]
+        return linux::launcher(self, inner, on_terminal, confined);
+        #[cfg(not(target_os = "linux"))]
+        {
+            _ = (inner, on_terminal, confined);
+            Err(io::Error::other("this system has no sandbox that suits development"))
+        }
+    }
+
+    fn can_write(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
+impl Confined {
+    fn hold(&mut self, value: impl Send + Sync + 'static) {
+        self._held.push(Box::new(value));
+    }
+}
+
+/// Cuts running jobs off from the owner's ports that are not among `ports` any more.
+pub fn keep_only_ports(store: &Path, ports: &[u16]) {
+    #[cfg(target_os = "linux")]
+    linux::keep_only_ports(store, ports);
+    #[cfg(not(target_os = "linux"))]
+    let _ = (store, ports);
+}
+
+/// A launcher with the environment of `inner`, less what is of no use inside.
+fn with_environment(launcher: &Path, inner: &Command) -> Command {
+    let mut command = Command::new(launcher);
+    let kept = inner.get_envs().filter_map(|(name, value)| {
+        let upper = name.to_string_lossy().to_ascii_uppercase();
+        Some((name, value?)).filter(|_| !DROPPED.iter().any(|start| upper.starts_with(start)))
+    });
+    command.env_clear().envs(kept);
+    command
+}
+
+/// A task that ends when this is dropped.
+struct Task(tokio::task::AbortHandle);
+
+impl Task {
+    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

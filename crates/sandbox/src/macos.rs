@@ -1,0 +1,138 @@
+//! Builds the `sandbox-exec` command. It is plain Unix code, so Linux compiles and tests it too.
+//!
+//! Nothing can be mounted here. A job gets a home folder of links, and connects only to its proxy
+//! and to the project's named ports, because all of the owner's servers share its loopback.
+
+use std::{
+    fmt::Write,
+    fs, io,
+    net::Ipv4Addr,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use tokio::net::TcpListener;
+
+use crate::{Confined, Confinement, home::Home, proxy, with_environment};
+
+pub(crate) fn launcher(
+    confinement: &Confinement,
+    inner: &Command,
+    confined: &mut Confined,
+) -> io::Result<Command> {
+    let (owners, store) = (Home::locate(), &confinement.store);
+    fs::create_dir_all(store.join("tmp"))?;
+    let home = tempfile::Builder::new().prefix("home").tempdir_in(store)?;
+    let place = |path: &Path| -> io::Result<Option<PathBuf>> {
+        let place = path.strip_prefix(&owners.path).ok().map(|name| home.path().join(name));
+        place.as_deref().and_then(Path::parent).map(fs::create_dir_all).transpose()?;
+        Ok(place)
+    };
+    for (path, text) in owners.files(&confinement.home_files) {
+        place(&path)?.map(|place| fs::write(place, text)).transpose()?;
+    }
+    let mut own = vec![store.join("tmp"), home.path().to_owned()];
+    for (path, cache) in owners.caches(store) {
+        fs::create_dir_all(&cache)?;
+        place(&path)?.map(|place| symlink(&cache, place)).transpose()?;
+        own.push(cache);
+    }
+    let toolchains = owners.toolchains(inner);
+    for path in &toolchains {
+        _ = place(path)?.map(|place| symlink(path, place));
+    }
+
+    let mut command = with_environment(Path::new("/usr/bin/sandbox-exec"), inner);
+    command.env("HOME", home.path()).env("TMPDIR", store.join("tmp")).env_remove("CARGO_HOME");
+    command.current_dir(inner.get_current_dir().unwrap_or(Path::new("/")));
+    let mut ports = confinement.ports.clone();
+    if !confinement.hosts.is_empty() {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        ports.push(listener.local_addr()?.port());
+        proxy::start(TcpListener::from_std(listener)?, &confinement.hosts, &mut command, confined)?;
+    }
+    let real: Vec<_> = toolchains.iter().flat_map(fs::canonicalize).collect();
+    command.arg("-p").arg(profile(confinement, &real, &own, &ports)).arg("--");
+    confined.hold(home);
+    Ok(command)
+}
+
+/// Of two rules that fit, the later one holds.
+fn profile(
+    confinement: &Confinement,
+    toolchains: &[PathBuf],
+    own: &[PathBuf],
+    ports: &[u16],
+) -> String {
+    let Confinement { writable, read_only, secrets, hidden, protected_names, .. } = confinement;
+    let mut profile = include_str!("macos/base.sb").to_owned();
+    let mut rule = |head: &str, filters: Vec<String>| {
+        if !filters.is_empty() {
+            _ = writeln!(profile, "({head}\n  {})", filters.join("\n  "));
+        }
+    };
+    let filter = |kind: &str, path: &Path| {
+        format!("({kind} \"{}\")", path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\""))
+    };
+    let below =
+        |paths: &[PathBuf]| paths.iter().map(|path| filter("subpath", path)).collect::<Vec<_>>();
+    rule("allow file-read*", below(toolchains));
+    rule("allow file-read* file-write*", below(writable));
+    let names =
+        protected_names.iter().filter(|name| **name != ".git").map(|name| name.replace('.', r"\."));
+    rule(
+        "deny file-write*",
+        names.map(|name| format!("(regex #\"/{name}(/|$)\")")).chain(below(read_only)).collect(),
+    );
+    let holders = read_only.iter().chain(secrets).flat_map(|path| path.ancestors().skip(1));
+    let holders: std::collections::BTreeSet<_> =
+        holders.filter(|folder| confinement.can_write(folder)).collect();
+    rule(
+        "deny file-write-unlink",
+        holders.into_iter().map(|folder| filter("literal", folder)).collect(),
+    );
+    rule(
+        "deny file-read-data file-write*",
+        [below(secrets), below(std::slice::from_ref(hidden))].concat(),
+    );
+    rule("allow file-read* file-write*", below(own));
+    rule("allow network-bind network-outbound", below(own));
+    rule(
+        "allow network-outbound",
+        ports.iter().map(|port| format!("(remote ip \"localhost:{port}\")")).collect(),
+    );
+    profile
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_profile_is_as_reviewed() {
+        let project = Path::new("/Users/me/my \"app\"");
+        let confinement = Confinement {
+            writable: vec![project.into()],
+            read_only: vec![project.join(".git/config"), project.join(".git/hooks")],
+            secrets: vec![project.join("web/.env")],
+            protected_names: &[".git", ".envrc"],
+            hidden: "/Users/me/data".into(),
+            ..Confinement::default()
+        };
+        let made = profile(
+            &confinement,
+            &["/Users/me/.rustup".into()],
+            &["/Users/me/data/tmp".into()],
+            &[5432],
+        );
+        assert_eq!(made, concat!(include_str!("macos/base.sb"), include_str!("macos/example.sb")));
+    }
+
+    #[test]
+    fn no_rule_is_left_without_its_filter() {
+        let made = profile(&Confinement::default(), &[], &[], &[]);
+        assert!(!made.replace(include_str!("macos/base.sb"), "").contains("allow"));
+    }
+}

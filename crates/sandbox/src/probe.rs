@@ -1,0 +1,49 @@
+//! Tries the sandbox once, with a command that has to succeed at one thing and fail at three.
+
+use std::{fs, io, process::Command, sync::OnceLock};
+
+use deskgate_api::SandboxState;
+use deskgate_platform::DataDir;
+
+use crate::Confinement;
+
+const SCRIPT: &str = "echo > open && ! cat secret && ! (echo > fixed) && ! cat ../outside";
+
+pub fn state(data: &DataDir) -> &'static SandboxState {
+    static STATE: OnceLock<SandboxState> = OnceLock::new();
+    STATE.get_or_init(|| match probe(data) {
+        Ok(()) => SandboxState::Works {
+            by: if cfg!(target_os = "linux") { "bubblewrap and seccomp" } else { "sandbox-exec" }
+                .to_owned(),
+        },
+        Err(error) => SandboxState::Missing { why: error.to_string() },
+    })
+}
+
+fn probe(data: &DataDir) -> io::Result<()> {
+    let top = tempfile::Builder::new().prefix("probe").tempdir_in(data.path())?;
+    let project = top.path().join("project");
+    fs::create_dir(&project)?;
+    ["secret", "fixed", "../outside"]
+        .iter()
+        .try_for_each(|name| fs::write(project.join(name), ""))?;
+    let confinement = Confinement {
+        read_only: vec![project.join("fixed")],
+        secrets: vec![project.join("secret")],
+        writable: vec![project.clone()],
+        hidden: top.path().join("data"),
+        store: top.path().join("store"),
+        ..Confinement::default()
+    };
+    let mut inner = Command::new("/bin/sh");
+    inner.args(["-c", SCRIPT]).current_dir(&project).env("PATH", "/usr/bin:/bin");
+    let (mut command, _confined) = confinement.wrap(&inner, false)?;
+    let output = command.output()?;
+    if output.status.success() && project.join("open").exists() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    Err(io::Error::other(
+        said.lines().next().unwrap_or("it did not confine a trial command").to_owned(),
+    ))
+}

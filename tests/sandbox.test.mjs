@@ -1,0 +1,196 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import http from "node:http";
+import net from "node:net";
+import path from "node:path";
+import { test } from "node:test";
+import { tree } from "./support/trees.mjs";
+import { freePort } from "./support/window.mjs";
+import { idIn, program, startShell as start, until, World } from "./support/world.mjs";
+
+const sandboxed = { mode: "project" };
+const gitconfig = "[user]\nname = The Owner\nemail = owner@example.com\n";
+
+test("a command reads nothing private, where an unconfined one does", async (t) => {
+  const files = {
+    "../home/.ssh/id_rsa": "PRIVATE",
+    "../home/notes": "PRIVATE",
+    "../home/.cargo/credentials.toml": "PRIVATE",
+    "../home/.npmrc": "fund=false\n//host.example/:_authToken=PRIVATE\n",
+    "../other/file": "PRIVATE",
+    "../data/marker": "PRIVATE",
+    ".env": "PRIVATE",
+    "web/tls/server.KEY": "PRIVATE",
+    ".aws/config": "PRIVATE",
+    ".gitignore": ".env\n",
+  };
+  const { world, sh } = await start(t, { ...sandboxed, files });
+  world.git("init", "-q");
+  world.git("remote", "add", "origin", "https://me:PRIVATE@host.example/a");
+  fs.symlinkSync(world.path("../home/notes"), world.path("link"));
+  const names = [...Object.keys(files).slice(0, -1), ".git/config", "link"];
+  const everything = `cat ${names.join(" ")} /proc/*/root/${world.home}/notes; cat /proc/self/fd/*/../home/notes`;
+  const reply = await sh(everything);
+  assert.match(reply, /^exit 1 .*sandboxed/);
+  assert.doesNotMatch(reply, /PRIVATE/);
+  assert.match(reply, /fund=false.*https:\/\/host.example\/a.*outside_paths/s);
+  // Nor does a later job, once this one has tried to get the files out from under their guard.
+  await sh("mv web node_modules; mv .aws a; ln .env b; mv .env c; echo web >> .gitignore; touch web/{1..300}");
+  assert.doesNotMatch(await sh("grep -rs PRIVAT ."), /PRIVATE/);
+
+  await world.cli("project", "set", "app", "--mode", "full");
+  for (const name of names) assert.match(await sh(`cat ${name}`), /unconfined.*PRIVATE/s, name);
+});
+
+test("a command writes the project and its own temp folder, and nothing else", async (t) => {
+  const { world, sh } = await start(t, { ...sandboxed, files: { "../other/file": "", "sub/.env": "", "sub/a": "" } });
+  const mine = `/tmp/${path.basename(world.top)}-mine`;
+  assert.match(await sh(`echo 1 > made && echo 2 > ${mine} && perl -e 'rename "sub/a", "a" or die'`), /^exit 0/);
+  assert.match(await sh(`cat made ${mine}`), /\n1\n2$/);
+  assert.ok(!fs.existsSync(mine));
+  for (const target of ["../made", "/usr/made", "/made"]) assert.match(await sh(`echo x > ${target}`), /^exit 1.*outside_paths/s);
+  await sh("echo x > ~/made; echo x > ../other/file");
+  assert.deepEqual([world.exists("../made"), world.exists("../home/made"), world.read("../other/file")], [false, false, ""]);
+});
+
+test("outside_paths asks, opens just that path, and can be saved", async (t) => {
+  const files = { "../other/file": "a", "../third/file": "c", ".env": "KEY" };
+  const { world, client, sh, allowed } = await start(t, { ...sandboxed, files });
+  const outside_paths = [world.path("../other")];
+  const id = await client.ask("execute_shell", { command: "echo b >> ../other/file; cat ../third/file", outside_paths });
+  assert.match((await world.card()).notes.join(), /read and change .*other and all/);
+  await world.cli("approve", id, "--always");
+  assert.match(await client.call("action_status", { id }), /^exit 1/);
+  assert.match(await sh("cat ../other/file", { outside_paths }), /\nab$/);
+  assert.match(await sh("cat ../other/file"), /^exit 1/);
+  assert.match(await allowed("cat .env", { outside_paths: [".env"] }), /\nKEY$/);
+  assert.match(await sh("ls", { outside_paths: [world.data] }), /^[a-z_]+: (?!act_)/);
+  assert.match(await allowed("cat ../third/file; ls -A ../data", { outside_paths: [world.top] }), /\nc$/);
+});
+
+test("git commits as the owner, and nothing that git or an editor runs can be changed", async (t) => {
+  const files = { "../home/.gitconfig": gitconfig, ".envrc": "", ".vscode/tasks.json": "", "tools/hooks/pre-push": "", "fixture.pem": "public", "lib/a": "" };
+  const { world, sh } = await start(t, { ...sandboxed, files });
+  world.git("-C", "lib", "init", "-q");
+  world.git("-C", "lib", "commit", "-qm", "Start", "--allow-empty");
+  world.git("init", "-q");
+  world.git("submodule", "add", "./lib");
+  world.git("submodule", "absorbgitdirs");
+  world.commit();
+  world.git("config", "core.hooksPath", "tools/hooks");
+  world.git("worktree", "add", "-q", "../tree");
+  world.write({ ".env": "PRIVATE" });
+  assert.match(await sh("cat fixture.pem > a && git add -A && git commit -qm Added"), /^exit 0/);
+  assert.equal(world.git("show", "--format=%an", "--name-only"), "The Owner\n\na\n");
+
+  const guarded = [".envrc", ".vscode/tasks.json", ".vscode/new", "tools/hooks/pre-push", ".git/hooks/pre-commit", ".git/config", ".git/modules/lib/config", ".git/worktrees/tree/commondir", "lib/.git", ".gitmodules"];
+  const before = tree(world.project);
+  for (const name of guarded) assert.match(await sh(`echo '#' >> ${name}`), /^exit 1/, name);
+  for (const name of [".git", "tools", ".git/modules", ".envrc"]) assert.match(await sh(`mv ${name} moved`), /^exit 1/, name);
+  assert.match(await sh("unshare -rm umount .envrc || unshare -rm mount --bind a .envrc"), /^exit [1-9]/);
+  assert.deepEqual(tree(world.project), before);
+
+  await world.cli("project", "add", world.path("../tree"), "--mode", "project");
+  assert.match(await sh("touch b && git add b && git commit -qm B && ! git config a.b c", { project: "tree" }), /^exit 0/);
+  await world.cli("project", "set", "app", "--mode", "full");
+  for (const name of guarded) assert.match(await sh(`echo >> ${name}`, { project: "app" }), /^exit 0/, name);
+});
+
+test("protected files that a command creates are set aside, and ordinary repositories are not", async (t) => {
+  const { world, client, sh } = await start(t, sandboxed);
+  world.commit();
+  const planted = [".envrc", "deep/.MCP.json", ".vscode", ".git/commondir", ".git/config.worktree", "bad/.git/config", "bad/.git/hooks"];
+  const reply = await sh(`git init -q good; git init -q bad; git -C bad config core.fsmonitor x; touch bad/.git/hooks/pre-push
+    mkdir deep .vscode; touch .envrc deep/.MCP.json .git/config.worktree; echo ../bad/.git > .git/commondir`);
+  for (const name of planted) assert.ok(!world.exists(name) && world.exists(`${name}.blocked`) && reply.includes(`[${name} appeared`), name);
+  assert.ok(world.exists("good/.git/config") && world.exists("good/.git/hooks"));
+
+  const id = idIn(await sh("touch .exrc; sleep 100", { wait_seconds: 0 }));
+  await until(() => world.exists(".exrc.blocked"));
+  await world.cli("approve", await client.ask("file_write", { path: ".envrc", content: "approved" }));
+  await client.call("shell_cancel", { id });
+  assert.equal(world.read(".envrc"), "approved");
+});
+
+test("a command that deletes the repository does not cost its history", async (t) => {
+  const { world, sh } = await start(t, { ...sandboxed, files: { a: "1" } });
+  world.commit();
+  const log = world.git("log", "-p");
+  await sh("rm -rf .git a");
+  assert.throws(() => world.git("log"));
+  await world.cli("undo", "--all");
+  assert.equal(world.git("log", "-p"), log);
+});
+
+test("a job cannot approve a request, sandboxed or not", async (t) => {
+  const { world, client, sh, allowed } = await start(t, sandboxed);
+  fs.copyFileSync(program("deskgate"), world.path("../deskgate"));
+  const outside_paths = [world.path("../deskgate")];
+  const id = await client.ask("file_write", { path: ".envrc", content: "" });
+  const approve = `DESKGATE_HOME=${world.data} ../deskgate approve ${id}`;
+  assert.match(await allowed(approve, { outside_paths }), /^exit 1.*The data folder/s);
+  assert.match(await allowed(approve, { unconfined: true }), /^exit 1/);
+  assert.match(await sh("kill -0 $(cat)", { stdin: `${(await world.cli("status")).pid}` }), /^exit 1/);
+  assert.ok(!world.exists(".envrc"));
+  await world.cli("approve", id);
+  assert.ok(world.exists(".envrc"));
+});
+
+test("jobs share a loopback that the owner can reach, and reach only the owner's named ports", async (t) => {
+  const { world, client, sh } = await start(t, { ...sandboxed, files: { "index.html": "from the job" } });
+  const [theirs, ours] = [await freePort(), await freePort()];
+  const server = http.createServer((_, response) => response.end("from the owner")).listen(ours, "127.0.0.1");
+  const socket = net.createServer().listen(`\0${world.top}`);
+  t.after(() => [server.close().closeAllConnections(), socket.close()]);
+  assert.doesNotMatch(await sh("cat /proc/net/unix"), /deskgate-/);
+
+  const id = idIn(await sh(`python3 -m http.server ${theirs} --bind 127.0.0.1 &`));
+  const visit = () => fetch(`http://127.0.0.1:${theirs}`).then((response) => response.text(), () => "");
+  assert.equal(await until(visit), "from the job");
+  assert.match(await sh(`curl -sS localhost:${theirs}`), /\nfrom the job/);
+  const ask = () => sh(`curl -sS localhost:${ours}`);
+  assert.match(await ask(), /^exit 7.*--ports/s);
+  await world.cli("project", "set", "app", "--ports", `${ours}`);
+  assert.match(await ask(), /\nfrom the owner/);
+  await world.cli("project", "set", "app", "--ports");
+  assert.match(await ask(), /^exit 7/);
+  await client.call("shell_cancel", { id });
+  await until(async () => !(await visit()));
+});
+
+test("the owner's package caches are used, and never changed", async (t) => {
+  const { world, sh } = await start(t, { ...sandboxed, files: { "../home/.cargo/registry/crate": "cached", "../home/.cache/browser": "" } });
+  assert.match(await sh("cat ~/.cargo/registry/crate; echo x > ~/.cargo/registry/crate; ls ~/.cache/browser"), /^exit 2.*\ncached/);
+  assert.equal(world.read("../home/.cargo/registry/crate"), "cached");
+});
+
+test("a Rust project builds and tests with the owner's toolchain", async (t) => {
+  const files = { "Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n', "src/lib.rs": "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n", ".gitignore": "target\n" };
+  const toolchain = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();
+  const { sh } = await start(t, { ...sandboxed, files, env: { PATH: `${toolchain}/bin:/usr/bin:/bin` } });
+  assert.match(await sh("cargo test", { wait_seconds: 45 }), /^exit 0 .*sandboxed.*1 passed/s);
+});
+
+test("Node, Python and make work for a user who is not root, with tools in the home folder", async (t) => {
+  const files = {
+    "test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def test(self): self.assertEqual(1 + 1, 2)\n",
+    "a.test.mjs": 'import assert from "node:assert"; import { test } from "node:test"; test("adds", () => assert.equal(1 + 1, 2));',
+    Makefile: "test:\n\techo 'int main(){}' | cc -xc - && ./a.out\n",
+    "../home/tool/lib/run": "exec node --test\n",
+    "../home/tool/bin/check": "#!/bin/sh\n. ~/tool/lib/run\n",
+    "../home/.cache/pip/wheel": "",
+  };
+  const world = await World.create(t, { mode: null, files });
+  world.env.PATH = `${world.home}/tool/bin:/usr/bin:/bin`;
+  fs.chmodSync(`${world.home}/tool/bin/check`, 0o755);
+  if (process.getuid() === 0) {
+    fs.copyFileSync(program("deskgate"), `${world.top}/deskgate`);
+    execFileSync("chown", ["-R", "65534:65534", world.top]);
+    world.system = { ...world.system, command: ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", `${world.top}/deskgate`] };
+  }
+  await world.cli("project", "add", world.project, "--mode", "project");
+  const command = "id -u; ls ~/.cache/pip/wheel && check && python3 -m venv --without-pip .venv && .venv/bin/python -m unittest && make test";
+  const reply = await (await world.stdio()).call("execute_shell", { command, wait_seconds: 45 });
+  assert.match(reply, /^exit 0 .*sandboxed.*\n[1-9].*pass 1.*Ran 1 test/s);
+});
