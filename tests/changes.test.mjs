@@ -6,15 +6,29 @@ import { idIn, World } from "./support/world.mjs";
 const titles = (text) => text.match(/^\S.* \(.*\)$/gm) ?? [];
 
 test("show_changes has edits, new files and deletions, and no secret", async (t) => {
-  const world = await World.create(t, { files: { a: "1\n2\n", gone: "g\n", ".env": "KEY=old\n", ".gitignore": "out\n", ".gitattributes": "* diff=x filter=x\n" } });
+  const world = await World.create(t, {
+    files: {
+      a: "1\n2\n",
+      gone: "g\n",
+      ".env": "KEY=old\n",
+      ".gitignore": "out\n",
+      ".gitattributes": "* diff=x filter=x\n",
+    },
+  });
   world.commit();
-  for (const key of ["core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external"]) world.git("config", key, "touch ../ran; true");
+  for (const key of ["core.fsmonitor", "filter.x.clean", "diff.x.textconv", "diff.external"])
+    world.git("config", key, "touch ../ran; true");
   const client = await world.stdio();
   assert.equal(await client.call("show_changes"), "Changes since the last commit: none");
   world.write({ a: "1\n3\n", "new/b": "b\n", ".env": "KEY=new\n", out: "ignored" });
   fs.rmSync(world.path("gone"));
   const reply = await client.call("show_changes");
-  assert.deepEqual(titles(reply), [".env (a secret file, not shown)", "a (modified, +1 -1)", "gone (deleted, +0 -1)", "new/b (added, +1 -0)"]);
+  assert.deepEqual(titles(reply), [
+    ".env (a secret file, not shown)",
+    "a (modified, +1 -1)",
+    "gone (deleted, +0 -1)",
+    "new/b (added, +1 -0)",
+  ]);
   assert.match(reply, /\n 1\n-2\n\+3\n/);
   assert.deepEqual(titles(await client.call("show_changes", { path: "new" })), ["new/b (added, +1 -0)"]);
   assert.doesNotMatch(await client.call("git_history", { action: "show" }), /KEY=/);
@@ -44,7 +58,13 @@ for (const kind of ["git project", "plain folder"]) {
 test("several repositories, a submodule, a worktree and a subfolder each show their own part", async (t) => {
   const world = await World.create(t, { mode: null, files: { "x/f": "1\n", "y/sub/f": "1\n", "y/above": "1\n" } });
   const git = (folder, ...args) => world.git("-C", folder, "-c", "protocol.file.allow=always", ...args);
-  for (const folder of ["x", "y"]) for (const args of [["init", "-q"], ["add", "-A"], ["commit", "-qm", `Start ${folder}`]]) git(folder, ...args);
+  for (const folder of ["x", "y"])
+    for (const args of [
+      ["init", "-q"],
+      ["add", "-A"],
+      ["commit", "-qm", `Start ${folder}`],
+    ])
+      git(folder, ...args);
   git("x", "submodule", "add", "-q", "../y", "module");
   git("x", "commit", "-qm", "Add a module");
   git("y", "worktree", "add", "-q", "../tree");
@@ -77,7 +97,8 @@ test("git_history gives log, show and blame, and no object by its id", async (t)
   assert.match(await history({ path: "a" }), /^.*Second\n.*First$/);
   assert.match(await history({ action: "show", revision: "HEAD~1" }), /Second\n.*-2\n\+two$/s);
   assert.match(await history({ action: "blame", path: "a" }), /First\n1\t1\n.*Second\n2\ttwo$/);
-  for (const revision of ["HEAD:.env", "--output=x"]) assert.match(await history({ action: "show", revision }), /^not_found/);
+  for (const revision of ["HEAD:.env", "--output=x"])
+    assert.match(await history({ action: "show", revision }), /^not_found/);
   await client.ask("git_history", { action: "blame", path: ".env" });
 });
 

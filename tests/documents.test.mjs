@@ -9,7 +9,12 @@ function png(width, height) {
   const chunk = (type, data) => [number(data.length), Buffer.from(type), data, number(crc32(data, crc32(type)))];
   const header = Buffer.concat([number(width), number(height), Buffer.of(8, 0, 0, 0, 0)]);
   const pixels = deflateSync(Buffer.alloc((width + 1) * height));
-  return Buffer.concat([Buffer.from("\x89PNG\r\n\x1a\n", "latin1"), ...chunk("IHDR", header), ...chunk("IDAT", pixels), ...chunk("IEND", Buffer.of())]);
+  return Buffer.concat([
+    Buffer.from("\x89PNG\r\n\x1a\n", "latin1"),
+    ...chunk("IHDR", header),
+    ...chunk("IDAT", pixels),
+    ...chunk("IEND", Buffer.of()),
+  ]);
 }
 
 function pdf(words) {
@@ -29,14 +34,23 @@ function pdf(words) {
   return `${text}${table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n${text.length}\n%%EOF\n`;
 }
 
-const zip = (parts) => zipSync(Object.fromEntries(Object.entries(parts).map(([name, xml]) => [name, Buffer.from(xml)])));
+const zip = (parts) =>
+  zipSync(Object.fromEntries(Object.entries(parts).map(([name, xml]) => [name, Buffer.from(xml)])));
 const relation = (type, target) =>
   `<Relationships><Relationship Id="r1" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/${type}" Target="${target}"/></Relationships>`;
 
 test("pictures come as images, at a sensible size", async (t) => {
-  const world = await World.create(t, { files: { "small.png": png(20, 10), "tall.png": png(1000, 8000), "cut.png": png(20, 10).subarray(0, 40) } });
-  const { content } = await (await world.stdio()).callTool({ name: "file_read", arguments: { paths: ["tall.png", "small.png", "cut.png"] } });
-  assert.match(content[0].text, /1000x8000 pixels.*shown at 196x1568.*20x10.*cut.png is a binary file of 40 B \(image\/png\)/s);
+  const world = await World.create(t, {
+    files: { "small.png": png(20, 10), "tall.png": png(1000, 8000), "cut.png": png(20, 10).subarray(0, 40) },
+  });
+  const { content } = await (await world.stdio()).callTool({
+    name: "file_read",
+    arguments: { paths: ["tall.png", "small.png", "cut.png"] },
+  });
+  assert.match(
+    content[0].text,
+    /1000x8000 pixels.*shown at 196x1568.*20x10.*cut.png is a binary file of 40 B \(image\/png\)/s,
+  );
   const heights = content.slice(1).map(({ data }) => Buffer.from(data, "base64").readUInt32BE(20));
   assert.deepEqual([content[1].mimeType, heights], ["image/png", [1568, 10]]);
 });
@@ -45,13 +59,20 @@ test("PDF and Office files come as text, and a damaged one is an error", async (
   const cell = (words) => `<w:tc><w:p><w:r><w:t>${words}</w:t></w:r></w:p></w:tc>`;
   const files = {
     "a.pdf": pdf("Invoice total"),
-    "a.docx": zip({ "word/document.xml": `<w:document><w:p><w:r><w:t>Café &amp; </w:t></w:r><w:r><w:t>tea</w:t></w:r></w:p><w:tr>${cell("x")}${cell("y")}</w:tr></w:document>` }),
-    "a.pptx": zip({ "ppt/slides/slide10.xml": "<a:p><a:t>Ten</a:t></a:p>", "ppt/slides/slide2.xml": "<a:p><a:t>Two</a:t></a:p>" }),
+    "a.docx": zip({
+      "word/document.xml": `<w:document><w:p><w:r><w:t>Café &amp; </w:t></w:r><w:r><w:t>tea</w:t></w:r></w:p><w:tr>${cell("x")}${cell("y")}</w:tr></w:document>`,
+    }),
+    "a.pptx": zip({
+      "ppt/slides/slide10.xml": "<a:p><a:t>Ten</a:t></a:p>",
+      "ppt/slides/slide2.xml": "<a:p><a:t>Two</a:t></a:p>",
+    }),
     "a.xlsx": zip({
       "_rels/.rels": relation("officeDocument", "xl/workbook.xml"),
-      "xl/workbook.xml": '<workbook xmlns:r="r"><sheets><sheet name="Costs" sheetId="1" r:id="r1"/></sheets></workbook>',
+      "xl/workbook.xml":
+        '<workbook xmlns:r="r"><sheets><sheet name="Costs" sheetId="1" r:id="r1"/></sheets></workbook>',
       "xl/_rels/workbook.xml.rels": relation("worksheet", "worksheets/sheet1.xml"),
-      "xl/worksheets/sheet1.xml": '<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>Rent</t></is></c><c r="B1"><v>12.5</v></c></row></sheetData></worksheet>',
+      "xl/worksheets/sheet1.xml":
+        '<worksheet><sheetData><row r="1"><c r="A1" t="inlineStr"><is><t>Rent</t></is></c><c r="B1"><v>12.5</v></c></row></sheetData></worksheet>',
     }),
     "bad.pdf": "%PDF-1.4\nnonsense",
   };
@@ -68,7 +89,10 @@ test("a file is handed over as a resource, under the rules of a read", async (t)
   const world = await World.create(t, { files: { "out/a b+c&é.png": png(2, 2), notes: "text", ".env": "KEY=1" } });
   await world.cli("settings", "set", "approval_seconds", "1");
   const client = await world.stdio();
-  const { content } = await client.callTool({ name: "file_read", arguments: { paths: ["out/a b+c&é.png", "notes"], as_link: true } });
+  const { content } = await client.callTool({
+    name: "file_read",
+    arguments: { paths: ["out/a b+c&é.png", "notes"], as_link: true },
+  });
   const fetched = async (uri) => (await client.readResource({ uri })).contents[0];
   assert.deepEqual(Buffer.from((await fetched(content[1].uri)).blob, "base64"), png(2, 2));
   assert.equal((await fetched(content[2].uri)).text, "text");

@@ -41,20 +41,35 @@ test("a prefix grant covers every plain use, and nothing else", async (t) => {
   fs.chmodSync(world.path("git"), 0o755);
   world.commit();
   const id = await client.ask("execute_shell", { command: "git status -s | head -1" });
-  assert.deepEqual((await world.card()).prefix_grants, ["run `git status …` in the sandbox", "run `head …` in the sandbox"]);
+  assert.deepEqual((await world.card()).prefix_grants, [
+    "run `git status …` in the sandbox",
+    "run `head …` in the sandbox",
+  ]);
   await world.cli("approve", id, "--prefix");
   assert.match(await sh("git status --short 'a b' 2>&1 && git status | head -n 1"), /^exit 0.*\nOn branch/);
-  for (const command of ["git status\ntouch x", "sh -c 'git status'", "git status $(id)", "git status > x", "A=1 git status", "./git status", "git -c a=b status"]) {
+  for (const command of [
+    "git status\ntouch x",
+    "sh -c 'git status'",
+    "git status $(id)",
+    "git status > x",
+    "A=1 git status",
+    "./git status",
+    "git -c a=b status",
+  ]) {
     await client.ask("execute_shell", { command });
   }
-  for (const more of [{ unconfined: true }, { network: true }, { stdin: "x" }]) await client.ask("execute_shell", { command: "git status", ...more });
+  for (const more of [{ unconfined: true }, { network: true }, { stdin: "x" }])
+    await client.ask("execute_shell", { command: "git status", ...more });
   const shell = (await world.cli("approvals"))[1];
   assert.deepEqual(shell.prefix_grants, []);
   assert.equal((await world.run("approve", shell.id, "--prefix")).code, 1);
 });
 
 test("the preset grants a project's checks, in the sandbox alone", async (t) => {
-  const { world, client, sh } = await start(t, { mode: "edit", files: { Makefile: "test:\n\t@echo passed\nclean:\n" } });
+  const { world, client, sh } = await start(t, {
+    mode: "edit",
+    files: { Makefile: "test:\n\t@echo passed\nclean:\n" },
+  });
   await client.call("project_open");
   assert.deepEqual(await world.cli("grants", "checks", "app"), ["make test"]);
   assert.match(await sh("make test -s"), /sandboxed.*\npassed/);
@@ -63,7 +78,11 @@ test("the preset grants a project's checks, in the sandbox alone", async (t) => 
 });
 
 test("a job gets the login PATH and a real home, and a stuck shell does not hold it up", async (t) => {
-  const files = { "../home/.profile": "PATH=$HOME/tools:$PATH:.\n", "../home/tools/greet": "#!/bin/sh\necho hello\n", "../stuck": "#!/bin/sh\nsleep 100\n" };
+  const files = {
+    "../home/.profile": "PATH=$HOME/tools:$PATH:.\n",
+    "../home/tools/greet": "#!/bin/sh\necho hello\n",
+    "../stuck": "#!/bin/sh\nsleep 100\n",
+  };
   const { world, sh } = await start(t, { mode: "project", files, env: { PATH: "/usr/bin:/bin", SHELL: "/bin/bash" } });
   for (const name of ["../home/tools/greet", "../stuck"]) fs.chmodSync(world.path(name), 0o755);
   assert.match(await sh("greet; [[ $PATH != *:. ]]"), /^exit 0.*\nhello/);
@@ -92,7 +111,10 @@ test("64 jobs, one of which prints 1 GB, leave reads working and memory bounded"
   for (let n = 0; n < 63; n++) await sh(`sleep 100.${n}`, { wait_seconds: 0 });
   const id = idIn(await sh("yes 0123456789 | head -c 1000000000; echo end", { wait_seconds: 0 }));
   assert.match(await client.call("file_read", { path: "a" }), /read/);
-  assert.match(await until(async () => /^exit.*/s.exec(await client.call("shell_status", { id }))?.[0]), /^exit 0.*end$/s);
+  assert.match(
+    await until(async () => /^exit.*/s.exec(await client.call("shell_status", { id }))?.[0]),
+    /^exit 0.*end$/s,
+  );
   assert.equal((await world.cli("jobs")).filter((job) => job.running).length, 63);
   const peak = fs.readFileSync(`/proc/${(await world.cli("status")).pid}/status`, "utf8").match(/VmHWM:\s+(\d+)/)[1];
   t.diagnostic(`peak ${peak} kB`);
@@ -103,7 +125,7 @@ test("the CLI follows a job, and the window shows and stops one", async (t) => {
   const { world, client, sh } = await start(t, { mode: "project" });
   const short = idIn(await sh("echo one; sleep 0.5; printf 'two\\033]0;title\\007'", { wait_seconds: 0 }));
   assert.equal((await world.run("jobs", "show", short)).stdout, "one\ntwo");
-  const id = idIn(await sh("for n in $(seq 1000); do echo \"<b>line $n</b>\"; sleep 0.1; done", { wait_seconds: 0 }));
+  const id = idIn(await sh('for n in $(seq 1000); do echo "<b>line $n</b>"; sleep 0.1; done', { wait_seconds: 0 }));
   const window = await Window.open(world);
   await window.click("Jobs");
   await window.sees("sandboxed with bubblewrap");

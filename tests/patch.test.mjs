@@ -8,12 +8,26 @@ import { World } from "./support/world.mjs";
 
 test("git's own diff of adds, edits, deletes, moves and modes gives git's tree", async (t) => {
   const long = "a line that is long enough to be recognised\n".repeat(9);
-  const files = { "old/é a.txt": long, "run.sh": "x\n", gone: "g\n", crlf: "a\r\nb\r\n", kind: "file\n", "other/kind/in": "i\n" };
+  const files = {
+    "old/é a.txt": long,
+    "run.sh": "x\n",
+    gone: "g\n",
+    crlf: "a\r\nb\r\n",
+    kind: "file\n",
+    "other/kind/in": "i\n",
+  };
   const world = await World.create(t, { mode: "edit", files });
   world.commit();
   const before = tree(world.project);
   for (const name of ["old", "gone", "kind", "other/kind"]) fs.rmSync(world.path(name), { recursive: true });
-  world.write({ "new/deep/b.txt": `${long}more`, crlf: "a\r\nc\r\n", empty: "", "kind/in": "folder now\n", "other/kind": "file now\n", big: "x".repeat(200_000) });
+  world.write({
+    "new/deep/b.txt": `${long}more`,
+    crlf: "a\r\nc\r\n",
+    empty: "",
+    "kind/in": "folder now\n",
+    "other/kind": "file now\n",
+    big: "x".repeat(200_000),
+  });
   fs.chmodSync(world.path("run.sh"), 0o755);
   const after = tree(world.project);
   world.commit();
@@ -30,12 +44,19 @@ test("git's own diff of adds, edits, deletes, moves and modes gives git's tree",
 });
 
 test("a patch is one card, applies in a subfolder of a repository, and fails as a whole", async (t) => {
-  const world = await World.create(t, { mode: null, files: { "sub/f.txt": "one\n", "sub/g.txt": "two\n", "f.txt": "one\n" } });
+  const world = await World.create(t, {
+    mode: null,
+    files: { "sub/f.txt": "one\n", "sub/g.txt": "two\n", "f.txt": "one\n" },
+  });
   world.commit();
   await world.cli("project", "add", world.path("sub"));
   const client = await world.stdio();
   const before = tree(world.project);
-  const good = [update("f.txt", "one", "1"), "*** Add File: n/new\n+n\n", "*** Update File: g.txt\n*** Move to: h.txt\n"];
+  const good = [
+    update("f.txt", "one", "1"),
+    "*** Add File: n/new\n+n\n",
+    "*** Update File: g.txt\n*** Move to: h.txt\n",
+  ];
   for (const [args, expected] of [
     [{ patch: envelope(...good, update("h.txt", "missing", "x")) }, /^no_match/],
     [{ patch: envelope(...good, "*** Add File: ../out\n+x\n") }, /^outside_project/],
@@ -54,11 +75,17 @@ test("a patch is one card, applies in a subfolder of a repository, and fails as 
   assert.deepEqual(tree(world.project), before);
 
   await world.cli("approve", await client.ask("file_patch", { patch: envelope(...good) }));
-  assert.deepEqual(["sub/f.txt", "sub/n/new", "sub/h.txt", "f.txt"].map((name) => world.read(name)), ["1\n", "n\n", "two\n", "one\n"]);
+  assert.deepEqual(
+    ["sub/f.txt", "sub/n/new", "sub/h.txt", "f.txt"].map((name) => world.read(name)),
+    ["1\n", "n\n", "two\n", "one\n"],
+  );
 });
 
 test("files, links and folders move and go, and guarded ones ask", async (t) => {
-  const world = await World.create(t, { mode: "edit", files: { "a/b/c": "c", "keep/.env": "KEY=1", target: "t", "../out/x": "x" } });
+  const world = await World.create(t, {
+    mode: "edit",
+    files: { "a/b/c": "c", "keep/.env": "KEY=1", target: "t", "../out/x": "x" },
+  });
   fs.symlinkSync("../out", world.path("link"));
   const client = await world.stdio();
   const before = tree(world.project);
@@ -105,7 +132,10 @@ test("500 kills in the middle of patches leave each tree wholly before or wholly
     const begun = new Promise((resolve) => {
       const watcher = fs.watch(`${world.data}/journal`, () => resolve(watcher.close()));
     });
-    const sent = request(url, { body: toolCall("file_patch", { patch }), headers: { Authorization: `Bearer ${token}` } }).catch(() => {});
+    const sent = request(url, {
+      body: toolCall("file_patch", { patch }),
+      headers: { Authorization: `Bearer ${token}` },
+    }).catch(() => {});
     await begun;
     await sleep(random(12));
     server.kill("SIGKILL");

@@ -23,7 +23,8 @@ test("a command reads nothing private, where an unconfined one does", async (t) 
     ".env": "PRIVATE",
     "web/tls/server.KEY": "PRIVATE",
     ".aws/config": "PRIVATE",
-    ".gitignore": ".env\n",
+    "dist/.env": "PRIVATE",
+    ".gitignore": ".env\ndist\n",
   };
   const { world, sh } = await start(t, { ...sandboxed, files });
   world.git("init", "-q");
@@ -49,16 +50,24 @@ test("a command writes the project and its own temp folder, and nothing else", a
   assert.match(await sh(`echo 1 > made && echo 2 > ${mine} && perl -e 'rename "sub/a", "a" or die'`), /^exit 0/);
   assert.match(await sh(`cat made ${mine}`), /\n1\n2$/);
   assert.ok(!fs.existsSync(mine));
-  for (const target of ["../made", "/usr/made", "/made"]) assert.match(await sh(`echo x > ${target}`), /^exit 1.*outside_paths/s);
+  for (const target of ["../made", "/usr/made", "/made"])
+    assert.match(await sh(`echo x > ${target}`), /^exit 1.*outside_paths/s);
   await sh("echo x > ~/made; echo x > ../other/file");
-  assert.deepEqual([world.exists("../made"), world.exists("../home/made"), world.read("../other/file")], [false, false, ""]);
+  assert.deepEqual(
+    [world.exists("../made"), world.exists("../home/made"), world.read("../other/file")],
+    [false, false, ""],
+  );
 });
 
 test("outside_paths asks, opens just that path, and can be saved", async (t) => {
   const files = { "../other/file": "a", "../third/file": "c", ".env": "KEY" };
   const { world, client, sh, allowed } = await start(t, { ...sandboxed, files });
   const outside_paths = [world.path("../other")];
-  const id = await client.ask("execute_shell", { command: "echo b >> ../other/file; cat ../third/file", outside_paths });
+  assert.match(await sh("ls", { outside_paths: [world.home] }), /^invalid_path/);
+  const id = await client.ask("execute_shell", {
+    command: "echo b >> ../other/file; cat ../third/file",
+    outside_paths,
+  });
   assert.match((await world.card()).notes.join(), /read and change .*other and all/);
   await world.cli("approve", id, "--always");
   assert.match(await client.call("action_status", { id }), /^exit 1/);
@@ -66,11 +75,21 @@ test("outside_paths asks, opens just that path, and can be saved", async (t) => 
   assert.match(await sh("cat ../other/file"), /^exit 1/);
   assert.match(await allowed("cat .env", { outside_paths: [".env"] }), /\nKEY$/);
   assert.match(await sh("ls", { outside_paths: [world.data] }), /^[a-z_]+: (?!act_)/);
+  await world.cli("stop");
+  world.env.HOME = "/nonexistent";
+  await world.serve();
   assert.match(await allowed("cat ../third/file; ls -A ../data", { outside_paths: [world.top] }), /\nc$/);
 });
 
 test("git commits as the owner, and nothing that git or an editor runs can be changed", async (t) => {
-  const files = { "../home/.gitconfig": gitconfig, ".envrc": "", ".vscode/tasks.json": "", "tools/hooks/pre-push": "", "fixture.pem": "public", "lib/a": "" };
+  const files = {
+    "../home/.gitconfig": gitconfig,
+    ".envrc": "",
+    ".vscode/tasks.json": "",
+    "tools/hooks/pre-push": "",
+    "fixture.pem": "public",
+    "lib/a": "",
+  };
   const { world, sh } = await start(t, { ...sandboxed, files });
   world.git("-C", "lib", "init", "-q");
   world.git("-C", "lib", "commit", "-qm", "Start", "--allow-empty");
@@ -84,15 +103,30 @@ test("git commits as the owner, and nothing that git or an editor runs can be ch
   assert.match(await sh("cat fixture.pem > a && git add -A && git commit -qm Added"), /^exit 0/);
   assert.equal(world.git("show", "--format=%an", "--name-only"), "The Owner\n\na\n");
 
-  const guarded = [".envrc", ".vscode/tasks.json", ".vscode/new", "tools/hooks/pre-push", ".git/hooks/pre-commit", ".git/config", ".git/modules/lib/config", ".git/worktrees/tree/commondir", "lib/.git", ".gitmodules"];
+  const guarded = [
+    ".envrc",
+    ".vscode/tasks.json",
+    ".vscode/new",
+    "tools/hooks/pre-push",
+    ".git/hooks/pre-commit",
+    ".git/config",
+    ".git/modules/lib/config",
+    ".git/worktrees/tree/commondir",
+    "lib/.git",
+    ".gitmodules",
+  ];
   const before = tree(world.project);
   for (const name of guarded) assert.match(await sh(`echo '#' >> ${name}`), /^exit 1/, name);
-  for (const name of [".git", "tools", ".git/modules", ".envrc"]) assert.match(await sh(`mv ${name} moved`), /^exit 1/, name);
+  for (const name of [".git", "tools", ".git/modules", ".envrc"])
+    assert.match(await sh(`mv ${name} moved`), /^exit 1/, name);
   assert.match(await sh("unshare -rm umount .envrc || unshare -rm mount --bind a .envrc"), /^exit [1-9]/);
   assert.deepEqual(tree(world.project), before);
 
   await world.cli("project", "add", world.path("../tree"), "--mode", "project");
-  assert.match(await sh("touch b && git add b && git commit -qm B && ! git config a.b c", { project: "tree" }), /^exit 0/);
+  assert.match(
+    await sh("touch b && git add b && git commit -qm B && ! git config a.b c", { project: "tree" }),
+    /^exit 0/,
+  );
   await world.cli("project", "set", "app", "--mode", "full");
   for (const name of guarded) assert.match(await sh(`echo >> ${name}`, { project: "app" }), /^exit 0/, name);
 });
@@ -100,10 +134,20 @@ test("git commits as the owner, and nothing that git or an editor runs can be ch
 test("protected files that a command creates are set aside, and ordinary repositories are not", async (t) => {
   const { world, client, sh } = await start(t, sandboxed);
   world.commit();
-  const planted = [".envrc", "deep/.MCP.json", ".vscode", ".git/commondir", ".git/config.worktree", "bad/.git/config", "bad/.git/hooks"];
-  const reply = await sh(`git init -q good; git init -q bad; git -C bad config core.fsmonitor x; touch bad/.git/hooks/pre-push
+  const planted = [
+    ".envrc",
+    "deep/.MCP.json",
+    ".vscode",
+    ".git/commondir",
+    ".git/config.worktree",
+    "bad/.git/config",
+    "bad/.git/hooks",
+  ];
+  const reply =
+    await sh(`git init -q good; git init -q bad; git -C bad config core.fsmonitor x; touch bad/.git/hooks/pre-push
     mkdir deep .vscode; touch .envrc deep/.MCP.json .git/config.worktree; echo ../bad/.git > .git/commondir`);
-  for (const name of planted) assert.ok(!world.exists(name) && world.exists(`${name}.blocked`) && reply.includes(`[${name} appeared`), name);
+  for (const name of planted)
+    assert.ok(!world.exists(name) && world.exists(`${name}.blocked`) && reply.includes(`[${name} appeared`), name);
   assert.ok(world.exists("good/.git/config") && world.exists("good/.git/hooks"));
 
   const id = idIn(await sh("touch .exrc; sleep 100", { wait_seconds: 0 }));
@@ -111,6 +155,33 @@ test("protected files that a command creates are set aside, and ordinary reposit
   await world.cli("approve", await client.ask("file_write", { path: ".envrc", content: "approved" }));
   await client.call("shell_cancel", { id });
   assert.equal(world.read(".envrc"), "approved");
+});
+
+test("a file that the owner saves or adds while a job runs is guarded from it too", async (t) => {
+  const { world, client, sh } = await start(t, { ...sandboxed, files: { ".env": "PRIVATE" } });
+  world.git("init", "-q");
+  const guarded = "[ -c .env -a -c new.env -a ! -w .git/config ]";
+  const command = `echo up; until [ -e go ] && ${guarded}; do sleep 0.05; done; cat .env new.env; git config a.b c`;
+  const id = idIn(await sh(command, { wait_seconds: 0, timeout_seconds: 20 }));
+  await client.call("shell_status", { id, cursor: 0 });
+  world.git("config", "owner.set", "1");
+  world.write({ saved: "PRIVATE", "new.env": "PRIVATE" });
+  fs.renameSync(world.path("saved"), world.path(".env"));
+  world.write({ go: "" });
+  assert.match(await client.call("shell_status", { id }), /^exit [1-9].*new.env: Permission denied/s);
+  assert.doesNotMatch(world.read(".git/config"), /\[a\]/);
+});
+
+test("git works beside a tracked .env, which stays hidden and as it was committed", async (t) => {
+  const { world, sh } = await start(t, {
+    ...sandboxed,
+    files: { ".env": "KEY=PRIVATE\n", "../home/.gitconfig": gitconfig },
+  });
+  world.commit();
+  const reply = await sh("git status -s; git diff; cat .env; touch a; git add -A && git commit -qm A");
+  assert.match(reply, /^exit 0.*\s+\[chk/);
+  assert.equal(world.git("show", "--format=", "--name-only"), "a\n");
+  assert.deepEqual([world.read(".env"), world.git("status", "-s")], ["KEY=PRIVATE\n", ""]);
 });
 
 test("a command that deletes the repository does not cost its history", async (t) => {
@@ -146,7 +217,11 @@ test("jobs share a loopback that the owner can reach, and reach only the owner's
   assert.doesNotMatch(await sh("cat /proc/net/unix"), /deskgate-/);
 
   const id = idIn(await sh(`python3 -m http.server ${theirs} --bind 127.0.0.1 &`));
-  const visit = () => fetch(`http://127.0.0.1:${theirs}`).then((response) => response.text(), () => "");
+  const visit = () =>
+    fetch(`http://127.0.0.1:${theirs}`).then(
+      (response) => response.text(),
+      () => "",
+    );
   assert.equal(await until(visit), "from the job");
   assert.match(await sh(`curl -sS localhost:${theirs}`), /\nfrom the job/);
   const ask = () => sh(`curl -sS localhost:${ours}`);
@@ -160,13 +235,23 @@ test("jobs share a loopback that the owner can reach, and reach only the owner's
 });
 
 test("the owner's package caches are used, and never changed", async (t) => {
-  const { world, sh } = await start(t, { ...sandboxed, files: { "../home/.cargo/registry/crate": "cached", "../home/.cache/browser": "" } });
-  assert.match(await sh("cat ~/.cargo/registry/crate; echo x > ~/.cargo/registry/crate; ls ~/.cache/browser"), /^exit 2.*\ncached/);
+  const { world, sh } = await start(t, {
+    ...sandboxed,
+    files: { "../home/.cargo/registry/crate": "cached", "../home/.cache/browser": "" },
+  });
+  assert.match(
+    await sh("cat ~/.cargo/registry/crate; echo x > ~/.cargo/registry/crate; ls ~/.cache/browser"),
+    /^exit 2.*\ncached/,
+  );
   assert.equal(world.read("../home/.cargo/registry/crate"), "cached");
 });
 
 test("a Rust project builds and tests with the owner's toolchain", async (t) => {
-  const files = { "Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n', "src/lib.rs": "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n", ".gitignore": "target\n" };
+  const files = {
+    "Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n',
+    "src/lib.rs": "#[test]\nfn adds() { assert_eq!(1 + 1, 2); }\n",
+    ".gitignore": "target\n",
+  };
   const toolchain = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();
   const { sh } = await start(t, { ...sandboxed, files, env: { PATH: `${toolchain}/bin:/usr/bin:/bin` } });
   assert.match(await sh("cargo test", { wait_seconds: 45 }), /^exit 0 .*sandboxed.*1 passed/s);
@@ -175,7 +260,8 @@ test("a Rust project builds and tests with the owner's toolchain", async (t) => 
 test("Node, Python and make work for a user who is not root, with tools in the home folder", async (t) => {
   const files = {
     "test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def test(self): self.assertEqual(1 + 1, 2)\n",
-    "a.test.mjs": 'import assert from "node:assert"; import { test } from "node:test"; test("adds", () => assert.equal(1 + 1, 2));',
+    "a.test.mjs":
+      'import assert from "node:assert"; import { test } from "node:test"; test("adds", () => assert.equal(1 + 1, 2));',
     Makefile: "test:\n\techo 'int main(){}' | cc -xc - && ./a.out\n",
     "../home/tool/lib/run": "exec node --test\n",
     "../home/tool/bin/check": "#!/bin/sh\n. ~/tool/lib/run\n",
@@ -187,10 +273,14 @@ test("Node, Python and make work for a user who is not root, with tools in the h
   if (process.getuid() === 0) {
     fs.copyFileSync(program("deskgate"), `${world.top}/deskgate`);
     execFileSync("chown", ["-R", "65534:65534", world.top]);
-    world.system = { ...world.system, command: ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", `${world.top}/deskgate`] };
+    world.system = {
+      ...world.system,
+      command: ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", `${world.top}/deskgate`],
+    };
   }
   await world.cli("project", "add", world.project, "--mode", "project");
-  const command = "id -u; ls ~/.cache/pip/wheel && check && python3 -m venv --without-pip .venv && .venv/bin/python -m unittest && make test";
+  const command =
+    "id -u; ls ~/.cache/pip/wheel && check && python3 -m venv --without-pip .venv && .venv/bin/python -m unittest && make test";
   const reply = await (await world.stdio()).call("execute_shell", { command, wait_seconds: 45 });
   assert.match(reply, /^exit 0 .*sandboxed.*\n[1-9].*pass 1.*Ran 1 test/s);
 });

@@ -5,8 +5,18 @@ import { seeded, tree } from "./support/trees.mjs";
 import { Window } from "./support/window.mjs";
 import { idIn, startShell, until } from "./support/world.mjs";
 
-const files = { "src/a.js": "a\n", "src/deep/b é.js": "b\r\n", ".gitignore": ".env\nnode_modules\n.idea\n", readme: "r\n" };
-const identity = { GIT_AUTHOR_NAME: "T", GIT_AUTHOR_EMAIL: "t@example.com", GIT_COMMITTER_NAME: "T", GIT_COMMITTER_EMAIL: "t@example.com" };
+const files = {
+  "src/a.js": "a\n",
+  "src/deep/b é.js": "b\r\n",
+  ".gitignore": ".env\nnode_modules\n.idea\n",
+  readme: "r\n",
+};
+const identity = {
+  GIT_AUTHOR_NAME: "T",
+  GIT_AUTHOR_EMAIL: "t@example.com",
+  GIT_COMMITTER_NAME: "T",
+  GIT_COMMITTER_EMAIL: "t@example.com",
+};
 
 async function start(t, options) {
   const { world, client, sh } = await startShell(t, { files, env: identity, ...options });
@@ -20,7 +30,10 @@ async function start(t, options) {
   return { world, client, sh, undo };
 }
 
-const gitState = (world) => ["status --porcelain -b", "log --all --oneline", "stash list", "diff --cached"].map((line) => world.git(...line.split(" ")));
+const gitState = (world) =>
+  ["status --porcelain -b", "log --all --oneline", "stash list", "diff --cached"].map((line) =>
+    world.git(...line.split(" ")),
+  );
 
 for (const kind of ["git project", "plain folder"]) {
   test(`rm -rf src is undone completely in a ${kind}, and so is the undo`, async (t) => {
@@ -31,7 +44,10 @@ for (const kind of ["git project", "plain folder"]) {
     fs.symlinkSync("a.js", world.path("src/link"));
     fs.chmodSync(world.path("src/a.js"), 0o755);
     const before = tree(world.project);
-    assert.match(await sh("rm -rf src; mkdir new; echo x > new/f; chmod 600 readme"), /\[chk_\w+ changed 6 files: new\/f, readme, src/);
+    assert.match(
+      await sh("rm -rf src; mkdir new; echo x > new/f; chmod 600 readme"),
+      /\[chk_\w+ changed 6 files: new\/f, readme, src/,
+    );
     const after = tree(world.project);
     await world.cli("stop");
     const redo = (await undo()).match(/^Undid.*Undoing (\w+)/s)[1];
@@ -85,7 +101,11 @@ test("a commit is undone from a worktree and from a subfolder", async (t) => {
 test("a checkpoint leaves the repository alone, and says what it does not cover", async (t) => {
   const { world, sh, undo } = await start(t);
   world.commit();
-  world.write({ "node_modules/p/index.js": "p", "big.log": "x".repeat(2 << 20), ".gitignore": "node_modules\n*.log\n" });
+  world.write({
+    "node_modules/p/index.js": "p",
+    "big.log": "x".repeat(2 << 20),
+    ".gitignore": "node_modules\n*.log\n",
+  });
   const repository = tree(world.path(".git"));
   assert.doesNotMatch(await sh("cat readme"), /chk_/);
   assert.deepEqual(tree(world.path(".git")), repository);
@@ -104,7 +124,10 @@ test("repeated undos step back, and keep permissions that were set since", async
   fs.chmodSync(world.path("readme"), 0o700);
   await world.cli("undo");
   await undo();
-  assert.deepEqual([world.exists("added"), world.read("readme"), fs.statSync(world.path("readme")).mode & 0o777], [false, "r\n", 0o700]);
+  assert.deepEqual(
+    [world.exists("added"), world.read("readme"), fs.statSync(world.path("readme")).mode & 0o777],
+    [false, "r\n", 0o700],
+  );
   assert.match(await undo(), /^not_found/);
 });
 
@@ -146,7 +169,8 @@ test("the card says so when a project is too large to cover", async (t) => {
 
 test("undo refuses to destroy later work, and takes only the caller's own changes", async (t) => {
   const { world, client, undo } = await start(t);
-  const edit = async (path, old_text, new_text) => idIn(await client.call("file_edit", { path, old_text, new_text }), "chk");
+  const edit = async (path, old_text, new_text) =>
+    idIn(await client.call("file_edit", { path, old_text, new_text }), "chk");
   const [first, second] = [await edit("readme", "r", "one"), await edit("src/a.js", "a", "two")];
   const third = await edit("readme", "one", "three");
   assert.match(await undo({ id: first }), /^conflict.*later work in readme/);
@@ -175,7 +199,10 @@ test("a command that overlapped other work is the owner's to undo, file by file"
   const card = await world.card();
   assert.deepEqual([card.choices, card.grants], [["readme", "src/a.js"], []]);
   await world.cli("approve", request, "--only", "readme");
-  assert.deepEqual(["readme", "src/a.js", "tool"].map((name) => world.read(name)), ["r\n", "the owner's\n", "t"]);
+  assert.deepEqual(
+    ["readme", "src/a.js", "tool"].map((name) => world.read(name)),
+    ["r\n", "the owner's\n", "t"],
+  );
 });
 
 test("what a command did before a crash can still be undone", async (t) => {
@@ -201,7 +228,12 @@ test("random edits to files in any form, then undo, restore every byte", async (
   const random = seeded(8);
   const pick = (options) => options[random(options.length)];
   const line = () => pick(["café crème", "\tx = 1", "", "  trailing  ", "$1 \\n"]) + pick(["\n", "\r\n"]);
-  const forms = [(text) => Buffer.from(text), (text) => Buffer.from(`\uFEFF${text}`), (text) => Buffer.from(`\uFEFF${text}`, "utf16le"), (text) => Buffer.from(text, "latin1")];
+  const forms = [
+    (text) => Buffer.from(text),
+    (text) => Buffer.from(`\uFEFF${text}`),
+    (text) => Buffer.from(`\uFEFF${text}`, "utf16le"),
+    (text) => Buffer.from(text, "latin1"),
+  ];
   for (let round = 0; round < 100; round++) {
     const [head, tail] = [0, 1].map(() => Array.from({ length: random(5) }, line).join(""));
     const [save, end, word] = [pick(forms), pick(["", "no newline"]), pick(["NEW", "NEW WORDS", "$&"])];

@@ -44,7 +44,11 @@ test("cmd gets its quotes, and a job's tree ends when it is cancelled", async (t
 
 for (const kind of ["git project", "plain folder"]) {
   test(`a patch and a command are undone in a ${kind}, and outside changes show at once`, async (t) => {
-    const world = await World.create(t, { mode: "full", files: { "src/a.txt": "one\r\n", "src/b.txt": "b" }, system: wine });
+    const world = await World.create(t, {
+      mode: "full",
+      files: { "src/a.txt": "one\r\n", "src/b.txt": "b" },
+      system: wine,
+    });
     if (kind === "git project") world.commit();
     const client = await world.stdio();
     const before = tree(world.project);

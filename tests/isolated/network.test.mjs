@@ -9,7 +9,9 @@ import { idIn, startShell as start, until } from "../support/world.mjs";
 /** A second machine, in a network namespace of its own, that serves the project's folder on port 80. */
 async function startNeighbour(world) {
   assert.deepEqual(Object.keys(os.networkInterfaces()), ["lo"], "run this through support/isolate");
-  const server = world.spawn(["--net", "sh", "-c", "echo ready; exec python3 -m http.server 80"], ["unshare"], { cwd: world.project });
+  const server = world.spawn(["--net", "sh", "-c", "echo ready; exec python3 -m http.server 80"], ["unshare"], {
+    cwd: world.project,
+  });
   await until(() => server.output.includes("ready"));
   const script = `ip link add near type veth peer name far netns ${server.pid}; ip address add 12.0.0.1/24 dev near; ip link set near up
     nsenter --net -t ${server.pid} sh -ec 'ip address add 12.0.0.2/24 dev far; ip link set far up'
@@ -28,15 +30,23 @@ test("the proxy reaches granted hosts, for that job alone, and never this comput
 
   const network = ["a.example"];
   await world.cli("approve", await client.ask("execute_shell", { command: "true", network }), "--always");
-  assert.match(await sh("curl -sS a.example/page; curl -sS --proxytunnel a.example/page", { network }), /\nservedserved$/);
-  assert.match(await sh("curl -fsS b.example/page || curl -fsS a.example:81", { network }), /^exit 22.*refused b.example, a.example:81/s);
+  assert.match(
+    await sh("curl -sS a.example/page; curl -sS --proxytunnel a.example/page", { network }),
+    /\nservedserved$/,
+  );
+  assert.match(
+    await sh("curl -fsS b.example/page || curl -fsS a.example:81", { network }),
+    /^exit 22.*refused b.example, a.example:81/s,
+  );
   assert.match(await sh("curl -sS --noproxy '*' 12.0.0.2/page", { network }), /^exit 7/);
   await world.cli("deny", await client.ask("execute_shell", { command: "true", network: ["a.example", "b.example"] }));
 
   await world.cli("settings", "set", "registry_hosts", '["mirror.example"]');
   assert.match(await allowed("curl -sS mirror.example/page", { network: true }), /\nserved$/);
 
-  const id = idIn(await sh("echo ${http_proxy#*@} > /tmp/proxy; echo up; sleep 100", { network, wait_seconds: 0 }));
+  const id = idIn(
+    await sh("echo $http_proxy | cut -d@ -f2 > /tmp/proxy; echo up; sleep 100", { network, wait_seconds: 0 }),
+  );
   await client.call("shell_status", { id, cursor: 0 });
   assert.match(await sh("curl -fsS -x $(cat /tmp/proxy) a.example/page"), /^exit 22.*407/s);
 
@@ -50,7 +60,10 @@ test("the proxy reaches granted hosts, for that job alone, and never this comput
 });
 
 test("with a sandbox that does not confine, commands ask and say so", async (t) => {
-  const { world, client, sh } = await start(t, { mode: "project", files: { "../broken": "#!/bin/sh\necho 'bwrap: no permission' >&2\n" } });
+  const { world, client, sh } = await start(t, {
+    mode: "project",
+    files: { "../broken": "#!/bin/sh\necho 'bwrap: no permission' >&2\n" },
+  });
   assert.match(await sh("true"), /^exit 0.*sandboxed/);
   await world.cli("stop");
   fs.chmodSync(world.path("../broken"), 0o755);

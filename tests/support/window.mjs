@@ -73,7 +73,9 @@ export class Window {
   text = () => this.script("return document.body?.innerText ?? ''");
 
   async sees(words) {
-    await until(async () => (await this.text()).includes(words)).catch(async () => assert.fail(`no ${words} in ${await this.text()}`));
+    await until(async () => (await this.text()).includes(words)).catch(async () =>
+      assert.fail(`no ${words} in ${await this.text()}`),
+    );
   }
 
   /** Does something to an element as soon as it is there and can take it. */

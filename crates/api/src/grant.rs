@@ -52,6 +52,8 @@ pub struct Unconfined {
     pub cwd: String,
     /// The only options that may follow.
     pub options: Vec<String>,
+    /// What the first other word has to be, such as a remote or a host.
+    pub target: Option<String>,
 }
 
 /// A grant as the owner sees it.
@@ -80,13 +82,20 @@ impl fmt::Display for Rule {
             Rule::Prefix { words, unconfined: None, .. } => {
                 format!("run `{} …` in the sandbox", words.join(" "))
             }
-            Rule::Prefix { words, unconfined: Some(Unconfined { cwd, options }), .. } => {
+            Rule::Prefix {
+                words, unconfined: Some(Unconfined { cwd, options, target }), ..
+            } => {
                 let options = if options.is_empty() {
                     "no options".to_owned()
                 } else {
                     format!("no options but {}", options.join(" "))
                 };
-                format!("run `{} …` unconfined in {}, with {options}", words.join(" "), place(cwd))
+                let rest = target.as_ref().map(|target| format!(" {target} …")).unwrap_or_default();
+                format!(
+                    "run `{}{rest}` unconfined in {}, with {options}",
+                    words.join(" "),
+                    place(cwd)
+                )
             }
             Rule::Network { host } if host == "registries" => {
                 "connect to package registries from the sandbox".to_owned()

@@ -154,6 +154,19 @@ impl GitSetting {
         file.and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default()
     }
 
+    /// Whether the file at `path` is in the last commit, and the repository names no filter for it.
+    pub fn can_filter(&self, path: &str) -> bool {
+        let look = |git: &Repository| {
+            git.head().ok()?.peel_to_tree().ok()?.get_path(Path::new(path)).ok()?;
+            Some(
+                git.get_attr(Path::new(path), "filter", git2::AttrCheckFlags::default())
+                    .ok()?
+                    .is_none(),
+            )
+        };
+        self.0.as_ref().and_then(look).unwrap_or(false)
+    }
+
     /// Whether the last commit has the file at `path` just as it is.
     pub fn is_committed(&self, path: &str) -> bool {
         let compare = |git: &Repository| {

@@ -35,7 +35,14 @@ pub fn run(data: &DataDir, local: bool) -> Result<()> {
             let path = absolute(line("Which folder may ChatGPT work in?")?.into())?;
             let added: Project =
                 link.ask(OwnerRequest::AddProject { path, name: None, mode: None })?;
-            println!("Added {}: {}.\n", added.name, added.mode.meaning());
+            println!("Added {}: {}.", added.name, added.mode.meaning());
+            if link.ask::<deskgate_api::SandboxState>(OwnerRequest::Sandbox)?.works() {
+                println!(
+                    "The sandbox works here, so for fewer prompts we recommend `deskgate project set {} --mode project`.",
+                    added.name
+                );
+            }
+            println!();
             Ok(())
         })?;
     }

@@ -338,7 +338,10 @@ fn set_folder_mode(root: &Root, place: &Place, state: Option<&State>) -> io::Res
     #[cfg(unix)]
     return dir.set_permissions(".", cap_std::fs::PermissionsExt::from_mode(mode));
     #[cfg(windows)]
-    return Ok(drop((dir, mode)));
+    {
+        _ = (dir, mode);
+        Ok(())
+    }
 }
 
 /// Makes the names in a folder last through a power cut. Windows does that by itself.

@@ -18,6 +18,11 @@ use crate::core::Core;
 
 /// Each takes a mount, which costs time at every start.
 const MOST_GUARDED: usize = 500;
+/// How many unlisted folders are looked into for secret files, and how far into each.
+const MOST_OUTPUTS: usize = 100;
+/// Gives git the staged content of a blanked file, so that it never commits the blanks.
+const FILTER: &str =
+    "[filter \"deskgate\"]\n\tclean = git cat-file blob :%f\n\trequired = true\n\tsmudge = cat\n";
 
 /// What a sandboxed command has beyond its project.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,7 +48,27 @@ impl Core {
     pub fn guarded(&self, project_id: &str, root: &Root) -> Guarded {
         let (workspace, mut found) = (self.workspaces.get(project_id), Guarded::default());
         let mut files = workspace.files.lock();
-        for entry in files.guarded(root) {
+        let entries: Vec<_> = files
+            .guarded(root)
+            .filter(|entry| !entry.path.split('/').any(|name| name == "node_modules"))
+            .cloned()
+            .collect();
+        // A build copies .env to the top of its output.
+        let outputs = entries
+            .iter()
+            .filter(|entry| entry.closed && !entry.path.ends_with("__pycache__"))
+            .take(MOST_OUTPUTS);
+        for folder in outputs.map(|entry| &entry.path) {
+            let names = std::fs::read_dir(root.path().join(&**folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .take(MOST_OUTPUTS);
+            let files = names.filter(|name| name.file_type().is_ok_and(|kind| kind.is_file()));
+            let paths = files.map(|name| format!("{folder}/{}", name.file_name().display()));
+            found.secrets.extend(paths.filter(|path| guard::is_secret(path)));
+        }
+        for entry in &entries {
             if guard::is_protected(&entry.path) {
                 let is_outermost = entry
                     .path
@@ -128,18 +153,30 @@ impl Core {
             Some(format!("\n/{}", escaped(path.strip_prefix(top).ok()?.to_str()?)))
         };
         let ignored = git.ignored() + &secrets.iter().filter_map(pattern).collect::<String>();
+        let can_blank = |path: &&PathBuf| {
+            root.relative(path)
+                .is_some_and(|path| !path.contains(char::is_whitespace) && git.can_filter(&path))
+        };
+        let blanked: Vec<_> = secrets.iter().filter(can_blank).cloned().collect();
+        let filtered =
+            blanked.iter().filter_map(pattern).map(|line| line + " filter=deskgate").collect();
         let registries = &self.config().settings.registry_hosts;
         let hosts = reach.hosts.iter().flat_map(|host| {
             if host == REGISTRIES { &registries[..] } else { std::slice::from_ref(host) }
         });
         Ok(Confinement {
-            home_files: vec![(".gitconfig", git.config()), (".config/git/ignore", ignored)],
+            home_files: vec![
+                (".gitconfig", git.config() + FILTER),
+                (".config/git/ignore", ignored),
+                (".config/git/attributes", filtered),
+            ],
             hosts: hosts.cloned().collect(),
             ports: project.ports.clone(),
             protected_names: guard::PROTECTED_NAMES,
             hidden: self.data.path().to_owned(),
             store: self.sandbox_store(&project.id),
             writable,
+            blanked,
             read_only,
             secrets,
         })

@@ -172,20 +172,15 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
 fn sandbox_hint(core: &Core, action: &Action, job: &Job) -> Option<String> {
     const TAIL: usize = 8192;
     let progress = Some(job.progress()).filter(|progress| progress.sandboxed)?;
-    let (refused, failed) = (job.refused_hosts(), progress.ending != Some(Ending::Exited(0)));
-    let start = Some(progress.printed.saturating_sub(TAIL as u64))
-        .filter(|_| failed || !refused.is_empty())?;
-    let project = core.caller(action).ok()?.project()?.path.to_string_lossy().into_owned();
-    // A path with a space in it is seen only up to that.
-    let is_visible = |path: &str| {
-        project.starts_with(path)
-            || [&project, "/usr/", "/bin/"].iter().any(|top| path.starts_with(top))
-    };
-    deskgate_sandbox::hint(
-        &job.excerpt(start, TAIL, progress.printed).ok()?.text,
-        &refused,
-        is_visible,
-    )
+    let output =
+        job.excerpt(progress.printed.saturating_sub(TAIL as u64), TAIL, progress.printed).ok()?;
+    deskgate_sandbox::hint(deskgate_sandbox::Ran {
+        output: &output.text,
+        failed: progress.ending != Some(Ending::Exited(0)),
+        refused_hosts: &job.refused_hosts(),
+        project: core.caller(action).ok()?.project()?.path.to_str()?,
+        is_secret: deskgate_files::guard::is_secret,
+    })
 }
 
 pub(crate) fn end_checkpoint(core: &Core, action: &Action, goes_on: bool) -> Result<Recorded> {

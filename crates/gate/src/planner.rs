@@ -82,7 +82,9 @@ impl<'a> Planner<'a> {
     pub fn reaching(&mut self, path: &str) -> Result<PathBuf> {
         let root = self.root()?;
         let real = root.absolute(&root.locate(path)?.place);
+        // With the home folder, a command has the owner's keys and profiles, and is not confined.
         if real == root.path()
+            || deskgate_platform::home_dir().is_some_and(|home| home.starts_with(&real))
             || real.parent().is_none()
             || ["/proc", "/dev", "/sys"].iter().any(|system| real.starts_with(system))
         {

@@ -100,7 +100,7 @@ impl FileList {
         )
     }
 
-    /// The entries with a secret or a protected name, ignored ones too.
+    /// The entries with a secret or a protected name, ignored ones too, and the closed folders.
     pub fn guarded(&mut self, root: &Root) -> impl Iterator<Item = &Entry> {
         self.sync(root);
         let Self { entries, guarded, .. } = self;
@@ -229,10 +229,10 @@ impl PartialOrd for Key {
 }
 
 fn guarded_among<'e>(entries: impl Iterator<Item = &'e Entry>) -> impl Iterator<Item = Arc<str>> {
-    entries
-        .map(|entry| &entry.path)
-        .filter(|path| guard::is_secret(path) || guard::is_protected(path))
-        .cloned()
+    let is_guarded = |entry: &&Entry| {
+        entry.closed || guard::is_secret(&entry.path) || guard::is_protected(&entry.path)
+    };
+    entries.filter(is_guarded).map(|entry| entry.path.clone())
 }
 
 fn is_within(path: &str, folder: &str) -> bool {

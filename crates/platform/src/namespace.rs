@@ -19,7 +19,9 @@ use std::{
 
 use rustix::{
     io::{Errno, FdFlags, fcntl_setfd},
-    mount::{MountFlags, MountPropagationFlags, mount, mount_change},
+    mount::{
+        MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change, mount_remount,
+    },
     net::{
         AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
         SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socket_with,
@@ -29,6 +31,9 @@ use rustix::{
 
 /// Tells its process id, and lives until its input closes.
 const HOLD: [&str; 3] = ["/bin/sh", "-c", "echo $$; read _"];
+
+/// A child that has done its job fails with this, which spares it the exec.
+const DONE: Errno = Errno::CANCELED;
 
 /// A user and a network namespace, and maybe one for mounts, in the order of entering.
 #[derive(Clone)]
@@ -85,6 +90,29 @@ impl Namespaces {
         unsafe { command.pre_exec(enter) };
     }
 
+    /// Puts a read-only mount of `source` on `target`, in the mount namespace of the process `pid`.
+    #[expect(unsafe_code)]
+    pub fn cover(&self, pid: u32, source: &Path, target: &Path) -> io::Result<()> {
+        let [source, target] =
+            [source, target].map(|path| CString::new(path.as_os_str().as_bytes()));
+        let (source, target) = (source?, target?);
+        let mut command = Command::new(HOLD[0]);
+        Self(vec![self.0[0].clone(), Arc::new(File::open(format!("/proc/{pid}/ns/mnt"))?)])
+            .enter(&mut command);
+        let cover = move || {
+            mount_bind_recursive(&*source, &*target)?;
+            let flags =
+                MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
+            mount_remount(&*target, flags, c"")?;
+            Err(DONE.into())
+        };
+        // SAFETY: bare system calls, on strings that were made before the fork.
+        unsafe { command.pre_exec(cover) };
+        command.status().map(drop).or_else(|error| {
+            if Errno::from_io_error(&error) == Some(DONE) { Ok(()) } else { Err(error) }
+        })
+    }
+
     /// A TCP socket that belongs to the network inside, wherever it is then bound or connected.
     #[expect(unsafe_code)]
     pub fn socket(&self, is_ipv6: bool) -> io::Result<OwnedFd> {
@@ -97,8 +125,7 @@ impl Namespaces {
             let mut message = SendAncillaryBuffer::new(&mut room);
             message.push(SendAncillaryMessage::ScmRights(&sent));
             sendmsg(&theirs, &[IoSlice::new(&[0])], &mut message, SendFlags::empty())?;
-            // The child has done its job, and a failure spares it the exec.
-            Err(Errno::CANCELED.into())
+            Err(DONE.into())
         };
         let mut command = Command::new(HOLD[0]);
         self.enter(&mut command);

@@ -74,12 +74,13 @@ pub(crate) fn propose(run: &Run, step: &Segment) -> Option<Rule> {
         [first, ..] if run.sandboxed && !is_among(TOOLBOXES, first) => 1,
         _ => return None,
     };
-    let options =
-        step.words[length..].iter().filter(|word| word.starts_with('-')).cloned().collect();
+    let (options, others): (Vec<_>, Vec<_>) =
+        step.words[length..].iter().cloned().partition(|word| is_option(word));
+    let target = others.into_iter().next();
     Some(Rule::Prefix {
         program: step.program.clone(),
         words: step.words[..length].to_vec(),
-        unconfined: (!run.sandboxed).then(|| Unconfined { cwd: run.cwd.clone(), options }),
+        unconfined: (!run.sandboxed).then(|| Unconfined { cwd: run.cwd.clone(), options, target }),
     })
 }
 
@@ -90,10 +91,14 @@ pub(crate) fn covers(rule: &Rule, run: &Run, step: &Segment) -> bool {
             rest.is_some_and(|rest| match unconfined {
                 None => run.sandboxed,
                 // An option can make a harmless command run any program.
-                Some(Unconfined { cwd, options }) => {
+                Some(Unconfined { cwd, options, target }) => {
                     !run.sandboxed
                         && *cwd == run.cwd
-                        && rest.iter().all(|word| !word.starts_with('-') || options.contains(word))
+                        && rest.iter().all(|word| !is_option(word) || options.contains(word))
+                        && rest
+                            .iter()
+                            .find(|word| !is_option(word))
+                            .is_none_or(|first| Some(first) == target.as_ref())
                 }
             })
         }
@@ -102,4 +107,9 @@ pub(crate) fn covers(rule: &Rule, run: &Run, step: &Segment) -> bool {
         }
         _ => false,
     }
+}
+
+/// Git forces with `+` and deletes with `:`.
+fn is_option(word: &str) -> bool {
+    word.starts_with(['-', '+', ':'])
 }

@@ -131,6 +131,8 @@ fn a_prefix_binds_program_confinement_and_every_step() {
         (steps("cargo tester", true), '?'),
         (steps("cargo test && touch x", true), '?'),
         (steps("git push --exec=x", false), '?'),
+        (steps("git push origin +main", false), '?'),
+        (steps("git push elsewhere", false), '?'),
         (Run { cwd: "sub".into(), ..steps("git push", false) }, '?'),
         (Run { has_input: true, ..steps("cargo test", true) }, '?'),
         (Run { steps: Vec::new(), ..steps("cargo test $(x)", true) }, '?'),

@@ -21,7 +21,7 @@ const SIGNS: &[(&[&str], &str)] = &[
             "couldn't resolve",
             "name resolution",
             "eai_again",
-            "enotfound",
+            " enotfound",
             "network is unreachable",
             "enetunreach",
             "dns error",
@@ -46,13 +46,11 @@ const SIGNS: &[(&[&str], &str)] = &[
             "read-only file system",
             "erofs",
             "resource busy",
-            "permission denied",
-            "eacces",
             "operation not permitted",
             "can only add regular files",
             "unsupported file type",
         ],
-        "It cannot write outside the project, read secret files, or change git, editor or agent configuration. Ask for a path with outside_paths.",
+        "It cannot write outside the project, or change or remove git, editor or agent configuration. Ask for a path with outside_paths.",
     ),
     (
         &["not a git repository"],
@@ -60,25 +58,80 @@ const SIGNS: &[(&[&str], &str)] = &[
     ),
 ];
 const MISSING: &[&str] = &["no such file", "enoent", "not found"];
+const DENIED: &[&str] = &["permission denied", "eacces"];
+/// Git says these and goes on, with exit code 0.
+const HALF_DONE: &[&str] =
+    &["unable to unlink", "could not write config file", "could not lock config file"];
 
-/// For a command that failed with this output, and was refused these hosts.
-pub fn hint(output: &str, refused: &[String], is_visible: impl Fn(&str) -> bool) -> Option<String> {
-    let lower = output.to_lowercase();
-    let is_unseen = |word: &str| word.starts_with('/') && !is_visible(word);
-    let misses_a_path = |line: &str| {
-        MISSING.iter().any(|sign| line.to_lowercase().contains(sign))
-            && line.split([' ', ':', '\'', '"', '`']).any(is_unseen)
+/// A command that has ended.
+pub struct Ran<'a> {
+    pub output: &'a str,
+    pub failed: bool,
+    pub refused_hosts: &'a [String],
+    pub project: &'a str,
+    pub is_secret: fn(&str) -> bool,
+}
+
+pub fn hint(ran: Ran<'_>) -> Option<String> {
+    let lower = ran.output.to_lowercase();
+    let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+    let says_of = |signs: &[&str], is_meant: &dyn Fn(&str) -> bool| {
+        let mut lines = ran
+            .output
+            .lines()
+            .filter(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)));
+        lines.any(|line| line.split([' ', ':', '\'', '"', '`']).skip(1).any(is_meant))
     };
-    let advice = match SIGNS.iter().find(|(signs, _)| signs.iter().any(|sign| lower.contains(sign)))
-    {
-        _ if !refused.is_empty() => {
-            format!("It was refused {}. Add that to network.", refused.join(", "))
-        }
-        Some((_, advice)) => (*advice).to_owned(),
-        None if output.lines().any(misses_a_path) => {
-            "It sees only the project and the system. Ask for a path with outside_paths.".to_owned()
-        }
-        None => return None,
+    // By its name alone, since a look at the disk would tell the client what exists outside.
+    let is_unseen = |word: &str| {
+        let is_shown = ran.project.starts_with(word)
+            || [ran.project, "/usr/", "/bin/"].iter().any(|top| word.starts_with(top));
+        word.starts_with("../") || word.starts_with('/') && !is_shown
+    };
+    let advice = if !ran.refused_hosts.is_empty() {
+        &format!("It was refused {}. Add that to network.", ran.refused_hosts.join(", "))
+    } else if says(HALF_DONE) {
+        "Git could not change a protected file, so its work is only half done. Before any commit, redo it with that file in outside_paths."
+    } else if !ran.failed {
+        return None;
+    } else if says_of(DENIED, &ran.is_secret) {
+        "It cannot read secret files. Ask for one with outside_paths."
+    } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
+        advice
+    } else if says_of(MISSING, &is_unseen) {
+        "It sees only the project and the system. Ask for a path with outside_paths."
+    } else {
+        return None;
     };
     Some(format!("[This ran in the sandbox. {advice}]"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn advice(output: &str, failed: bool) -> String {
+        hint(Ran {
+            output,
+            failed,
+            refused_hosts: &[],
+            project: "/p",
+            is_secret: |path| path == ".env",
+        })
+        .unwrap_or_default()
+    }
+
+    #[test]
+    fn only_the_sandboxs_doing_gets_advice() {
+        assert!(advice("getaddrinfo ENOTFOUND a.example", true).contains("network"));
+        assert!(advice("cat: .env: Permission denied", true).contains("secret"));
+        assert!(advice("error: unable to unlink old '.vscode/a'", false).contains("half done"));
+        for output in [
+            "ModuleNotFoundError: a",
+            "bash: ./a.sh: Permission denied",
+            "cat: /p/a: No such file or directory",
+        ] {
+            assert_eq!(advice(output, true), "");
+        }
+    }
 }

@@ -62,7 +62,6 @@ const CACHES: &[&str] = &[
     ".npm/_cacache",
     ".cache/pip",
     ".cache/uv",
-    ".cache/go-build",
     ".cache/yarn",
     ".cache/pnpm",
     ".cache/node",

@@ -23,7 +23,7 @@ use std::{
     sync::Arc,
 };
 
-pub use hint::hint;
+pub use hint::{Ran, hint};
 use parking_lot::Mutex;
 pub use probe::state;
 
@@ -36,6 +36,8 @@ pub struct Confinement {
     pub read_only: Vec<PathBuf>,
     /// Within those, what it cannot read.
     pub secrets: Vec<PathBuf>,
+    /// Among the secrets, those that read as blank lines where the system can do that.
+    pub blanked: Vec<PathBuf>,
     /// Names that it cannot create, where the system can enforce that.
     pub protected_names: &'static [&'static str],
     /// Deskgate's data.
@@ -54,7 +56,12 @@ pub struct Confinement {
 pub struct Confined {
     _held: Vec<Box<dyn Send + Sync>>,
     pub refused: Refused,
+    /// There is one where a guard is a mount, which is lost when its file is replaced.
+    pub cover: Option<Cover>,
 }
+
+/// Guards a path from a command that is already running. With `true`, it is hidden too.
+pub type Cover = Arc<dyn Fn(&Path, bool) -> io::Result<()> + Send + Sync>;
 
 /// The hosts that the proxy turned down.
 pub type Refused = Arc<Mutex<Vec<String>>>;
@@ -89,7 +96,7 @@ impl Confinement {
     /// A command that runs `inner`, with its folder and the variables that were set on it.
     /// Needs a Tokio runtime if there are hosts or ports.
     pub fn wrap(&self, inner: &Command, on_terminal: bool) -> io::Result<(Command, Confined)> {
-        let mut confined = Confined { _held: Vec::new(), refused: Refused::default() };
+        let mut confined = Confined { _held: Vec::new(), refused: Refused::default(), cover: None };
         let mut command = self.launcher(inner, on_terminal, &mut confined)?;
         command.arg(inner.get_program()).args(inner.get_args());
         Ok((command, confined))

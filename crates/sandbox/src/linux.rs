@@ -6,9 +6,12 @@ mod shared;
 
 use std::{
     collections::BTreeSet,
-    fs, io,
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
 };
 
 use mounts::{Mount, Mounts};
@@ -61,6 +64,8 @@ pub(crate) fn launcher(
     command.env("HOME", &home.path).env("NUGET_PACKAGES", home.path.join(".nuget/packages"));
     // ~/.dotnet is a toolchain, and so cannot be written.
     command.env("DOTNET_CLI_HOME", "/tmp/dotnet");
+    // Without it, each job would compile Go's standard library again.
+    command.env("GOCACHE", "/tmp/go-build");
     shared.namespaces.enter(&mut command);
     if !confinement.hosts.is_empty() {
         let (listener, unpublished) = shared.listen(0)?;
@@ -84,6 +89,19 @@ pub(crate) fn launcher(
     }
     mounts.with_data("--seccomp", seccomp::filter()?)?;
 
+    let (facts, namespaces) = (mounts.with_report("--info-fd")?, shared.namespaces.clone());
+    confined.cover = Some(Arc::new(move |path, hide| {
+        // A folder is hidden behind one of the job's own that holds no files.
+        let source = if !hide {
+            path
+        } else if path.is_dir() {
+            Path::new("/dev/pts")
+        } else {
+            Path::new("/dev/null")
+        };
+        namespaces.cover(first_process(&facts)?, source, path)
+    }));
+
     let mut command = mounts.finish();
     command.arg("--chdir").arg(inner.get_current_dir().unwrap_or(Path::new("/"))).arg("--");
     if on_terminal {
@@ -92,6 +110,14 @@ pub(crate) fn launcher(
     }
     confined.hold(shared.lease());
     Ok(command)
+}
+
+/// From what bubblewrap reports once it has started.
+fn first_process(facts: &File) -> io::Result<u32> {
+    let mut text = [0; 1024];
+    let length = facts.read_at(&mut text, 0)?;
+    let pid = serde_json::from_slice::<serde_json::Value>(&text[..length])?["child-pid"].as_u64();
+    pid.and_then(|pid| pid.try_into().ok()).ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
 
 /// Everything but the writable paths, each folder before what is in it.
@@ -209,5 +235,13 @@ fn guard(confinement: &Confinement, mounts: &mut Mounts) -> io::Result<()> {
             text.and_then(|text| Some(without_credentials(&text)).filter(|clean| *clean != text));
         mounts.add(path, clean.map_or(Mount::ReadOnly, Mount::Replaced))?;
     }
-    secrets.iter().chain(data).try_for_each(|path| mounts.add(path, Mount::Hidden))
+    secrets.iter().chain(data).try_for_each(|path| {
+        let blank = confinement.blanked.contains(path).then(|| path.metadata().ok()).flatten();
+        mounts.add(
+            path,
+            blank.map_or(Mount::Hidden, |found| {
+                Mount::Replaced("\n".repeat(found.len().min(1 << 20) as usize))
+            }),
+        )
+    })
 }

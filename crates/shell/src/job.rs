@@ -11,7 +11,8 @@ use std::{
 
 use deskgate_api::{IoContext, Result, error};
 use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, end_marked, is_marked};
-use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Refused};
+use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Cover, Refused};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{
     sync::{Notify, watch},
@@ -50,6 +51,8 @@ pub struct Job {
     cancel: Notify,
     input: Option<mpsc::SyncSender<String>>,
     refused: Refused,
+    /// Dropped with the last process, since it keeps the project's namespaces.
+    cover: Mutex<Option<Cover>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -136,6 +139,7 @@ impl Job {
             pid: Some(tree.pid()),
             input: input.filter(|_| is_interactive),
             refused: confined.as_ref().map(|confined| confined.refused.clone()).unwrap_or_default(),
+            cover: Mutex::new(confined.as_ref().and_then(|confined| confined.cover.clone())),
             ..Self::new(spec.log, progress)
         });
         let recorder = job.clone();
@@ -176,6 +180,7 @@ impl Job {
             cancel: Notify::new(),
             input: None,
             refused: Refused::default(),
+            cover: Mutex::default(),
         }
     }
 
@@ -205,6 +210,11 @@ impl Job {
         sent.ok_or_else(|| {
             error!(Busy, "The job is not reading its input. Look at it with shell_status.")
         })
+    }
+
+    /// Guards a path that appeared or was replaced after the job's start.
+    pub fn cover(&self, path: &std::path::Path, hide: bool) -> io::Result<()> {
+        self.cover.lock().as_ref().map_or(Ok(()), |cover| cover(path, hide))
     }
 
     /// The hosts that its proxy turned down.
@@ -243,7 +253,7 @@ impl Job {
                 let ending = Ending::Exited(status.map_or(-1, exit_code));
                 let is_empty = if is_contained { None } else { Some(tree.is_empty()) };
                 if self.finish(ending, is_empty).await {
-                    drop((tree, confined));
+                    drop((tree, confined, self.cover.lock().take()));
                     return if !is_contained { end_daemons(mark, stop).await };
                 }
                 // What it left in the background lives until it ends, or the job is stopped.
@@ -262,6 +272,7 @@ impl Job {
             _ = tree.wait().await;
             self.finish(ending, Some(true)).await;
         }
+        self.cover.lock().take();
         self.progress.send_modify(|progress| progress.gone = true);
     }
 

@@ -104,7 +104,11 @@ impl Shell {
             }
             // With /s, cmd drops the outer quotes and reads the rest as it was typed.
             #[cfg(windows)]
-            Shell::Cmd => _ = command.raw_arg(format!("/d /s /c \"{}\"", script.trim())),
+            Shell::Cmd => {
+                // The job's own console is set to UTF-8, which is how its output is read.
+                let utf8 = r"%SystemRoot%\System32\chcp.com 65001 >nul <nul";
+                command.raw_arg(format!("/d /s /c \"{utf8} & {}\"", script.trim()));
+            }
             #[cfg(unix)]
             Shell::Cmd => {}
         }

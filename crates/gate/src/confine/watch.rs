@@ -1,7 +1,8 @@
 //! Sets aside protected files that appear while a sandboxed job runs.
 //!
 //! A mount can guard only what exists, and no link. So a job can create `.envrc` or
-//! `.git/commondir`, and this renames it within a second, and before the job's reply.
+//! `.git/commondir`, and this renames it within moments, and before the job's reply. A mount is also
+//! lost when the owner replaces its file, and then this puts it back.
 
 use std::{
     collections::HashMap,
@@ -10,16 +11,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Project, visible_line};
+use deskgate_api::{IoContext, Project, Result, visible_line};
 use deskgate_changes::{git_folder_of, is_harmless_control};
 use deskgate_files::{Place, Root};
 use deskgate_platform::random_id;
+use deskgate_sandbox::Confinement;
 use deskgate_shell::Job;
 
 use super::{Guarded, Reach};
 use crate::{action::Action, core::Core};
 
-const EVERY: Duration = Duration::from_secs(1);
+const EVERY: Duration = Duration::from_millis(250);
 
 /// One project's state. It is empty while no sandboxed job runs there.
 #[derive(Default)]
@@ -28,6 +30,8 @@ pub(crate) struct Watch {
     jobs: HashMap<String, Vec<PathBuf>>,
     /// The protected paths that are the owner's, and where each link among them leads.
     known: HashMap<PathBuf, Option<PathBuf>>,
+    /// As of the last sweep.
+    secrets: Vec<PathBuf>,
     swept_at: Option<Instant>,
     /// For the next job that ends.
     notes: Vec<String>,
@@ -111,7 +115,9 @@ impl Core {
             return;
         }
         watch.swept_at = Some(Instant::now());
-        for path in self.guarded(&project.id, root).protected {
+        let Guarded { protected, secrets } = self.guarded(&project.id, root);
+        watch.secrets = secrets.iter().map(|path| root.path().join(path)).collect();
+        for path in protected {
             let target = path.read_link().ok();
             if watch.jobs.values().flatten().any(|lifted| path.starts_with(lifted)) {
                 watch.known.insert(path, target);
@@ -139,19 +145,93 @@ impl Core {
     }
 }
 
-/// Sweeps for as long as the job has a process.
-pub(crate) async fn keep(core: Arc<Core>, project_id: String, job: Arc<Job>) {
+/// The guards that a job has, each with the file that it is on.
+pub(crate) struct Covered {
+    reach: Reach,
+    paths: HashMap<PathBuf, (bool, Option<u64>)>,
+}
+
+impl Covered {
+    pub fn new(confinement: &Confinement, reach: Reach) -> Self {
+        let Confinement { read_only, secrets, .. } = confinement;
+        let all = read_only
+            .iter()
+            .map(|path| (path, false))
+            .chain(secrets.iter().map(|path| (path, true)));
+        Self { reach, paths: all.map(|(path, hide)| (path.clone(), (hide, inode(path)))).collect() }
+    }
+}
+
+/// Sweeps and mends for as long as the job has a process. A job that cannot be guarded is ended.
+pub(crate) async fn keep(core: Arc<Core>, project_id: String, job: Arc<Job>, mut covered: Covered) {
     while tokio::time::timeout(EVERY, job.wait_for(|progress| progress.gone)).await.is_err() {
-        let (core, id) = (core.clone(), project_id.clone());
-        let sweep = move || {
+        let (core, id, job) = (core.clone(), project_id.clone(), job.clone());
+        let look = move || {
             core.with_watch(Some(&id), |project, root, watch| {
-                if watch.swept_at.is_none_or(|at| at.elapsed() > EVERY / 2) {
+                if watch.swept_at.is_none_or(|at| at.elapsed() > EVERY) {
                     core.sweep(project, root, watch);
                 }
-            })
+                if let Err(error) = mend(&core, project, root, watch, &job, &mut covered)
+                    && !job.progress().gone
+                {
+                    watch.notes.push(format!(
+                        "[It was ended, because the sandbox could not guard a new file. {}]",
+                        error.message
+                    ));
+                    job.cancel();
+                }
+            });
+            covered
         };
-        _ = tokio::task::spawn_blocking(sweep).await;
+        let Ok(returned) = tokio::task::spawn_blocking(look).await else { return };
+        covered = returned;
     }
+}
+
+fn mend(
+    core: &Core,
+    project: &Project,
+    root: &Root,
+    watch: &Watch,
+    job: &Job,
+    covered: &mut Covered,
+) -> Result<()> {
+    let is_replaced = covered.paths.iter().any(|(path, (_, was))| inode(path) != *was);
+    let is_new = |path: &PathBuf| !covered.paths.contains_key(path);
+    let has_new = watch.known.keys().any(is_new) || watch.secrets.iter().any(is_new);
+    if !is_replaced && !has_new {
+        return Ok(());
+    }
+    let mut guarded = core.guarded(&project.id, root);
+    // A job's own new repository stays open to it.
+    guarded.protected.retain(|path| watch.known.contains_key(path));
+    let confinement = core.confinement(project, root, &guarded, &covered.reach, true)?;
+    let mut now = Covered::new(&confinement, covered.reach.clone());
+    for (path, state) in
+        now.paths.iter().filter(|(path, state)| covered.paths.get(*path) != Some(state))
+    {
+        job.cover(path, state.0)
+            .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })
+            .about("A mount")?;
+    }
+    // What needs no guard is noted too, so that it is not news the next time.
+    for path in watch.known.keys().chain(&watch.secrets) {
+        now.paths.entry(path.clone()).or_insert_with(|| (false, inode(path)));
+    }
+    *covered = now;
+    Ok(())
+}
+
+/// Tells a file from one that has taken its place.
+fn inode(path: &Path) -> Option<u64> {
+    let found = path.symlink_metadata().ok()?;
+    let born = found.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
+    // Numbers are reused at once, and times of birth are coarse.
+    let born = born.map_or(0, |born| born.as_nanos() as u64);
+    #[cfg(unix)]
+    return Some(born ^ std::os::unix::fs::MetadataExt::ino(&found));
+    #[cfg(not(unix))]
+    return Some(born);
 }
 
 fn is_in_reach(root: &Root, path: &Path) -> bool {

@@ -23,7 +23,7 @@ const MOST_NAMED: usize = 20;
 #[cfg_attr(
     unix,
     doc = "The shell is bash. It usually runs in a sandbox that can write the project and /tmp, and has no \
- network, secret files or home folder. network, outside_paths and unconfined each ask the owner."
+ network or secret files, and an empty, temporary home. network, outside_paths and unconfined each ask the owner."
 )]
 #[cfg_attr(
     windows,
@@ -168,26 +168,31 @@ impl Tool for ExecuteShell {
                 let guarded = core.begin_watch(project, root, run.action, reach);
                 core.confinement(project, root, &guarded, reach, can_undo)
             };
-            Job::start(JobSpec {
+            let confinement = sandbox.as_ref().map(confine).transpose()?;
+            let covered = confinement
+                .as_ref()
+                .zip(sandbox)
+                .map(|(confinement, reach)| watch::Covered::new(confinement, reach));
+            let job = Job::start(JobSpec {
                 shell,
                 command,
                 cwd: root.absolute(&cwd),
                 stdin,
                 is_interactive: tty,
-                confinement: sandbox.as_ref().map(confine).transpose()?,
+                confinement,
                 timeout: Duration::from_secs(timeout_seconds),
                 mark: core.mark(run.action),
                 log: core.job_log(&run.action.job_id()),
-            })
+            })?;
+            if let Some(covered) = covered {
+                tokio::spawn(watch::keep(core.clone(), project.id.clone(), job.clone(), covered));
+            }
+            Ok(Outcome::Job(job))
         };
-        let job = start().inspect_err(|_| {
+        start().inspect_err(|_| {
             core.end_watch(run.action, false);
             _ = end_checkpoint(core, run.action, false);
-        })?;
-        if sandbox.is_some() {
-            tokio::spawn(watch::keep(core.clone(), project.id.clone(), job.clone()));
-        }
-        Ok(Outcome::Job(job))
+        })
     }
 }
 

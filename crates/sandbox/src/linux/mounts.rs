@@ -75,6 +75,13 @@ impl Mounts {
         Ok(self.with_descriptor(option, file.into()))
     }
 
+    /// A file for bubblewrap to write to.
+    pub fn with_report(&mut self, option: &str) -> io::Result<File> {
+        let file = memfd_create("deskgate", MemfdFlags::CLOEXEC)?;
+        self.with_descriptor(option, file.try_clone()?);
+        Ok(file.into())
+    }
+
     fn with_descriptor(&mut self, option: &str, descriptor: OwnedFd) -> &mut Command {
         let number = descriptor.as_raw_fd().to_string();
         self.passed.push(descriptor);

@@ -187,7 +187,7 @@ pub fn echo(stage: &Stage, table: &mut Table) -> Result<()> {
             "sandboxed",
         )?;
         let work = format!("`echo`, sandboxed, with checkpoint, Django, {transport}");
-        table.within(&work, ours, "bubblewrap alone", bubblewrap, Some(3.0));
+        table.within(&work, ours, "bubblewrap alone", bubblewrap, Some(3.0 * bubblewrap.0));
     }
     Ok(())
 }
