@@ -9,7 +9,7 @@ test("each mode runs, asks or refuses as documented, with one tool list", async 
   const world = await World.create(t);
   const client = await world.stdio();
   const tools = await client.listTools();
-  const modes = { "read-only": "ynnn", handoff: "ynyn", ask: "y???", edit: "yyy?", project: "yyy?", full: "yyyy" };
+  const modes = { "read-only": "ynnn", handoff: "ynyn", ask: "y???", edit: "yyy?", project: "yyyy", full: "yyyy" };
   for (const [mode, expected] of Object.entries(modes)) {
     await world.cli("project", "set", "app", "--mode", mode);
     let verdicts = "";

@@ -266,6 +266,7 @@ test("Node, Python and make work for a user who is not root, with tools in the h
     "../home/tool/lib/run": "exec node --test\n",
     "../home/tool/bin/check": "#!/bin/sh\n. ~/tool/lib/run\n",
     "../home/.cache/pip/wheel": "",
+    ".venv/lib/site-packages/cacert.pem": "",
   };
   const world = await World.create(t, { mode: null, files });
   world.env.PATH = `${world.home}/tool/bin:/usr/bin:/bin`;
@@ -280,7 +281,7 @@ test("Node, Python and make work for a user who is not root, with tools in the h
   }
   await world.cli("project", "add", world.project, "--mode", "project");
   const command =
-    "id -u; ls ~/.cache/pip/wheel && check && python3 -m venv --without-pip .venv && .venv/bin/python -m unittest && make test";
+    "id -u; cat ~/.cache/pip/wheel .venv/lib/*/*.pem && check && python3 -m venv --without-pip .venv && .venv/bin/python -m unittest && make test";
   const reply = await (await world.stdio()).call("execute_shell", { command, wait_seconds: 45 });
   assert.match(reply, /^exit 0 .*sandboxed.*\n[1-9].*pass 1.*Ran 1 test/s);
 });

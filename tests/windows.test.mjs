@@ -36,6 +36,7 @@ test("cmd gets its quotes, and a job's tree ends when it is cancelled", async (t
   const world = await World.create(t, { mode: "full", system: wine });
   const client = await world.stdio();
   assert.match(await client.call("execute_shell", { command: 'echo "a & b"& exit 3' }), /^exit 3 .*cmd.*\n"a & b"$/);
+  assert.match(await client.call("execute_shell", { command: "echo é中" }), /unconfined.*\né中$/);
   assert.match(await client.call("execute_shell", { command: "ls", shell: "bash" }), /^invalid_argument.*cmd/);
   const endless = { command: 'cmd /c "for /l %i in (0,0,1) do @echo x"', wait_seconds: 1 };
   const id = idIn(await client.call("execute_shell", endless));

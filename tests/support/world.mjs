@@ -26,7 +26,8 @@ export async function until(probe, what = probe.toString()) {
 
 export function isAlive(pid) {
   try {
-    return !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, "utf8"));
+    // A zombie's other threads can still hold its sockets.
+    return !/State:\tZ.*Threads:\t1\n/s.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
   } catch {
     return false;
   }

@@ -18,6 +18,8 @@ use crate::core::Core;
 
 /// Each takes a mount, which costs time at every start.
 const MOST_GUARDED: usize = 500;
+/// What packages bring, such as a bundle of certificates, is not the owner's.
+const DEPENDENCIES: &[&str] = &["node_modules", "site-packages"];
 /// How many unlisted folders are looked into for secret files, and how far into each.
 const MOST_OUTPUTS: usize = 100;
 /// Gives git the staged content of a blanked file, so that it never commits the blanks.
@@ -50,7 +52,7 @@ impl Core {
         let mut files = workspace.files.lock();
         let entries: Vec<_> = files
             .guarded(root)
-            .filter(|entry| !entry.path.split('/').any(|name| name == "node_modules"))
+            .filter(|entry| !entry.path.split('/').any(|name| DEPENDENCIES.contains(&name)))
             .cloned()
             .collect();
         // A build copies .env to the top of its output.

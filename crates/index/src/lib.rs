@@ -5,6 +5,7 @@ mod list;
 mod rules;
 mod scan;
 mod search;
+mod sketch;
 #[cfg_attr(target_os = "linux", path = "watch/inotify.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "watch/notify.rs")]
 mod watch;
@@ -13,3 +14,4 @@ pub use filter::Filter;
 pub use list::{Dirty, FileList, Listing};
 pub use scan::{Contents, Entry, Kind, is_build_output, path_order, walk};
 pub use search::{Cursor, FileHits, Found, Line, Query, search};
+pub use sketch::sketch_in_background;

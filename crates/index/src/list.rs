@@ -164,8 +164,19 @@ impl FileList {
         }
         let Some(rules) = self.rules.get(parent(unit)).cloned() else { return };
         let new = self.take_in(root, |scan| scan.entry_at(unit, &rules));
-        if new != old {
-            self.visible = None;
+        match &mut self.visible {
+            // The same entries, whose sketches no longer hold.
+            Some(visible) if new == old => {
+                let visible = Arc::make_mut(visible);
+                for entry in &new {
+                    if let Ok(index) =
+                        visible.binary_search_by(|listed| path_order(&listed.path, &entry.path))
+                    {
+                        visible[index] = entry.clone();
+                    }
+                }
+            }
+            visible => *visible = None,
         }
         if let Dirty::Paths(paths) = &mut self.dirty {
             paths.extend(old.into_iter().chain(new).map(|entry| entry.path));

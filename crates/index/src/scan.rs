@@ -10,7 +10,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use deskgate_files::{Place, Root};
 
-use crate::{rules::Rules, watch::Watcher};
+use crate::{rules::Rules, sketch::Slot, watch::Watcher};
 
 /// An ignored folder with more than this in it is taken for generated.
 const SMALL_FOLDER: usize = 200;
@@ -25,6 +25,7 @@ pub struct Entry {
     pub ignored: bool,
     /// A folder whose contents are not listed.
     pub closed: bool,
+    pub(crate) sketch: Slot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,7 @@ pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
             kind: Kind::File,
             ignored: false,
             closed: false,
+            sketch: Slot::default(),
         }));
     };
     let mut scan = Scan::new(root, Contents::Project, None);
@@ -169,7 +171,13 @@ impl<'a> Scan<'a> {
         };
         let ignored = rules.is_none_or(|rules| rules.ignores(&absolute, kind == Kind::Folder));
         let index = self.entries.len();
-        self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false });
+        let is_searched = kind == Kind::File && !ignored && self.contents == Contents::Project;
+        let sketch = if is_searched && self.watcher.as_deref().is_some_and(Watcher::is_prompt) {
+            Slot::open()
+        } else {
+            Slot::default()
+        };
+        self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false, sketch });
         if kind == Kind::Folder {
             let most = if ignored { most.min(index + SMALL_FOLDER) } else { most };
             let dir = (depth > 1 && !(ignored && is_build_output(name)))

@@ -12,6 +12,8 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 
+use crate::{Entry, sketch::Need};
+
 const PREVIEW_BYTES: usize = 300;
 const FILES_PER_THREAD: usize = 64;
 const BATCH: usize = 16;
@@ -19,6 +21,7 @@ const BATCH: usize = 16;
 pub struct Query {
     matcher: RegexMatcher,
     context: usize,
+    need: Need,
 }
 
 /// The first place that a search looks at.
@@ -80,7 +83,12 @@ impl Query {
                 "query is not a usable regex: {cause}. Mend it, or leave regex off."
             )
         })?;
-        Ok(Self { matcher, context })
+        Ok(Self { matcher, context, need: Need::of(pattern, regex) })
+    }
+
+    /// Whether the file is known to have no match. A secret file never is.
+    pub fn rules_out(&self, entry: &Entry) -> bool {
+        entry.sketch.rules_out(&self.need)
     }
 }
 

@@ -4,6 +4,7 @@ mod calls;
 mod changes;
 mod client;
 mod corpus;
+mod search;
 mod stage;
 mod startup;
 mod table;
@@ -28,6 +29,7 @@ const ROWS: &[(&str, Row)] = &[
     ("edit", calls::edit),
     ("echo", calls::echo),
     ("changes", changes::rows),
+    ("search", search::rows),
 ];
 
 /// Set in the second stage, which runs with no network because some peers report to their makers.
@@ -47,7 +49,7 @@ pub fn run(chosen: &[String]) -> Result<()> {
             "build --release --bin deskgate"
         }))?;
         corpus::django()?;
-        wanted("changes").then(corpus::linux).transpose()?;
+        (wanted("changes") || wanted("search")).then(corpus::linux).transpose()?;
         let mut isolated: Command = setup::node(&peers)?.command(&peers, "unshare");
         return shell::become_(
             isolated

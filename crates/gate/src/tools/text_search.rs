@@ -4,7 +4,9 @@ use std::fmt::Write;
 
 use deskgate_api::{error, shorten, visible_line};
 use deskgate_files::{Located, Place, guard};
-use deskgate_index::{Cursor, Filter, Found, Kind, Query, path_order, search};
+use deskgate_index::{
+    Cursor, Filter, Found, Kind, Query, path_order, search, sketch_in_background,
+};
 
 use super::prelude::*;
 
@@ -79,17 +81,24 @@ impl Tool for TextSearch {
         let is_secret = |path: &str| path != start && guard::is_secret(&format!("{base}/{path}"));
 
         let entries = run.core.listing(&run.project()?.id, &at, &root, &start);
-        let files =
-            entries.iter().filter(|entry| entry.kind == Kind::File).map(|entry| &*entry.path);
-        let remaining = files
-            .filter(|path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge()));
-        let paths: Vec<_> =
-            remaining.filter(|path| filter.admits(path) && !is_secret(path)).collect();
+        let is_left = |path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge());
+        let (mut paths, mut ruled_out) = (Vec::new(), 0);
+        for entry in entries.iter().filter(|entry| {
+            entry.kind == Kind::File && is_left(&entry.path) && filter.admits(&entry.path)
+        }) {
+            if query.rules_out(entry) {
+                ruled_out += 1;
+            } else {
+                paths.push(&*entry.path);
+            }
+        }
+        paths.retain(|path| !is_secret(path));
+        let searched = paths.len() + ruled_out;
         let limit = call.max_results.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS);
         let found = search(&root, &paths, &query, from.as_ref(), limit + 1);
 
         let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
-            if paths.is_empty() {
+            if searched == 0 {
                 return "No file was searched. Check path and glob; a glob looks like *.py or src/**/*.rs.".to_owned();
             }
             let looks_like_regex =
@@ -99,11 +108,12 @@ impl Tool for TextSearch {
             } else {
                 ""
             };
-            format!("No matches in {}.{hint}", count(paths.len(), "file"))
+            format!("No matches in {}.{hint}", count(searched, "file"))
         });
         if found.unreadable > 0 {
             _ = write!(text, "\n[{} could not be read]", count(found.unreadable, "file"));
         }
+        sketch_in_background(run.core.root(run.project()?)?, &entries);
         Ok(text.into())
     }
 }

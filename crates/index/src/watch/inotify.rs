@@ -60,6 +60,11 @@ impl Watcher {
         }
     }
 
+    /// Whether a write is reported before the next call, so that what was read can be relied on.
+    pub fn is_prompt(&self) -> bool {
+        self.queue.is_some()
+    }
+
     /// The paths that have changed, or `None` if that is not known.
     pub fn changes(&mut self, top: &Path) -> Option<Vec<String>> {
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];

@@ -44,6 +44,11 @@ impl Watcher {
         Some(Self { _watcher: watcher, events, lost_track, git })
     }
 
+    /// These systems can hold back the news of a write until its file is closed.
+    pub fn is_prompt(&self) -> bool {
+        false
+    }
+
     /// The one watch covers every folder.
     pub fn add(&mut self, _: &Path, _: &Arc<str>) {}
 
