@@ -26,12 +26,12 @@ test("a command reads nothing private, where an unconfined one does", async (t) 
     "dist/.env": "PRIVATE",
     ".gitignore": ".env\ndist\n",
   };
-  const { world, sh } = await start(t, { ...sandboxed, files });
+  const { world, sh } = await start(t, { ...sandboxed, files, env: { DATABASE_URL: "pg://me:PRIVATE@host.example" } });
   world.git("init", "-q");
   world.git("remote", "add", "origin", "https://me:PRIVATE@host.example/a");
   fs.symlinkSync(world.path("../home/notes"), world.path("link"));
   const names = [...Object.keys(files).slice(0, -1), ".git/config", "link"];
-  const everything = `cat ${names.join(" ")} /proc/*/root/${world.home}/notes; cat /proc/self/fd/*/../home/notes`;
+  const everything = `env; cat ${names.join(" ")} /proc/*/root/${world.home}/notes; cat /proc/self/fd/*/../home/notes`;
   const reply = await sh(everything);
   assert.match(reply, /^exit 1 .*sandboxed/);
   assert.doesNotMatch(reply, /PRIVATE/);
@@ -149,6 +149,9 @@ test("protected files that a command creates are set aside, and ordinary reposit
   for (const name of planted)
     assert.ok(!world.exists(name) && world.exists(`${name}.blocked`) && reply.includes(`[${name} appeared`), name);
   assert.ok(world.exists("good/.git/config") && world.exists("good/.git/hooks"));
+
+  await sh("git init -q --bare fine.git; cp -r fine.git/{HEAD,refs,objects} .; echo '[core] fsmonitor=x' > config");
+  assert.ok(world.exists("config.blocked") && world.exists("fine.git/config"));
 
   const id = idIn(await sh("touch .exrc; sleep 100", { wait_seconds: 0 }));
   await until(() => world.exists(".exrc.blocked"));

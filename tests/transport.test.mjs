@@ -98,7 +98,11 @@ test("the tool list is small and truthful, and the instructions stand alone", as
   for (const { name, annotations, outputSchema } of tools) {
     const changes = /write|edit|patch|move|delete|import|undo|execute|input|cancel/.test(name);
     const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
-    assert.deepEqual([readOnlyHint, destructiveHint, openWorldHint], [!changes, changes, /execute|input/.test(name)], name);
+    assert.deepEqual(
+      [readOnlyHint, destructiveHint, openWorldHint],
+      [!changes, changes, /execute|input/.test(name)],
+      name,
+    );
     assert.equal(outputSchema, undefined);
   }
   assert.ok(client.getInstructions().indexOf("\n") <= 512);

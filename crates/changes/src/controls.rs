@@ -42,6 +42,17 @@ pub fn git_controls(top: &Path) -> BTreeSet<PathBuf> {
     found
 }
 
+/// Those of `folder`, if git would take it for a repository by itself, as it does when it finds no `.git`.
+pub fn bare_controls(folder: &Path) -> BTreeSet<PathBuf> {
+    let mut found = BTreeSet::new();
+    if folder.join("refs").exists() && folder.join("objects").exists()
+        || folder.join("commondir").exists()
+    {
+        collect(folder, 0, &mut found);
+    }
+    found
+}
+
 fn collect(folder: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {
     let is_repository = depth == 0 || folder.join("HEAD").exists();
     let names = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -98,7 +109,11 @@ pub fn is_harmless_control(path: &Path, is_guarded: impl Fn(&Path) -> bool) -> b
             .map(|((first, _), (_, last))| format!("{first}.*.{last}"));
         HARMLESS.iter().any(|known| known == name || Some(*known) == general.as_deref())
     };
-    match path.file_name().and_then(|name| name.to_str()) {
+    let name = path.file_name().and_then(|name| name.to_str());
+    // Elsewhere, these names mean something to other programs.
+    let is_in_repository = path.with_file_name("HEAD").exists()
+        || path.parent().is_some_and(|folder| folder.ends_with(".git"));
+    match name.filter(|name| *name == ".git" || is_in_repository) {
         Some("config") => {
             is_small_file && settings(path).is_some_and(|all| all.iter().all(is_harmless))
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use deskgate_api::{Project, Result, bail};
-use deskgate_changes::{GitSetting, git_controls, git_folder_of};
+use deskgate_changes::{GitSetting, bare_controls, git_controls, git_folder_of};
 use deskgate_files::{Root, guard};
 use deskgate_index::Kind;
 use deskgate_sandbox::{Confinement, hosts::REGISTRIES};
@@ -71,6 +71,13 @@ impl Core {
             found.secrets.extend(paths.filter(|path| guard::is_secret(path)));
         }
         for entry in &entries {
+            if let Some(folder) = entry
+                .path
+                .strip_suffix("HEAD")
+                .filter(|folder| folder.is_empty() || folder.ends_with('/'))
+            {
+                found.protected.extend(bare_controls(&root.path().join(folder)));
+            }
             if guard::is_protected(&entry.path) {
                 let is_outermost = entry
                     .path

@@ -100,7 +100,8 @@ impl FileList {
         )
     }
 
-    /// The entries with a secret or a protected name, ignored ones too, and the closed folders.
+    /// The entries with a secret or a protected name, ignored ones too. Also the closed folders,
+    /// and each `HEAD`, which can make its folder a repository.
     pub fn guarded(&mut self, root: &Root) -> impl Iterator<Item = &Entry> {
         self.sync(root);
         let Self { entries, guarded, .. } = self;
@@ -241,7 +242,10 @@ impl PartialOrd for Key {
 
 fn guarded_among<'e>(entries: impl Iterator<Item = &'e Entry>) -> impl Iterator<Item = Arc<str>> {
     let is_guarded = |entry: &&Entry| {
-        entry.closed || guard::is_secret(&entry.path) || guard::is_protected(&entry.path)
+        entry.closed
+            || entry.path.ends_with("HEAD")
+            || guard::is_secret(&entry.path)
+            || guard::is_protected(&entry.path)
     };
     entries.filter(is_guarded).map(|entry| entry.path.clone())
 }

@@ -145,7 +145,11 @@ fn with_environment(launcher: &Path, inner: &Command) -> Command {
     let mut command = Command::new(launcher);
     let kept = inner.get_envs().filter_map(|(name, value)| {
         let upper = name.to_string_lossy().to_ascii_uppercase();
-        Some((name, value?)).filter(|_| !DROPPED.iter().any(|start| upper.starts_with(start)))
+        // An address can hold a password, whatever its variable is called.
+        let address = value?.to_str().filter(|text| text.contains("://") && text.contains('@'));
+        let value =
+            address.map_or(value?.to_owned(), |text| home::without_credentials(text).into());
+        Some((name, value)).filter(|_| !DROPPED.iter().any(|start| upper.starts_with(start)))
     });
     command.env_clear().envs(kept);
     command

@@ -240,9 +240,7 @@ fn is_in_reach(root: &Root, path: &Path) -> bool {
 }
 
 fn is_harmless(root: &Root, path: &Path) -> bool {
-    let is_of_git =
-        path.components().any(|name| name.as_os_str().to_string_lossy().ends_with(".git"));
-    is_of_git && is_harmless_control(path, |folder| is_in_reach(root, folder))
+    is_harmless_control(path, |folder| is_in_reach(root, folder))
 }
 
 /// By the folder's handle, so that a link which a job swaps in leads nowhere.

@@ -22,16 +22,10 @@ pub fn rows(_: &Stage, table: &mut Table) -> Result<()> {
         table,
         "Django",
         &corpus::django()?,
-        ["sensitive_post_parameters", r"def get_\w+_backend\("],
+        ["sensitive_post_parameters", r"def get_\w+_(model|user)\("],
         2,
     )?;
-    on(
-        table,
-        "Linux",
-        &corpus::linux()?,
-        ["kmem_cache_shrink", r"static void \w+_oom_notify\w*\(|oom_notify_list"],
-        20,
-    )
+    on(table, "Linux", &corpus::linux()?, ["kmem_cache_shrink", r"static int \w+_oom_\w+\("], 20)
 }
 
 /// The index gets `seconds` to fill, after the first search has started it.
