@@ -119,9 +119,13 @@ impl Connection {
             Some(open) => open.extend(request.cloned()),
             None => return false,
         }
-        // If this fails, the relay is about to see the end too, and answers the request.
-        _ = self.writer.write_all(line);
-        true
+        if self.writer.write_all(line).is_ok() {
+            return true;
+        }
+        // It never arrived whole, so it can go to the next server, unless the relay has answered it.
+        let mut open = self.shared.open.lock();
+        open.iter_mut().for_each(|open| open.retain(|other| Some(other) != request));
+        open.is_none()
     }
 }
 
