@@ -80,14 +80,7 @@ impl Root {
             .parent(place)
             .and_then(|(dir, name)| snapshot_in(&dir, &name, &dir.symlink_metadata(&name)?));
         match found {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                ) =>
-            {
-                Ok(None)
-            }
+            Err(error) if crate::is_absent(&error) => Ok(None),
             found => found.map(Some),
         }
     }

@@ -18,4 +18,4 @@ pub mod text;
 
 pub use change::{Change, ChangeSet, Snapshot, State, snapshot_in};
 pub use diff::{Endings, diff};
-pub use root::{Located, Place, Root, open_in};
+pub use root::{Located, Place, Root, is_absent, open_in};

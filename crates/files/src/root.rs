@@ -123,6 +123,11 @@ impl Root {
         Some(if cfg!(windows) { rest.replace('\\', "/") } else { rest.to_owned() })
     }
 
+    pub fn place_of(&self, absolute: &Path) -> Place {
+        self.relative(absolute)
+            .map_or_else(|| Place::Outside(absolute.components().collect()), Place::Inside)
+    }
+
     pub fn absolute(&self, place: &Place) -> PathBuf {
         match place {
             Place::Inside(path) => normalise(&self.path.join(path)),
@@ -188,19 +193,12 @@ impl Root {
             Ok(found) if !found.is_file() => {
                 error!(InvalidPath, "{shown} is not an ordinary file.")
             }
-            Err(_)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                ) =>
-            {
-                match self.similar_name(&at.place) {
-                    Some(name) => error!(NotFound, "{shown} does not exist. Did you mean {name}?"),
-                    None => {
-                        error!(NotFound, "{shown} does not exist. Find it with directory_list.")
-                    }
+            Err(_) if is_absent(error) => match self.similar_name(&at.place) {
+                Some(name) => error!(NotFound, "{shown} does not exist. Did you mean {name}?"),
+                None => {
+                    error!(NotFound, "{shown} does not exist. Find it with directory_list.")
                 }
-            }
+            },
             _ => Error::io(shown, error),
         }
     }
@@ -296,23 +294,27 @@ fn normalise(path: &Path) -> PathBuf {
     normal
 }
 
+/// Whether `error` says that nothing is at the path, as it also does when a file is in the way.
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
 /// Follows every link in `path`, whose last names need not exist yet.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
-    use io::ErrorKind::{NotADirectory, NotFound};
     for ancestor in path.ancestors() {
         match dunce::canonicalize(ancestor) {
             Ok(mut real) => {
                 real.extend(path.components().skip(ancestor.components().count()));
                 return Ok(real);
             }
-            Err(error) if !matches!(error.kind(), NotFound | NotADirectory) => return Err(error),
+            Err(error) if !is_absent(&error) => return Err(error),
             Err(_) if ancestor.is_symlink() => {
                 return Err(io::Error::other("a link in it is broken"));
             }
             Err(_) => {}
         }
     }
-    Err(NotFound.into())
+    Err(io::ErrorKind::NotFound.into())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use deskgate_api::{
     Commands, IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES,
 };
 use deskgate_changes::History;
-use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard};
+use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard, is_absent};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
 use crate::{action::Action, core::Core, tools};
@@ -192,14 +192,7 @@ impl<'a> Planner<'a> {
     pub fn file(&self, at: &Located) -> Result<Option<Snapshot>> {
         let root = self.root()?;
         match root.metadata(&at.place) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-                ) =>
-            {
-                Ok(None)
-            }
+            Err(error) if is_absent(&error) => Ok(None),
             Ok(found) if found.is_file() && found.len() <= EDIT_BYTES as u64 => {
                 root.snapshot(&at.place).about(&at.shown)
             }

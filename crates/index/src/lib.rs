@@ -12,6 +12,6 @@ mod watch;
 
 pub use filter::Filter;
 pub use list::{Dirty, FileList, Listing};
-pub use scan::{Contents, Entry, Kind, is_build_output, path_order, walk};
+pub use scan::{Contents, Entry, Kind, path_order, walk};
 pub use search::{Cursor, FileHits, Found, Line, Query, search};
 pub use sketch::sketch_in_background;

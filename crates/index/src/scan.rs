@@ -204,7 +204,7 @@ impl<'a> Scan<'a> {
 }
 
 /// Whether an ignored folder of this name holds build output, dependencies or a cache.
-pub fn is_build_output(name: &str) -> bool {
+fn is_build_output(name: &str) -> bool {
     const NAMES: &[&str] = &[
         "node_modules",
         "__pycache__",

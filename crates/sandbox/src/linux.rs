@@ -58,7 +58,7 @@ pub(crate) fn launcher(
 ) -> io::Result<Command> {
     let (bubblewrap, home) = (system_program("bwrap")?, Home::locate());
     let shared = Shared::of(&bubblewrap, &confinement.store, &home)?;
-    shared.bridge(&confinement.ports)?;
+    shared.bridge(&confinement.ports);
     let mut command = with_environment(&bubblewrap, inner);
     command.args(["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]);
     command.env("HOME", &home.path).env("NUGET_PACKAGES", home.path.join(".nuget/packages"));

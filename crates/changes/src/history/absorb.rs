@@ -237,17 +237,12 @@ impl History {
             }
             let rest = rest.into_iter().filter(|(path, _)| !objects::is_incidental(path));
             paths.extend(rest.map(|(path, _)| {
-                (place_of(root, &folder.join(&*path)).text(), Cover::UpTo(KEPT_BYTES as u64))
+                (root.place_of(&folder.join(&*path)).text(), Cover::UpTo(KEPT_BYTES as u64))
             }));
-            paths.extend(all.then(|| (place_of(root, folder).text(), Cover::Repository)));
+            paths.extend(all.then(|| (root.place_of(folder).text(), Cover::Repository)));
         }
         Sighted { paths, all, robbed }
     }
-}
-
-pub(super) fn place_of(root: &Root, absolute: &Path) -> Place {
-    root.relative(absolute)
-        .map_or_else(|| Place::Outside(absolute.components().collect()), Place::Inside)
 }
 
 fn cover(entry: &Entry) -> Cover {

@@ -15,7 +15,7 @@ use deskgate_files::{Change, Located, Place, Root, State};
 use deskgate_index::{Entry, Kind};
 use deskgate_platform::sha256_hex;
 
-use super::{History, absorb::place_of, tables::Tables};
+use super::{History, tables::Tables};
 
 /// The name, in a git folder, of the stand-in change that says that objects were lost.
 const LOSS: &str = "lost objects";
@@ -47,7 +47,7 @@ pub(super) fn is_incidental(path: &str) -> bool {
 
 pub(super) fn loss(root: &Root, git: &Path) -> Change {
     Change {
-        at: Located::of(place_of(root, &git.join(LOSS))),
+        at: Located::of(root.place_of(&git.join(LOSS))),
         before: Some(State::Link { target: LOSS.to_owned() }),
         after: None,
     }

@@ -13,7 +13,7 @@ use std::{
 
 use deskgate_api::{IoContext, Project, Result, visible_line};
 use deskgate_changes::{git_folder_of, is_harmless_control};
-use deskgate_files::{Place, Root};
+use deskgate_files::Root;
 use deskgate_platform::random_id;
 use deskgate_sandbox::Confinement;
 use deskgate_shell::Job;
@@ -245,9 +245,7 @@ fn is_harmless(root: &Root, path: &Path) -> bool {
 
 /// By the folder's handle, so that a link which a job swaps in leads nowhere.
 fn set_aside(root: &Root, path: &Path) -> std::io::Result<String> {
-    let (folder, name) = root.parent(
-        &root.relative(path).map_or_else(|| Place::Outside(path.to_owned()), Place::Inside),
-    )?;
+    let (folder, name) = root.parent(&root.place_of(path))?;
     let name = Path::new(&name);
     let mut new = format!("{}.blocked", name.display());
     if folder.symlink_metadata(&new).is_ok() {

@@ -114,7 +114,7 @@ impl Shared {
     }
 
     /// Lets jobs reach these ports on the owner's loopback, unless a job has taken the number.
-    pub fn bridge(&self, ports: &[u16]) -> io::Result<()> {
+    pub fn bridge(&self, ports: &[u16]) {
         let mut bridges = self.bridges.lock();
         bridges.retain(|port, _| ports.contains(port));
         for &port in ports {
@@ -127,7 +127,6 @@ impl Shared {
                 bridges.insert(port, (serve(listener, outward), own));
             }
         }
-        Ok(())
     }
 
     /// Has each port that a job listens on answer on the owner's loopback too, where it is free.

@@ -41,7 +41,7 @@ fn on(table: &mut Table, name: &str, project: &Path, files: [&str; 3]) -> Result
     let first = client.call("execute_shell", json!({"command": "echo 42", "wait_seconds": 45}))?;
     ensure!(first.text.ends_with("\n42"), "no baseline was taken: {}", first.text);
     let status = time_git(5, "status --porcelain")?;
-    let once = Figure(first.time.as_secs_f64() * 1000.0, "ms");
+    let once = Figure::from(first.time);
     table.within(
         &format!("First command, with the baseline, {name}"),
         once,

@@ -51,7 +51,7 @@ fn on(
     let deskgate = Deskgate::new(project, "ask")?;
     let arguments = |index: usize| json!({"query": queries[index], "regex": index == 1});
     let first = deskgate.stdio()?.call("text_search", arguments(0))?.time;
-    let first = Figure(first.as_secs_f64() * 1000.0, "ms");
+    let first = Figure::from(first);
     table.beats(
         &format!("First search, with no file list or index, {name}"),
         first,

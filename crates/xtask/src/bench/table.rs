@@ -10,6 +10,12 @@ pub struct Table;
 #[derive(Clone, Copy)]
 pub struct Figure(pub f64, pub &'static str);
 
+impl From<Duration> for Figure {
+    fn from(time: Duration) -> Self {
+        Self(time.as_secs_f64() * 1000.0, "ms")
+    }
+}
+
 impl Table {
     pub fn start() -> Self {
         println!("| Work | Deskgate | Beside | Ratio | Goal | Met |\n|---|---|---|---|---|---|");
@@ -70,5 +76,5 @@ pub fn median(runs: usize, mut time: impl FnMut(usize) -> Result<Duration>) -> R
     let mut times =
         (0..runs + runs / 10).map(&mut time).collect::<Result<Vec<_>>>()?.split_off(runs / 10);
     times.sort();
-    Ok(Figure(times[runs / 2].as_secs_f64() * 1000.0, "ms"))
+    Ok(times[runs / 2].into())
 }
