@@ -187,6 +187,14 @@ test("git works beside a tracked .env, which stays hidden and as it was committe
   assert.deepEqual([world.read(".env"), world.git("status", "-s")], ["KEY=PRIVATE\n", ""]);
 });
 
+test("commands still run after a file has taken the place of a secret's folder", async (t) => {
+  const { world, sh } = await start(t, { ...sandboxed, files: { "web/.env": "PRIVATE" } });
+  assert.match(await sh("cat web/.env"), /^exit 1/);
+  fs.rmSync(world.path("web"), { recursive: true });
+  world.write({ web: "a file" });
+  assert.match(await sh("cat web"), /^exit 0.*\na file$/);
+});
+
 test("a command that deletes the repository does not cost its history", async (t) => {
   const { world, sh } = await start(t, { ...sandboxed, files: { a: "1" } });
   world.commit();

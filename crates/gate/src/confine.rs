@@ -9,7 +9,7 @@ use std::{
 
 use deskgate_api::{Project, Result, bail};
 use deskgate_changes::{GitSetting, bare_controls, git_controls, git_folder_of};
-use deskgate_files::{Root, guard};
+use deskgate_files::{Root, guard, is_absent};
 use deskgate_index::Kind;
 use deskgate_sandbox::{Confinement, hosts::REGISTRIES};
 use serde::{Deserialize, Serialize};
@@ -201,10 +201,7 @@ impl Core {
         let name = format!("secrets of {}", project.id);
         let earlier: BTreeSet<String> = self.store.recall(&name)?;
         let is_gone = |path: &&String| {
-            root.path()
-                .join(path)
-                .symlink_metadata()
-                .is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+            root.path().join(path).symlink_metadata().is_err_and(|error| is_absent(&error))
         };
         let all: BTreeSet<_> =
             earlier.iter().filter(|path| !is_gone(path)).chain(&guarded.secrets).cloned().collect();
