@@ -27,7 +27,8 @@ pub fn decode(bytes: &[u8]) -> Option<Text<'_>> {
 /// `None` for a binary file.
 pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-        return Some(encoding);
+        // The mark of UTF-32, which is not decoded, starts with that of UTF-16.
+        return Some(encoding).filter(|_| !bytes.starts_with(b"\xFF\xFE\0\0"));
     }
     // Git's test for a binary file. A PDF can pass it, and still is no text to read or edit.
     if bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(8000)].contains(&0) {
@@ -195,5 +196,6 @@ mod tests {
     #[test]
     fn binary_is_not_text() {
         assert!(decode(b"\x7FELF\0\0").is_none());
+        assert!(decode(b"\xFF\xFE\0\0a\0\0\0").is_none());
     }
 }
