@@ -3,7 +3,7 @@ import { after, before, test } from "node:test";
 import { byCli, files, mainJob } from "./support/main-job.mjs";
 import { envelope, tree, update } from "./support/trees.mjs";
 import { startWine, stopWine, wine } from "./support/wine.mjs";
-import { idIn, World } from "./support/world.mjs";
+import { idIn, until, World } from "./support/world.mjs";
 
 before(startWine);
 after(stopWine);
@@ -41,6 +41,20 @@ test("cmd gets its quotes, and a job's tree ends when it is cancelled", async (t
   const endless = { command: 'cmd /c "for /l %i in (0,0,1) do @echo x"', wait_seconds: 1 };
   const id = idIn(await client.call("execute_shell", endless));
   assert.match(await client.call("shell_cancel", { id }), /^cancelled/);
+});
+
+test("a job gets a console that takes what is typed", async (t) => {
+  const files = { "ask.cmd": "@set /p name=Name?\r\n@echo hello_%name%\r\n@exit 4\r\n" };
+  const world = await World.create(t, { mode: "full", system: wine, files });
+  const client = await world.stdio();
+  // Wine 8 attaches the console, but leaves it to the command to open it.
+  const command = "cmd /c ask.cmd <CONIN$ >CONOUT$";
+  const id = idIn(await client.call("execute_shell", { command, tty: true, wait_seconds: 0 }));
+  await until(async () => (await client.call("shell_status", { id, cursor: 0, wait_seconds: 1 })).includes("Name?"));
+  await client.call("shell_input", { id, text: "you" });
+  await until(async () => (await client.call("shell_status", { id })).startsWith("exit 4"));
+  // Only a console echoes.
+  assert.match(await client.call("shell_status", { id, cursor: 0 }), /Name\?you.*hello_you/s);
 });
 
 for (const kind of ["git project", "plain folder"]) {

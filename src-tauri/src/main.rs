@@ -27,6 +27,7 @@ struct Args {
 }
 
 fn main() -> process::ExitCode {
+    deskgate_platform::host_terminal_if_asked();
     if let Some(code) = deskgate_server::extract_if_asked() {
         return code;
     }

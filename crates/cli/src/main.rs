@@ -18,6 +18,7 @@ use deskgate_api::IoContext;
 use deskgate_platform::DataDir;
 
 fn main() -> ExitCode {
+    deskgate_platform::host_terminal_if_asked();
     if let Some(code) = deskgate_server::extract_if_asked() {
         return code;
     }

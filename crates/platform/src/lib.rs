@@ -2,11 +2,15 @@
 //!
 //! This is the only crate with `unsafe` code.
 
+#[cfg(windows)]
+mod console;
 mod data_dir;
 pub mod ipc;
 mod lineage;
 #[cfg(target_os = "linux")]
 mod namespace;
+#[cfg(target_os = "linux")]
+mod referral;
 mod spawn;
 mod terminal;
 mod token;
@@ -18,10 +22,12 @@ pub use data_dir::{DataDir, create_private_dir, home_dir};
 pub use lineage::{JOB_VARIABLE, end_marked, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};
+#[cfg(target_os = "linux")]
+pub use referral::{Call, Referrals};
 pub use spawn::{
     has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
 };
-pub use terminal::Streams;
+pub use terminal::{Streams, host_terminal_if_asked};
 pub use token::{random_id, random_token, sha256_hex};
 pub use tree::ProcessTree;
 

@@ -9,7 +9,7 @@ use std::{
     io::{self, BufRead, BufReader, IoSlice, IoSliceMut},
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::{AsFd, BorrowedFd, OwnedFd},
         unix::{ffi::OsStrExt, net::UnixDatagram, process::CommandExt},
     },
     path::{Path, PathBuf},
@@ -18,7 +18,7 @@ use std::{
 };
 
 use rustix::{
-    io::{Errno, FdFlags, fcntl_setfd},
+    io::{Errno, FdFlags, fcntl_setfd, retry_on_intr},
     mount::{
         MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change, mount_remount,
     },
@@ -121,10 +121,7 @@ impl Namespaces {
         let send = move || {
             let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
             let socket = socket_with(family, SocketType::STREAM, flags, None)?;
-            let (sent, mut room) = ([socket.as_fd()], [MaybeUninit::uninit(); ROOM]);
-            let mut message = SendAncillaryBuffer::new(&mut room);
-            message.push(SendAncillaryMessage::ScmRights(&sent));
-            sendmsg(&theirs, &[IoSlice::new(&[0])], &mut message, SendFlags::empty())?;
+            send_descriptor(&theirs, socket.as_fd())?;
             Err(DONE.into())
         };
         let mut command = Command::new(HOLD[0]);
@@ -132,20 +129,30 @@ impl Namespaces {
         // SAFETY: bare system calls, with buffers on the stack.
         unsafe { command.pre_exec(send) };
         let failure = command.status().err();
-
-        let mut room = [MaybeUninit::uninit(); ROOM];
-        let mut message = RecvAncillaryBuffer::new(&mut room);
-        let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT;
-        _ = recvmsg(&ours, &mut [IoSliceMut::new(&mut [0])], &mut message, flags);
-        let socket = message.drain().find_map(|part| match part {
-            RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
-            _ => None,
-        });
-        socket.ok_or_else(|| failure.unwrap_or_else(|| io::ErrorKind::UnexpectedEof.into()))
+        receive_descriptor(&ours, RecvFlags::DONTWAIT)
+            .ok_or_else(|| failure.unwrap_or_else(|| io::ErrorKind::UnexpectedEof.into()))
     }
 }
 
 const ROOM: usize = rustix::cmsg_space!(ScmRights(1));
+
+pub(crate) fn send_descriptor(over: impl AsFd, sent: BorrowedFd<'_>) -> io::Result<()> {
+    let (sent, mut room) = ([sent], [MaybeUninit::uninit(); ROOM]);
+    let mut message = SendAncillaryBuffer::new(&mut room);
+    message.push(SendAncillaryMessage::ScmRights(&sent));
+    Ok(sendmsg(over, &[IoSlice::new(&[0])], &mut message, SendFlags::empty()).map(drop)?)
+}
+
+pub(crate) fn receive_descriptor(over: impl AsFd, flags: RecvFlags) -> Option<OwnedFd> {
+    let mut room = [MaybeUninit::uninit(); ROOM];
+    let mut message = RecvAncillaryBuffer::new(&mut room);
+    let flags = flags | RecvFlags::CMSG_CLOEXEC;
+    _ = retry_on_intr(|| recvmsg(&over, &mut [IoSliceMut::new(&mut [0])], &mut message, flags));
+    message.drain().find_map(|part| match part {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    })
+}
 
 impl Overlay {
     fn arguments(&self) -> io::Result<(CString, CString)> {

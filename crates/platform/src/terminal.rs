@@ -7,6 +7,11 @@ use std::{
 
 use tokio::process::Command;
 
+pub(crate) const COLUMNS: u16 = 200;
+pub(crate) const ROWS: u16 = 50;
+#[cfg(windows)]
+const HOST_FLAG: &str = "--host-terminal";
+
 /// Our ends. Both of the child's output streams arrive as one, which keeps their order.
 pub struct Streams {
     pub output: Box<dyn Read + Send>,
@@ -40,15 +45,38 @@ impl Streams {
         grantpt(&ours)?;
         unlockpt(&ours)?;
         let theirs = open(&*ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
-        tcsetwinsize(&theirs, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
+        tcsetwinsize(
+            &theirs,
+            Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 },
+        )?;
         command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
         Ok(Self { output: Box::new(ours.try_clone()?), input: Some(Box::new(ours)) })
     }
 
-    /// An input that stays open serves prompts and most interpreters, though it is no console.
+    /// Puts a console's host in the command's place. The arguments have to be quoted already.
     #[cfg(windows)]
     pub fn terminal(command: &mut Command) -> io::Result<Self> {
+        let inner = command.as_std();
+        let mut line = std::ffi::OsString::from(format!("\"{}\"", inner.get_program().display()));
+        line.extend(inner.get_args().flat_map(|argument| [" ".as_ref(), argument]));
+        let mut host = Command::new(crate::own_program()?);
+        host.arg(HOST_FLAG).arg(line).env_clear();
+        host.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        inner.get_current_dir().map(|folder| host.current_dir(folder));
+        *command = host;
         Self::pipes(command, true)
+    }
+}
+
+/// Each program calls this first. It does not return if this process is a console's host.
+pub fn host_terminal_if_asked() {
+    #[cfg(windows)]
+    if let [_, flag, line] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && flag == HOST_FLAG
+    {
+        let code = crate::console::host(line)
+            .inspect_err(|error| crate::warn!("The console could not be opened: {error}"));
+        std::process::exit(code.unwrap_or(1) as i32);
     }
 }
 

@@ -99,7 +99,9 @@ impl Shell {
                     // Without the mark, Windows PowerShell reads a file in the ANSI code page.
                     fs::write(spare, format!("\u{FEFF}{script}\nexit [int](-not $?)"))
                         .about("The script")?;
-                    command.args(["-ExecutionPolicy", "Bypass", "-File"]).arg(spare);
+                    command.args(["-ExecutionPolicy", "Bypass", "-File"]);
+                    #[cfg(windows)]
+                    command.raw_arg(format!("\"{}\"", spare.display()));
                 }
             }
             // With /s, cmd drops the outer quotes and reads the rest as it was typed.
