@@ -5,6 +5,7 @@ import http from "node:http";
 import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { tree } from "./support/trees.mjs";
 import { freePort } from "./support/window.mjs";
 import { idIn, program, startShell as start, until, World } from "./support/world.mjs";
@@ -131,33 +132,63 @@ test("git commits as the owner, and nothing that git or an editor runs can be ch
   for (const name of guarded) assert.match(await sh(`echo >> ${name}`, { project: "app" }), /^exit 0/, name);
 });
 
-test("protected files that a command creates are set aside, and ordinary repositories are not", async (t) => {
+test("a command cannot create a protected file, unless the owner lifts its guard", async (t) => {
+  const files = { ".gitignore": "build\n", a: "", "deep/a": "", "tools/a": "" };
+  const { world, sh, allowed } = await start(t, { ...sandboxed, files });
+  world.commit();
+  world.git("config", "core.hooksPath", "tools/hooks");
+  const before = tree(world.project);
+  for (const command of [
+    "echo x > .envrc",
+    "cd deep && touch ../deep/.MCP.json",
+    "mkdir .vscode",
+    "ln -s a .exrc",
+    "ln a .envrc",
+    "mv a deep/.envrc",
+    "mkdir tools/hooks",
+    "echo .. > .git/commondir",
+    "touch .git/config.worktree",
+    `python3 -c 'import os; os.open("a.code-workspace", os.O_CREAT, dir_fd=os.open("deep", 0))'`,
+  ])
+    assert.match(await sh(command), /^exit 1.*Read-only file system.*outside_paths/s, command);
+  assert.deepEqual(tree(world.project), before);
+
+  assert.match(await sh("mkdir -p node_modules/a/.vscode build/a/.idea /tmp/.vscode"), /^exit 0(?!.*appeared)/s);
+  assert.match(await allowed("mkdir .vscode && touch .vscode/a", { outside_paths: [".vscode"] }), /^exit 0/);
+  assert.ok(world.exists(".vscode/a"));
+});
+
+test("what a command gets past that guard is set aside, and ordinary repositories are not", async (t) => {
   const { world, client, sh } = await start(t, sandboxed);
   world.commit();
-  const planted = [
-    ".envrc",
-    "deep/.MCP.json",
-    ".vscode",
-    ".git/commondir",
-    ".git/config.worktree",
-    "bad/.git/config",
-    "bad/.git/hooks",
-  ];
   const reply =
     await sh(`git init -q good; git init -q bad; git -C bad config core.fsmonitor x; touch bad/.git/hooks/pre-push
-    mkdir deep .vscode; touch .envrc deep/.MCP.json .git/config.worktree; echo ../bad/.git > .git/commondir`);
-  for (const name of planted)
+    ln -s .envrc link; echo x > link; mkdir -p node_modules/a/.vscode; mv node_modules/a a; sleep 1`);
+  for (const name of [".envrc", "a/.vscode", "bad/.git/config", "bad/.git/hooks"])
     assert.ok(!world.exists(name) && world.exists(`${name}.blocked`) && reply.includes(`[${name} appeared`), name);
   assert.ok(world.exists("good/.git/config") && world.exists("good/.git/hooks"));
 
   await sh("git init -q --bare fine.git; cp -r fine.git/{HEAD,refs,objects} .; echo '[core] fsmonitor=x' > config");
   assert.ok(world.exists("config.blocked") && world.exists("fine.git/config"));
 
-  const id = idIn(await sh("touch .exrc; sleep 100", { wait_seconds: 0 }));
+  const id = idIn(await sh("ln -s .exrc other; echo > other; sleep 100", { wait_seconds: 0 }));
   await until(() => world.exists(".exrc.blocked"));
   await world.cli("approve", await client.ask("file_write", { path: ".envrc", content: "approved" }));
   await client.call("shell_cancel", { id });
   assert.equal(world.read(".envrc"), "approved");
+});
+
+test("settings that the owner's editor creates beside a dev server stay, and are guarded", async (t) => {
+  const { world, client, sh } = await start(t, sandboxed);
+  const waits = "until [ -c new.env ]; do sleep 0.05; done; echo seen; until [ -e go -a ! -w .idea ]; do sleep 0.05; done";
+  const id = idIn(await sh(`${waits}; touch .idea/a`, { wait_seconds: 0, timeout_seconds: 20 }));
+  // Once this is hidden, Deskgate has seen that the job is idle.
+  await sleep(1000);
+  world.write({ "new.env": "" });
+  await until(async () => (await client.call("shell_status", { id, cursor: 0, wait_seconds: 0 })).includes("seen"));
+  world.write({ ".idea/workspace.xml": "mine", go: "" });
+  assert.match(await client.call("shell_status", { id }), /^exit 1.*Read-only/s);
+  assert.deepEqual(fs.readdirSync(world.path(".idea")), ["workspace.xml"]);
 });
 
 test("a file that the owner saves or adds while a job runs is guarded from it too", async (t) => {

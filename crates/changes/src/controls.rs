@@ -10,7 +10,8 @@ use git2::{Config, ObjectType, Oid, Repository};
 
 use crate::git_folder_of;
 
-const CONTROLS: &[&str] = &["config", "config.worktree", "commondir", "hooks"];
+/// What in a git folder can make git run a program.
+pub const CONTROLS: &[&str] = &["config", "config.worktree", "commondir", "hooks"];
 /// What `git init`, `git clone` and `git worktree add` write. `*` is a remote's or a branch's name.
 const HARMLESS: &[&str] = &[
     "core.repositoryformatversion",

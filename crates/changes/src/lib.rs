@@ -12,7 +12,7 @@ mod repository;
 mod state;
 mod uncommitted;
 
-pub use controls::{GitSetting, bare_controls, git_controls, is_harmless_control};
+pub use controls::{CONTROLS, GitSetting, bare_controls, git_controls, is_harmless_control};
 pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo};
 pub use hooks::HookFolders;
 pub use repository::git_folder_of;

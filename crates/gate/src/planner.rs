@@ -5,7 +5,7 @@ use std::{collections::HashSet, io, path::PathBuf, sync::Arc};
 use deskgate_api::{
     Commands, IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES,
 };
-use deskgate_changes::History;
+use deskgate_changes::{CONTROLS, History};
 use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard, is_absent};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
@@ -211,9 +211,7 @@ impl<'a> Planner<'a> {
     pub fn declare_restore(&mut self, change: &Change) -> Result<()> {
         let at = &change.at;
         let protected = match History::is_git_data(&at.place) {
-            true => at.place.as_path().iter().any(|name| {
-                ["hooks", "config", "config.worktree", "commondir"].iter().any(|word| name == *word)
-            }),
+            true => at.place.as_path().iter().any(|name| CONTROLS.iter().any(|word| name == *word)),
             false => {
                 self.is_protected(self.root()?, at) || at.is_secret() && change.before.is_some()
             }

@@ -10,6 +10,7 @@ use deskgate_api::Result;
 use deskgate_changes::{History, Origin};
 use deskgate_files::{Located, Place, Root};
 use deskgate_index::{Contents, FileList, Listing, walk};
+use deskgate_sandbox::Writers;
 use parking_lot::Mutex;
 
 use crate::{action::Action, confine::watch::Watch, core::Core};
@@ -21,6 +22,7 @@ pub(crate) struct Workspace {
     history: Mutex<Option<History>>,
     /// Taken before the history, where both are.
     pub watch: Mutex<Watch>,
+    pub writers: Arc<Writers>,
 }
 
 #[derive(Default)]
@@ -33,6 +35,7 @@ impl Workspaces {
                 files: Arc::new(Mutex::new(FileList::new(Contents::Project))),
                 history: Mutex::default(),
                 watch: Mutex::default(),
+                writers: Arc::default(),
             })
         };
         let mut all = self.0.lock();

@@ -50,7 +50,7 @@ const SIGNS: &[(&[&str], &str)] = &[
             "can only add regular files",
             "unsupported file type",
         ],
-        "It cannot write outside the project, or change or remove git, editor or agent configuration. Ask for a path with outside_paths.",
+        "It cannot write outside the project, or create, change or remove git, editor or agent configuration. Ask for a path with outside_paths.",
     ),
     (
         &["not a git repository"],
@@ -60,8 +60,12 @@ const SIGNS: &[(&[&str], &str)] = &[
 const MISSING: &[&str] = &["no such file", "enoent", "not found"];
 const DENIED: &[&str] = &["permission denied", "eacces"];
 /// Git says these and goes on, with exit code 0.
-const HALF_DONE: &[&str] =
-    &["unable to unlink", "could not write config file", "could not lock config file"];
+const HALF_DONE: &[&str] = &[
+    "unable to unlink",
+    "could not write config file",
+    "could not lock config file",
+    "unable to create file",
+];
 
 /// A command that has ended.
 pub struct Ran<'a> {

@@ -15,6 +15,7 @@ mod linux;
 mod macos;
 mod probe;
 mod proxy;
+mod writers;
 
 use std::{
     io,
@@ -26,6 +27,7 @@ use std::{
 pub use hint::{Ran, hint};
 use parking_lot::Mutex;
 pub use probe::state;
+pub use writers::{Oversight, Writers};
 
 /// What a command can reach. All paths are absolute, and have no link in them.
 #[derive(Default)]
@@ -38,8 +40,14 @@ pub struct Confinement {
     pub secrets: Vec<PathBuf>,
     /// Among the secrets, those that read as blank lines where the system can do that.
     pub blanked: Vec<PathBuf>,
-    /// Names that it cannot create, where the system can enforce that.
+    /// Names that it cannot create, for a system that guards by name.
     pub protected_names: &'static [&'static str],
+    /// The paths on which the owner lifted that guard.
+    pub lifted: Vec<PathBuf>,
+    /// Keeps it from creating those names where the system does not.
+    pub oversight: Option<Oversight>,
+    /// The process groups of the project's other jobs.
+    pub neighbours: Vec<u32>,
     /// Deskgate's data.
     pub hidden: PathBuf,
     /// Holds the temporary folder and the package caches that the project's jobs share.
@@ -68,6 +76,9 @@ pub type Refused = Arc<Mutex<Vec<String>>>;
 
 /// Whether a confined command's processes all end with its output.
 pub const CONTAINS_PROCESSES: bool = cfg!(target_os = "linux");
+
+/// What packages bring in these folders, such as certificates or editor settings, is not the owner's.
+pub const DEPENDENCIES: &[&str] = &["node_modules", "site-packages"];
 
 /// Variables that lead to the owner's desktop, agents or folders, or to a proxy out of reach.
 const DROPPED: &[&str] = &[

@@ -3,6 +3,7 @@
 mod mounts;
 mod seccomp;
 mod shared;
+mod writes;
 
 use std::{
     collections::BTreeSet,
@@ -17,6 +18,7 @@ use std::{
 use mounts::{Mount, Mounts};
 use shared::Shared;
 pub(crate) use shared::keep_only_ports;
+pub(crate) use writes::may_be_writing;
 
 use crate::{
     Confined, Confinement,
@@ -103,6 +105,9 @@ pub(crate) fn launcher(
     }));
 
     let mut command = mounts.finish();
+    if let Some(oversight) = &confinement.oversight {
+        writes::oversee(&mut command, oversight.clone())?;
+    }
     command.arg("--chdir").arg(inner.get_current_dir().unwrap_or(Path::new("/"))).arg("--");
     if on_terminal {
         // The terminal goes to the command and not to bubblewrap, which Ctrl-C would end.

@@ -1,7 +1,7 @@
 //! Builds the `sandbox-exec` command. It is plain Unix code, so Linux compiles and tests it too.
 //!
-//! Nothing can be mounted here. A job gets a home folder of links, and connects only to its proxy
-//! and to the project's named ports, because all of the owner's servers share its loopback.
+//! Nothing can be mounted here. A job gets a home folder of links, and connects only to its proxy, the
+//! project's named ports and those of its other jobs, because all of the owner's servers share its loopback.
 
 use std::{
     fmt::Write,
@@ -14,7 +14,7 @@ use std::{
 
 use tokio::net::TcpListener;
 
-use crate::{Confined, Confinement, home::Home, proxy, with_environment};
+use crate::{Confined, Confinement, DEPENDENCIES, home::Home, proxy, with_environment};
 
 pub(crate) fn launcher(
     confinement: &Confinement,
@@ -46,7 +46,7 @@ pub(crate) fn launcher(
     let mut command = with_environment(Path::new("/usr/bin/sandbox-exec"), inner);
     command.env("HOME", home.path()).env("TMPDIR", store.join("tmp")).env_remove("CARGO_HOME");
     command.current_dir(inner.get_current_dir().unwrap_or(Path::new("/")));
-    let mut ports = confinement.ports.clone();
+    let mut ports = [&confinement.ports[..], &listened_on(&confinement.neighbours)].concat();
     if !confinement.hosts.is_empty() {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
@@ -57,6 +57,20 @@ pub(crate) fn launcher(
     command.arg("-p").arg(profile(confinement, &real, &own, &ports)).arg("--");
     confined.hold(home);
     Ok(command)
+}
+
+/// The ports on which these process groups listen now.
+fn listened_on(groups: &[u32]) -> Vec<u16> {
+    let programs = ["/usr/sbin/lsof", "/usr/bin/lsof"].into_iter();
+    let mut programs = programs.filter(|program| !groups.is_empty() && Path::new(program).exists());
+    let groups = groups.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+    let arguments = ["-nP", "-Fn", "-a", "-iTCP", "-sTCP:LISTEN", "-g", &groups];
+    let output = programs.find_map(|program| Command::new(program).args(arguments).output().ok());
+    let text = String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default())
+        .into_owned();
+    text.lines()
+        .filter_map(|line| line.strip_prefix('n')?.rsplit_once(':')?.1.parse().ok())
+        .collect()
 }
 
 /// Of two rules that fit, the later one holds.
@@ -82,10 +96,12 @@ fn profile(
     rule("allow file-read* file-write*", below(writable));
     let names =
         protected_names.iter().filter(|name| **name != ".git").map(|name| name.replace('.', r"\."));
-    rule(
-        "deny file-write*",
-        names.map(|name| format!("(regex #\"/{name}(/|$)\")")).chain(below(read_only)).collect(),
-    );
+    rule("deny file-write*", names.map(|name| format!("(regex #\"/{name}(/|$)\")")).collect());
+    let packages = format!("(regex #\"/({})/\")", DEPENDENCIES.join("|"));
+    let packages =
+        below(writable).into_iter().map(|open| format!("(require-all {open} {packages})"));
+    rule("allow file-write*", packages.chain(below(&confinement.lifted)).collect());
+    rule("deny file-write*", below(read_only));
     let holders = read_only.iter().chain(secrets).flat_map(|path| path.ancestors().skip(1));
     let holders: std::collections::BTreeSet<_> =
         holders.filter(|folder| confinement.can_write(folder)).collect();
@@ -118,6 +134,7 @@ mod tests {
             read_only: vec![project.join(".git/config"), project.join(".git/hooks")],
             secrets: vec![project.join("web/.env")],
             protected_names: &[".git", ".envrc"],
+            lifted: vec![project.join("tool/.envrc")],
             hidden: "/Users/me/data".into(),
             ..Confinement::default()
         };
@@ -128,6 +145,20 @@ mod tests {
             &[5432],
         );
         assert_eq!(made, concat!(include_str!("macos/base.sb"), include_str!("macos/example.sb")));
+    }
+
+    #[test]
+    fn only_the_ports_of_the_named_groups_are_found() {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let socket = std::os::fd::OwnedFd::from(listener);
+        let mut job = Command::new("sleep");
+        std::os::unix::process::CommandExt::process_group(&mut job, 0);
+        let mut job = job.arg("60").stdin(socket).spawn().unwrap();
+        let _the_owners = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let found = listened_on(&[job.id()]);
+        job.kill().and_then(|()| job.wait()).unwrap();
+        assert_eq!(found, [port]);
     }
 
     #[test]

@@ -189,6 +189,11 @@ impl Job {
         self.pid.filter(|_| self.progress().ending.is_none())
     }
 
+    /// Its process group, which outlives the shell.
+    pub fn sandboxed_group(&self) -> Option<u32> {
+        self.pid.filter(|_| self.progress().sandboxed)
+    }
+
     pub fn progress(&self) -> Progress {
         let progress = *self.progress.borrow();
         match progress.ending {

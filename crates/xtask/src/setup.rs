@@ -42,6 +42,7 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Tests, Program("/usr/bin/python3"), "python3"),
     (Need::Tests, Program("/usr/bin/node"), "nodejs"),
     (Need::Tests, Program("make"), "make"),
+    (Need::Tests, Program("lsof"), "lsof"),
     (Need::Tests, Program("npm"), "npm"),
     (Need::Tests, Program("pgrep"), "procps"),
     (Need::Tests, Program("script"), "bsdutils"),

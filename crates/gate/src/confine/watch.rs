@@ -1,14 +1,14 @@
-//! Sets aside protected files that appear while a sandboxed job runs.
+//! Sets aside the protected files that a sandboxed job got past the look at its writes.
 //!
-//! A mount can guard only what exists, and no link. So a job can create `.envrc` or
-//! `.git/commondir`, and this renames it within moments, and before the job's reply. A mount is also
-//! lost when the owner replaces its file, and then this puts it back.
+//! A job can do that through a link or by moving a folder, and can give its own repository a hook.
+//! This renames such a file within moments, and before the job's reply. A mount is also lost when
+//! the owner replaces its file, and then this puts it back.
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use deskgate_api::{IoContext, Project, Result, visible_line};
@@ -59,13 +59,12 @@ impl Core {
     ) -> Guarded {
         let workspace = self.workspaces.get(&project.id);
         let mut watch = workspace.watch.lock();
-        self.sweep(project, root, &mut watch);
-        let guarded = self.guarded(&project.id, root);
+        let swept = self.sweep(project, root, &mut watch);
+        let guarded = swept.unwrap_or_else(|| self.guarded(&project.id, root));
         if !watch.is_in_use() {
             watch.accept(&guarded);
         }
-        let lifted = reach.paths.iter().filter(|path| path.starts_with(root.path()));
-        watch.jobs.insert(action.id.clone(), lifted.cloned().collect());
+        watch.jobs.insert(action.id.clone(), reach.lifted(root.path()));
         guarded
     }
 
@@ -110,16 +109,27 @@ impl Core {
         Some(work(project, &self.root(project).ok()?, &mut watch))
     }
 
-    fn sweep(&self, project: &Project, root: &Root, watch: &mut Watch) {
+    /// Gives what it found, unless it set something aside.
+    fn sweep(&self, project: &Project, root: &Root, watch: &mut Watch) -> Option<Guarded> {
         if !watch.is_in_use() {
-            return;
+            return None;
         }
         watch.swept_at = Some(Instant::now());
-        let Guarded { protected, secrets } = self.guarded(&project.id, root);
+        let mut found = Some(self.guarded(&project.id, root));
+        let Guarded { protected, secrets } = found.clone()?;
+        let quiet_since = self.workspaces.get(&project.id).writers.quiet_since();
+        let is_owners = |path: &Path| {
+            let born = path.symlink_metadata().and_then(|found| found.created()).ok();
+            quiet_since
+                .zip(born)
+                .is_some_and(|(quiet, born)| quiet < born && born <= SystemTime::now())
+        };
         watch.secrets = secrets.iter().map(|path| root.path().join(path)).collect();
         for path in protected {
             let target = path.read_link().ok();
-            if watch.jobs.values().flatten().any(|lifted| path.starts_with(lifted)) {
+            if watch.jobs.values().flatten().any(|lifted| path.starts_with(lifted))
+                || is_owners(&path)
+            {
                 watch.known.insert(path, target);
             } else if watch.known.get(&path) != Some(&target)
                 && is_in_reach(root, &path)
@@ -140,8 +150,10 @@ impl Core {
                 watch
                     .notes
                     .push(format!("[{} The file tools can ask for it.]", visible_line(&note)));
+                found = None;
             }
         }
+        found
     }
 }
 

@@ -46,7 +46,7 @@ pub struct ExecuteShell {
     tty: bool,
     /// true for package registries, or hosts such as ["registries", "example.com", "example.com:8080"].
     network: Option<Network>,
-    /// Existing files or folders that it may also read and change, the project's secret and protected ones too.
+    /// Files or folders that it may also read and change, the project's secret and protected ones too.
     #[serde(default)]
     outside_paths: Vec<String>,
     /// Leave the sandbox, for what needs the owner's logins: git push, gh, ssh, docker.
@@ -148,11 +148,12 @@ impl Tool for ExecuteShell {
         // The folder may have become a link while the request waited.
         let cwd = Place::Inside(cwd);
         root.folder(&cwd).about("cwd")?;
-        if let Some(path) = sandbox
-            .iter()
-            .flat_map(|reach| &reach.paths)
-            .find(|path| dunce::canonicalize(path).ok().as_ref() != Some(path))
-        {
+        let is_new_inside = |path: &std::path::Path| {
+            path.starts_with(root.path()) && path.symlink_metadata().is_err()
+        };
+        if let Some(path) = sandbox.iter().flat_map(|reach| &reach.paths).find(|path| {
+            dunce::canonicalize(path).ok().as_ref() != Some(path) && !is_new_inside(path)
+        }) {
             let name = path.file_name().unwrap_or_default().display();
             bail!(
                 NotFound,

@@ -27,7 +27,7 @@ const REFUSED: &[libc::c_long] = &[
     libc::SYS_perf_event_open,
 ];
 /// On x86-64, a call can also be made with this bit set.
-const X32: i64 = 0x4000_0000;
+pub(super) const X32: i64 = 0x4000_0000;
 
 /// The program, as bubblewrap reads it.
 pub(super) fn filter() -> io::Result<&'static [u8]> {
