@@ -17,6 +17,7 @@ pub struct Project {
     pub commands: Commands,
     /// Ports on the owner's loopback that sandboxed commands can connect to.
     pub ports: Vec<u16>,
+    pub language_servers: LanguageServers,
 }
 
 named_enum! {
@@ -40,6 +41,18 @@ named_enum! {
         #[default]
         Sandbox,
         Unconfined,
+    }
+}
+
+named_enum! {
+    /// Whether installed language servers, which run the project's code, may start.
+    #[derive(Default)]
+    pub enum LanguageServers {
+        /// Where commands run without asking.
+        #[default]
+        Auto,
+        On,
+        Off,
     }
 }
 

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Commands, Credential, Decision, Mode, Scope, Terms, ToolSet, TunnelConfig, TunnelStatus,
-    UndoChoice, named_enum,
+    Commands, Credential, Decision, LanguageServers, Mode, Scope, Terms, ToolSet, TunnelConfig,
+    TunnelStatus, UndoChoice, named_enum,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +34,15 @@ pub enum OwnerRequest {
         change: ProjectChange,
     },
     RemoveProject {
+        project: String,
+    },
+    /// `IndexState`. With `build`, what is missing is indexed in the background.
+    Index {
+        project: String,
+        build: bool,
+    },
+    /// `String`: what the uncommitted changes touch, and their risks
+    Review {
         project: String,
     },
     /// `Vec<Client>`
@@ -163,6 +172,7 @@ pub struct ProjectChange {
     pub mode: Option<Mode>,
     pub commands: Option<Commands>,
     pub ports: Option<Vec<u16>>,
+    pub language_servers: Option<LanguageServers>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

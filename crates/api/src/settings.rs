@@ -19,8 +19,19 @@ pub struct Settings {
     pub import_hosts: Vec<String>,
     /// The hosts that `network: true` opens to a sandboxed command.
     pub registry_hosts: Vec<String>,
+    /// Servers for other languages, or in place of the usual ones.
+    pub language_servers: Vec<LanguageServer>,
     /// Refuses every call while it is set.
     pub paused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LanguageServer {
+    /// A program on the `PATH`, and its arguments.
+    pub command: Vec<String>,
+    /// The files that it is for, such as `rb`.
+    pub extensions: Vec<String>,
 }
 
 /// The public registries of Rust, Node, Python, Go, .NET, Java and Ruby.
@@ -64,6 +75,7 @@ impl Default for Settings {
             history_mib: 1024,
             import_hosts,
             registry_hosts: REGISTRIES.iter().map(|host| (*host).to_owned()).collect(),
+            language_servers: Vec::new(),
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use deskgate_index::modified;
 use git2::Repository;
 use parking_lot::Mutex;
 
@@ -59,8 +60,4 @@ fn read(top: &Path) -> Known {
     let hooks = paths
         .map(|path| dunce::canonicalize(&path).unwrap_or_else(|_| path.components().collect()));
     Known { read_at: Instant::now(), sources, hooks: hooks.collect() }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
 }

@@ -15,6 +15,7 @@ mod uncommitted;
 pub use controls::{CONTROLS, GitSetting, bare_controls, git_controls, is_harmless_control};
 pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo};
 pub use hooks::HookFolders;
+pub use page::Page;
 pub use repository::git_folder_of;
 pub use state::{GitState, git_state};
 pub use uncommitted::uncommitted;

@@ -103,9 +103,10 @@ impl<'a> Subject<'a> {
         let heading = format!("{}\n{}\nChanges", one_line(&commit), shorten(&body, 4000))
             .replace("\n\nChanges", "\nChanges");
         let read = |id: Option<Oid>| id.map(|id| self.repo.blob(id)).transpose();
-        Ok(render(&heading, files, cursor, |_, [before, after]| {
+        let page = render(&heading, files, cursor, |_, [before, after]| {
             Ok((read(*before)?, read(*after)?))
-        }))
+        });
+        Ok(page.text + page.cut.as_deref().unwrap_or_default())
     }
 
     pub fn blame(&self, first: usize, most: usize) -> Result<String> {

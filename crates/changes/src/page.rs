@@ -7,10 +7,20 @@ use deskgate_files::{Endings, Place, Root, State, diff, guard};
 use deskgate_index::path_order;
 
 const LINE_BYTES: usize = 1000;
+const KEPT_BYTES: usize = 2 << 20;
+const MOST_KEPT: usize = 50;
 const NAMES_SHOWN: usize = 40;
 
 /// A file's bytes before and after, where it existed.
 pub(crate) type Versions = (Option<Vec<u8>>, Option<Vec<u8>>);
+
+pub struct Page {
+    pub text: String,
+    /// The last line of a page that is not the last.
+    pub cut: Option<String>,
+    /// Each changed file, and what it held if it is on the page and is small. A new one held nothing.
+    pub files: Vec<(String, Option<Vec<u8>>)>,
+}
 
 /// The content of a file or link as it is now.
 pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Vec<u8>>> {
@@ -26,7 +36,7 @@ pub(crate) fn render<T>(
     mut files: Vec<(String, T)>,
     cursor: Option<&str>,
     load: impl Fn(&str, &T) -> Result<Versions>,
-) -> String {
+) -> Page {
     files.sort_by(|a, b| path_order(&a.0, &b.0));
     let from = cursor
         .and_then(|cursor| cursor.rsplit_once(':'))
@@ -38,6 +48,7 @@ pub(crate) fn render<T>(
     );
     let remaining =
         &files[files.partition_point(|(path, _)| path_order(path, from_path).is_lt())..];
+    let mut earlier: Vec<_> = remaining.iter().map(|(path, _)| (path.clone(), None)).collect();
     for (index, (path, source)) in remaining.iter().enumerate() {
         let (title, hunks) = match guard::is_secret(path)
             .then_some(())
@@ -50,6 +61,8 @@ pub(crate) fn render<T>(
             }
             Ok(Some((before, after))) => {
                 let found = diff(path, before.as_deref(), after.as_deref(), Endings::Ignored);
+                earlier[index].1 = Some(before.unwrap_or_default())
+                    .filter(|bytes| index < MOST_KEPT && bytes.len() <= KEPT_BYTES);
                 // What a deleted file held is seldom needed, and often long.
                 let hunks = if found.change == Change::Deleted && found.removed > 40 {
                     String::new()
@@ -63,7 +76,7 @@ pub(crate) fn render<T>(
         let title = format!("\n{} ({title})", visible_line(path));
         let lines = [title.as_str()].into_iter().chain(hunks.lines().skip(skipped));
         for (number, line) in lines.enumerate() {
-            if text.len() + LINE_BYTES > PAGE_BYTES - 4096 {
+            if text.len() + LINE_BYTES > PAGE_BYTES - 8192 {
                 let names: Vec<_> = remaining[index..]
                     .iter()
                     .take(NAMES_SHOWN)
@@ -71,15 +84,14 @@ pub(crate) fn render<T>(
                     .collect();
                 let cursor = format!("{path}:{}", skipped + number.saturating_sub(1));
                 let left = count(remaining.len() - index, "file");
-                _ = write!(
-                    text,
+                let cut = format!(
                     "\n[cut, with {left} to go: {}. Set path, or repeat with cursor={cursor:?}]",
                     visible_line(&names.join(", "))
                 );
-                return text;
+                return Page { text, cut: Some(cut), files: earlier };
             }
             _ = write!(text, "\n{}", shorten(line, LINE_BYTES));
         }
     }
-    text
+    Page { text, cut: None, files: earlier }
 }

@@ -7,7 +7,7 @@ use deskgate_files::{Place, Root};
 use git2::{FileMode, Oid, StatusOptions};
 
 use crate::{
-    page::{on_disk, render},
+    page::{Page, on_disk, render},
     repository::{Repo, unreadable},
 };
 
@@ -17,7 +17,7 @@ pub fn uncommitted(
     nested: &[String],
     start: &str,
     cursor: Option<&str>,
-) -> Result<Option<String>> {
+) -> Result<Option<Page>> {
     let absolute = |path: &str| root.absolute(&Place::Inside(path.to_owned()));
     let below =
         nested.iter().filter(|folder| *folder != start && Path::new(folder).starts_with(start));

@@ -6,7 +6,7 @@ use clap::{
     Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use deskgate_api::{Commands, Mode, Scope, ToolSet, TunnelKind};
+use deskgate_api::{Commands, LanguageServers, Mode, Scope, ToolSet, TunnelKind};
 use strum::VariantNames;
 
 /// Lets AI clients work in the projects that you choose, and gives you the last word.
@@ -112,6 +112,16 @@ pub enum Command {
         project: Option<String>,
         #[arg(long, default_value_t = 30)]
         limit: u32,
+    },
+    /// Index a project's code, and show the progress and what is covered
+    Inspect {
+        /// The default is the project that holds this folder, or the only one
+        project: Option<String>,
+    },
+    /// Show which symbols the uncommitted changes touch, what depends on them, and their risks
+    Review {
+        /// The default is the project that holds this folder, or the only one
+        project: Option<String>,
     },
     /// Take back a change, by default the latest
     Undo {
@@ -225,6 +235,9 @@ pub enum ProjectCommand {
         /// The ports on this computer that its sandboxed commands can connect to
         #[arg(long, value_name = "PORT", num_args = 0.., value_delimiter = ',')]
         ports: Option<Vec<u16>>,
+        /// They run the project's code, in the sandbox where there is one. auto allows that where commands run without asking
+        #[arg(long, value_parser = named::<LanguageServers>())]
+        language_servers: Option<LanguageServers>,
     },
     /// Forget a project and its grants. Its files stay
     Remove { project: String },

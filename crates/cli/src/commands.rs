@@ -106,6 +106,8 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             );
             out.done(&ask::<String>(data, Ask::Undo { id, project, and_later, choice })?);
         }
+        Command::Inspect { project } => crate::code::inspect(data, project, out)?,
+        Command::Review { project } => crate::code::review(data, project, out)?,
         Command::Pause => set("paused", "true")
             .map(|_| out.done("Paused. Every call is refused until `deskgate resume`."))?,
         Command::Resume => set("paused", "false").map(|_| out.done("Resumed."))?,
@@ -214,8 +216,8 @@ fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
                 show::project,
             );
         }
-        ProjectCommand::Set { project, mode, name, commands, ports } => {
-            let change = ProjectChange { name, mode, commands, ports };
+        ProjectCommand::Set { project, mode, name, commands, ports, language_servers } => {
+            let change = ProjectChange { name, mode, commands, ports, language_servers };
             out.report(&ask(data, Ask::SetProject { project, change })?, show::project);
         }
         ProjectCommand::Remove { project } => {

@@ -3,6 +3,7 @@
 mod adapter;
 mod args;
 mod call;
+mod code;
 mod commands;
 mod connect;
 mod jobs;

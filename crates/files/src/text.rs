@@ -51,7 +51,15 @@ pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
     Some(detector.guess(None, Utf8Detection::Allow))
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    /// As [`Self::lines`], for a caller that needs nothing else.
+    pub fn into_lines(self) -> Cow<'a, str> {
+        match self.lines() {
+            Cow::Owned(changed) => changed.into(),
+            Cow::Borrowed(_) => self.content,
+        }
+    }
+
     /// The text with LF line endings, which is the form that clients read and edit.
     pub fn lines(&self) -> Cow<'_, str> {
         endings::to_lf(&self.content)

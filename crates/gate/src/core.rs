@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     path::PathBuf,
     sync::{
-        Arc, OnceLock,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, AtomicUsize},
     },
 };
@@ -30,6 +30,8 @@ use crate::{
 pub(crate) type Clock = Box<dyn Fn() -> Millis + Send + Sync>;
 
 pub(crate) struct Core {
+    /// For a task that must not keep the core alive.
+    pub this: Weak<Self>,
     pub data: DataDir,
     pub store: Store,
     pub actions: Actions,
@@ -72,14 +74,16 @@ impl Core {
         let on_activity = revision.clone();
         let store =
             Store::open(&data, move || on_activity.send_modify(|revision| revision.activity += 1))?;
-        Ok(Arc::new(Self {
-            config: RwLock::new(Arc::new(store.config()?)),
+        let config = RwLock::new(Arc::new(store.config()?));
+        Ok(Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            config,
+            workspaces: Workspaces::new(data.join("index")),
             data,
             store,
             actions: Actions::default(),
             consents: Consents::default(),
             testers: AtomicUsize::new(0),
-            workspaces: Workspaces::default(),
             hooks: HookFolders::default(),
             revision,
             attendants: Default::default(),

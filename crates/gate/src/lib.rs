@@ -6,9 +6,11 @@
 mod access;
 mod action;
 mod card;
+mod code;
 mod confine;
 mod core;
 mod execution;
+mod language_servers;
 mod overview;
 mod owner;
 mod pipeline;

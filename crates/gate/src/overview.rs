@@ -20,6 +20,11 @@ pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<String> {
     checks::detect(&file_names(&entries), |path| read(root, path))
 }
 
+/// As [`checks`], with the test command narrowed to `tests` where its runner can do that.
+pub(crate) fn checks_for(root: &Root, files: &Mutex<FileList>, tests: &[String]) -> Vec<String> {
+    checks(root, files).into_iter().map(|check| checks::narrowed(check, tests)).collect()
+}
+
 fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
     entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect()
 }

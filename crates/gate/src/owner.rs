@@ -88,6 +88,14 @@ impl Owner {
             OwnerRequest::Undo { id, project, and_later, choice } => {
                 json(history::undo(core, id, project.as_deref(), and_later, choice)?)
             }
+            OwnerRequest::Index { project, build } => {
+                let config = core.config();
+                let project = projects::find(&config, &project)?;
+                return json(core.index_state(project, &core.root(project)?, build));
+            }
+            OwnerRequest::Review { project } => {
+                return json(core.review(projects::find(&core.config(), &project)?)?);
+            }
             OwnerRequest::Sandbox => return json(self.sandbox()),
             OwnerRequest::Jobs => return json(jobs::list(core)?),
             OwnerRequest::JobOutput { id, cursor } => {

@@ -229,6 +229,19 @@ impl<'a> Planner<'a> {
         self.core.history(project, |history| work(history, root, &self.standing.client.id))
     }
 
+    /// What this gives of the project's code is read unasked, so the client has to have that scope.
+    pub fn with_code<T>(
+        &mut self,
+        work: impl FnOnce(&deskgate_code::View<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
+        let project = self
+            .standing
+            .project
+            .ok_or_else(|| error!(Internal, "This tool works in no project."))?;
+        self.core.with_code(project, self.root()?, crate::code::PATIENCE, work)
+    }
+
     pub fn settings(&self) -> Settings {
         self.core.config().settings.clone()
     }

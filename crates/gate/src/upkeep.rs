@@ -94,6 +94,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     let kept = Millis::from(core.config().settings.history_days) * DAY;
     core.store.prune(core.now() - kept, core.now())?;
     prune_histories(core, core.now() - kept, all);
+    prune_indexes(core, Duration::from_millis(kept as u64));
     prune_sandboxes(core, Duration::from_millis(kept as u64));
     let running: Vec<_> =
         core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
@@ -134,6 +135,21 @@ fn prune_histories(core: &Core, oldest: Millis, all: bool) {
                 deskgate_platform::warn!("The history of {id} could not be pruned: {error}");
             }
             core.workspaces.set_used_at(&id, used_at);
+        }
+    }
+}
+
+/// Those of a removed project go, and those that have not grown for `kept` and are not in use.
+fn prune_indexes(core: &Core, kept: Duration) {
+    for folder in fs::read_dir(&core.workspaces.indexes).into_iter().flatten().flatten() {
+        let id = folder.file_name().to_string_lossy().into_owned();
+        let files = fs::read_dir(folder.path()).into_iter().flatten().flatten();
+        let is_recent = files
+            .filter_map(|file| file.metadata().ok()?.modified().ok())
+            .any(|at| at.elapsed().unwrap_or_default() < kept);
+        let is_wanted = is_recent && core.config().projects.iter().any(|project| project.id == id);
+        if !is_wanted && core.workspaces.used_at(&id).is_none() {
+            _ = fs::remove_dir_all(folder.path());
         }
     }
 }

@@ -1,19 +1,21 @@
-//! What is held in memory for a project that is in use: its file list and its history.
+//! What is held in memory for a project that is in use: its file list, indexes and history.
 
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use deskgate_api::Result;
 use deskgate_changes::{History, Origin};
+use deskgate_code::CodeIndex;
 use deskgate_files::{Located, Place, Root};
-use deskgate_index::{Contents, FileList, Listing, walk};
+use deskgate_index::{Contents, FileList, Listing, Sketch, Table, walk};
 use deskgate_sandbox::Writers;
 use parking_lot::Mutex;
 
-use crate::{action::Action, confine::watch::Watch, core::Core};
+use crate::{action::Action, confine::watch::Watch, core::Core, language_servers::Running};
 
 const IDLE: Duration = Duration::from_secs(30 * 60);
 
@@ -23,22 +25,36 @@ pub(crate) struct Workspace {
     /// Taken before the history, where both are.
     pub watch: Mutex<Watch>,
     pub writers: Arc<Writers>,
+    pub sketches: Arc<Table<Sketch>>,
+    pub code: CodeIndex,
+    pub servers: Running,
 }
 
-#[derive(Default)]
-pub(crate) struct Workspaces(Mutex<HashMap<String, (Arc<Workspace>, Instant)>>);
+pub(crate) struct Workspaces {
+    /// Holds a folder of indexes for each project.
+    pub indexes: PathBuf,
+    all: Mutex<HashMap<String, (Arc<Workspace>, Instant)>>,
+}
 
 impl Workspaces {
+    pub fn new(indexes: PathBuf) -> Self {
+        Self { indexes, all: Mutex::default() }
+    }
+
     pub fn get(&self, project_id: &str) -> Arc<Workspace> {
         let new = || {
+            let folder = self.indexes.join(project_id);
             Arc::new(Workspace {
+                sketches: Table::new(folder.join("text")),
+                code: CodeIndex::new(&folder),
+                servers: Running::default(),
                 files: Arc::new(Mutex::new(FileList::new(Contents::Project))),
                 history: Mutex::default(),
                 watch: Mutex::default(),
                 writers: Arc::default(),
             })
         };
-        let mut all = self.0.lock();
+        let mut all = self.all.lock();
         let (workspace, used_at) =
             all.entry(project_id.to_owned()).or_insert_with(|| (new(), Instant::now()));
         *used_at = Instant::now();
@@ -47,7 +63,7 @@ impl Workspaces {
 
     /// Frees the memory and watches of projects that are idle, or that `is_unwanted` names.
     pub fn release(&self, is_unwanted: impl Fn(&str) -> bool) {
-        self.0.lock().retain(|id, (workspace, used_at)| {
+        self.all.lock().retain(|id, (workspace, used_at)| {
             let in_use = Arc::strong_count(workspace) > 1
                 || workspace.watch.lock().is_in_use()
                 || workspace.history.lock().as_ref().is_some_and(History::is_in_use);
@@ -56,15 +72,18 @@ impl Workspaces {
     }
 
     pub fn used_at(&self, project_id: &str) -> Option<Instant> {
-        self.0.lock().get(project_id).map(|(_, at)| *at)
+        self.all.lock().get(project_id).map(|(_, at)| *at)
     }
 
     /// Keeps upkeep from counting as use. With no time, the project is released.
     pub fn set_used_at(&self, project_id: &str, at: Option<Instant>) {
         match at {
-            Some(at) => {
-                self.0.lock().get_mut(project_id).into_iter().for_each(|(_, used_at)| *used_at = at)
-            }
+            Some(at) => self
+                .all
+                .lock()
+                .get_mut(project_id)
+                .into_iter()
+                .for_each(|(_, used_at)| *used_at = at),
             None => self.release(|id| id == project_id),
         }
     }

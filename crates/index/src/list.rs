@@ -5,8 +5,8 @@ use std::{
     cmp::Ordering,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fs, mem,
-    ops::Deref,
-    path::PathBuf,
+    ops::{Deref, Range},
+    path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
 };
@@ -45,7 +45,11 @@ pub enum Dirty {
 }
 
 /// Entries that are not ignored, in [`path_order`].
-pub struct Listing(Arc<Vec<Entry>>, std::ops::Range<usize>);
+pub struct Listing {
+    all: Arc<Vec<Entry>>,
+    range: Range<usize>,
+    is_of_project: bool,
+}
 
 #[derive(PartialEq, Eq)]
 struct Key(Arc<str>);
@@ -94,10 +98,9 @@ impl FileList {
             Arc::new(self.entries.values().filter(|entry| !entry.ignored).cloned().collect())
         });
         let first = all.partition_point(|entry| path_order(&entry.path, start).is_le());
-        Listing(
-            all.clone(),
-            first..first + all[first..].partition_point(|entry| is_within(&entry.path, start)),
-        )
+        let range =
+            first..first + all[first..].partition_point(|entry| is_within(&entry.path, start));
+        Listing { all: all.clone(), range, is_of_project: true }
     }
 
     /// The entries with a secret or a protected name, ignored ones too. Also the closed folders,
@@ -166,7 +169,7 @@ impl FileList {
         let Some(rules) = self.rules.get(parent(unit)).cloned() else { return };
         let new = self.take_in(root, |scan| scan.entry_at(unit, &rules));
         match &mut self.visible {
-            // The same entries, whose sketches no longer hold.
+            // The same entries, in new versions.
             Some(visible) if new == old => {
                 let visible = Arc::make_mut(visible);
                 for entry in &new {
@@ -213,18 +216,24 @@ impl FileList {
     }
 }
 
+impl Listing {
+    /// All of the project's entries, and where these are among them. `None` for a folder that is ignored or outside.
+    pub fn in_project(&self) -> Option<(&[Entry], Range<usize>)> {
+        self.is_of_project.then(|| (&self.all[..], self.range.clone()))
+    }
+}
+
 impl Deref for Listing {
     type Target = [Entry];
 
     fn deref(&self) -> &[Entry] {
-        &self.0[self.1.clone()]
+        &self.all[self.range.clone()]
     }
 }
 
 impl From<Vec<Entry>> for Listing {
     fn from(entries: Vec<Entry>) -> Self {
-        let all = 0..entries.len();
-        Self(Arc::new(entries), all)
+        Self { range: 0..entries.len(), all: Arc::new(entries), is_of_project: false }
     }
 }
 
@@ -259,7 +268,7 @@ fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
-fn modified(file: &PathBuf) -> Option<SystemTime> {
+pub fn modified(file: &Path) -> Option<SystemTime> {
     fs::metadata(file).and_then(|found| found.modified()).ok()
 }
 

@@ -3,14 +3,17 @@
 use std::{
     cmp::Ordering,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use deskgate_files::{Place, Root};
 
-use crate::{rules::Rules, sketch::Slot, watch::Watcher};
+use crate::{rules::Rules, watch::Watcher};
 
 /// An ignored folder with more than this in it is taken for generated.
 const SMALL_FOLDER: usize = 200;
@@ -25,7 +28,31 @@ pub struct Entry {
     pub ignored: bool,
     /// A folder whose contents are not listed.
     pub closed: bool,
-    pub(crate) sketch: Slot,
+    pub(crate) version: Version,
+}
+
+/// Is renewed whenever the watcher reports the entry, or the list is scanned.
+#[derive(Clone, Copy, Debug, Eq)]
+pub(crate) struct Version {
+    pub number: u64,
+    /// Whether a write is reported before the next call.
+    pub is_prompt: bool,
+    /// Whether a report led to it.
+    pub is_news: bool,
+}
+
+impl Version {
+    fn new(is_prompt: bool, is_news: bool) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self { number: NEXT.fetch_add(1, Relaxed), is_prompt, is_news }
+    }
+}
+
+/// A version is no part of what an entry is.
+impl PartialEq for Version {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +79,7 @@ pub(crate) struct Scan<'a> {
     pub rules: Vec<(Arc<str>, Arc<Rules>)>,
     /// The folders that hold a `.git`.
     pub repositories: Vec<Arc<str>>,
+    is_news: bool,
 }
 
 /// The entries below `start` that are not ignored, in [`path_order`], read afresh.
@@ -64,7 +92,7 @@ pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
             kind: Kind::File,
             ignored: false,
             closed: false,
-            sketch: Slot::default(),
+            version: Version::new(false, false),
         }));
     };
     let mut scan = Scan::new(root, Contents::Project, None);
@@ -88,11 +116,13 @@ impl<'a> Scan<'a> {
             entries: Vec::new(),
             rules: Vec::new(),
             repositories: Vec::new(),
+            is_news: false,
         }
     }
 
     /// Reads the entry at `path`, and all below it. `rules` are those of its folder.
     pub fn entry_at(&mut self, path: &str, rules: &Arc<Rules>) {
+        self.is_news = true;
         let Ok((dir, name)) = self.root.parent(&Place::Inside(path.to_owned())) else { return };
         if let Ok(found) = dir.symlink_metadata(&name) {
             self.entry(&dir, path.into(), found.file_type(), Some(rules), DEEPEST, usize::MAX);
@@ -171,13 +201,9 @@ impl<'a> Scan<'a> {
         };
         let ignored = rules.is_none_or(|rules| rules.ignores(&absolute, kind == Kind::Folder));
         let index = self.entries.len();
-        let is_searched = kind == Kind::File && !ignored && self.contents == Contents::Project;
-        let sketch = if is_searched && self.watcher.as_deref().is_some_and(Watcher::is_prompt) {
-            Slot::open()
-        } else {
-            Slot::default()
-        };
-        self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false, sketch });
+        let version =
+            Version::new(self.watcher.as_deref().is_some_and(Watcher::is_prompt), self.is_news);
+        self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false, version });
         if kind == Kind::Folder {
             let most = if ignored { most.min(index + SMALL_FOLDER) } else { most };
             let dir = (depth > 1 && !(ignored && is_build_output(name)))

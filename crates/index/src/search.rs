@@ -1,18 +1,18 @@
 //! Searches files in order, on several threads, and stops at a limit for the whole search.
 
 use std::{
-    io::{self, Read},
+    io,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     thread,
 };
 
 use deskgate_api::{Result, bail, error, limits::EDIT_BYTES};
-use deskgate_files::{Place, Root, open_in, page, text};
+use deskgate_files::{Root, page};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 
-use crate::{Entry, sketch::Need};
+use crate::{Reader, Row, Sketch, sketch::Need};
 
 const PREVIEW_BYTES: usize = 300;
 const FILES_PER_THREAD: usize = 64;
@@ -86,9 +86,9 @@ impl Query {
         Ok(Self { matcher, context, need: Need::of(pattern, regex) })
     }
 
-    /// Whether the file is known to have no match. A secret file never is.
-    pub fn rules_out(&self, entry: &Entry) -> bool {
-        entry.sketch.rules_out(&self.need)
+    /// Whether the file is known to have no match.
+    pub fn rules_out(&self, row: &Row<Sketch>) -> bool {
+        row.value.as_ref().is_some_and(|sketch| !sketch.meets(&self.need))
     }
 }
 
@@ -147,39 +147,29 @@ pub fn search(
     Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable }
 }
 
-/// One thread's buffers, and the folder that its last file was in.
+/// One thread's buffers.
 struct FileSearcher<'a> {
-    root: &'a Root,
-    matcher: RegexMatcher,
+    reader: Reader<'a>,
+    matcher: &'a RegexMatcher,
     searcher: Searcher,
-    folder: Option<(&'a str, cap_std::fs::Dir)>,
-    bytes: Vec<u8>,
 }
 
 impl<'a> FileSearcher<'a> {
-    fn new(root: &'a Root, query: &Query) -> Self {
+    fn new(root: &'a Root, query: &'a Query) -> Self {
         let mut builder = SearcherBuilder::new();
         builder.before_context(query.context).after_context(query.context);
         let searcher = builder.bom_sniffing(false).heap_limit(Some(EDIT_BYTES)).build();
-        Self { root, matcher: query.matcher.clone(), searcher, folder: None, bytes: Vec::new() }
+        Self { reader: Reader::new(root), matcher: &query.matcher, searcher }
     }
 
     fn search(&mut self, path: &'a str, sink: &mut Collector<'_>) -> io::Result<()> {
-        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let (_, dir) = match &mut self.folder {
-            Some(open) if open.0 == parent => open,
-            other => other.insert((parent, self.root.folder(&Place::Inside(parent.to_owned()))?)),
-        };
-        let (file, metadata) = open_in(dir, name)?;
+        let (file, metadata) = self.reader.open(path)?;
         if metadata.len() > EDIT_BYTES as u64 {
             let Some(reader) = page::decoding_reader(file)? else { return Ok(()) };
-            return self.searcher.search_reader(&self.matcher, reader, sink);
+            return self.searcher.search_reader(self.matcher, reader, sink);
         }
-        self.bytes.clear();
-        self.bytes.reserve(metadata.len() as usize);
-        file.into_std().take(metadata.len()).read_to_end(&mut self.bytes)?;
-        let Some(text) = text::decode(&self.bytes) else { return Ok(()) };
-        self.searcher.search_slice(&self.matcher, text.lines().as_bytes(), sink)
+        let Some(text) = self.reader.read(file, &metadata)? else { return Ok(()) };
+        self.searcher.search_slice(self.matcher, text.as_bytes(), sink)
     }
 }
 

@@ -1,35 +1,27 @@
 //! Which three-byte sequences a file may hold, so that a search opens only the files that can match.
 
-use std::{
-    borrow::Cow,
-    io::Read,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
-};
+use std::{borrow::Cow, sync::Arc};
 
 use deskgate_api::limits::EDIT_BYTES;
-use deskgate_files::{Place, Root, guard, open_in, text};
+use deskgate_files::Root;
 use regex_syntax::{
     ParserBuilder,
     hir::{Class, Hir, HirKind},
 };
 
-use crate::{Entry, Listing};
+use serde::{Deserialize, Serialize};
 
-const MOST_WORDS: usize = 1 << 12;
+use crate::{Derived, Rows, Table};
+
+const MOST_WORDS: usize = 1 << 13;
 /// Fewer files than this are read faster than a thread starts.
 const WORTH_SKETCHING: usize = 32;
-
-/// Where a file's sketch goes. A change to the file gives its entry a new one.
-#[derive(Clone, Debug, Default)]
-pub struct Slot(Option<Arc<OnceLock<Option<Sketch>>>>);
+/// How many texts a run of alternatives may spell out.
+const MOST_SPELLINGS: usize = 16;
 
 /// A Bloom filter with one hash, and a power of two of words.
-#[derive(Debug)]
-struct Sketch(Box<[u64]>);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sketch(Arc<[[u8; 8]]>);
 
 /// What a text has to hold to match a pattern.
 #[derive(Debug)]
@@ -39,93 +31,51 @@ pub(crate) enum Need {
     Any(Vec<Need>),
 }
 
-impl Slot {
-    pub(crate) fn open() -> Self {
-        Self(Some(Arc::default()))
+impl Derived for Sketch {
+    const LARGEST: usize = EDIT_BYTES;
+
+    fn format() -> u64 {
+        1
     }
 
-    pub(crate) fn rules_out(&self, need: &Need) -> bool {
-        matches!(self.0.as_ref().and_then(|cell| cell.get()), Some(Some(sketch)) if !sketch.meets(need))
-    }
-
-    fn unfilled(&self) -> Option<&OnceLock<Option<Sketch>>> {
-        self.0.as_deref().filter(|cell| cell.get().is_none())
-    }
-}
-
-/// A sketch is no part of what an entry is.
-impl PartialEq for Slot {
-    fn eq(&self, _: &Self) -> bool {
+    fn is_for(_: &str) -> bool {
         true
     }
 }
 
-impl Eq for Slot {}
-
-/// Sketches the files that have none yet, on one thread of low priority.
-pub fn sketch_in_background(root: Root, entries: &Listing) {
-    static IS_BUSY: AtomicBool = AtomicBool::new(false);
-    let missing = || entries.iter().filter(|entry| entry.sketch.unfilled().is_some());
-    if missing().nth(WORTH_SKETCHING).is_none() || IS_BUSY.swap(true, Ordering::AcqRel) {
-        return;
-    }
-    let missing: Vec<_> = missing().cloned().collect();
-    thread::spawn(move || {
-        // On Linux, this holds for the calling thread alone.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::setpriority_process(None, 19);
-        sketch_all(&root, &missing);
-        IS_BUSY.store(false, Ordering::Release);
-    });
-}
-
-fn sketch_all(root: &Root, entries: &[Entry]) {
-    let mut bytes = Vec::new();
-    let mut sketch = |path: &str| {
-        let (folder, name) = root.parent(&Place::Inside(path.to_owned())).ok()?;
-        let (file, found) = open_in(&folder, &name).ok()?;
-        // A write through another hard link is reported to another folder.
-        let has_one_name = cap_fs_ext::MetadataExt::nlink(&found) == 1;
-        (has_one_name && found.len() <= EDIT_BYTES as u64).then_some(())?;
-        bytes.clear();
-        file.into_std().take(found.len()).read_to_end(&mut bytes).ok()?;
-        Some(text::decode(&bytes).map_or_else(|| Sketch::of(""), |text| Sketch::of(&text.lines())))
-    };
-    for entry in entries {
-        if let Some(cell) = entry.sketch.unfilled() {
-            _ = cell.set((!guard::is_secret(&entry.path)).then(|| sketch(&entry.path)).flatten());
-        }
+/// Sketches the files that have none yet.
+pub fn sketch_in_background(table: &Arc<Table<Sketch>>, root: Root, rows: Arc<Rows<Sketch>>) {
+    if rows.missing > WORTH_SKETCHING {
+        table.fill(root, rows, |_, text| {
+            text.map_or_else(|| Sketch([[u8::MAX; 8]].into()), Sketch::of)
+        });
     }
 }
 
 impl Sketch {
     fn of(text: &str) -> Self {
-        let mut words = vec![0u64; (text.len() / 32).next_power_of_two().min(MOST_WORDS)];
+        let mut words = vec![0u64; (text.len() / 16).next_power_of_two().min(MOST_WORDS)];
         for hash in trigrams(&fold(text)) {
-            let (word, bit) = Self::place(words.len(), hash);
-            words[word] |= bit;
+            let index = (hash as usize >> 6) & (words.len() - 1);
+            words[index] |= 1 << (hash & 63);
         }
-        // Halve it for as long as that leaves half of the bits clear.
+        // Halve it for as long as that leaves two thirds of the bits clear.
         while words.len() > 1 {
             let (low, high) = words.split_at(words.len() / 2);
             let half: Vec<_> = low.iter().zip(high).map(|(low, high)| low | high).collect();
-            if half.iter().map(|word| word.count_ones() as usize).sum::<usize>() > half.len() * 32 {
+            if half.iter().map(|word| word.count_ones() as usize).sum::<usize>() > half.len() * 21 {
                 break;
             }
             words = half;
         }
-        Self(words.into())
+        Self(words.into_iter().map(u64::to_le_bytes).collect())
     }
 
-    fn place(words: usize, hash: u32) -> (usize, u64) {
-        ((hash as usize >> 6) & (words - 1), 1 << (hash & 63))
-    }
-
-    fn meets(&self, need: &Need) -> bool {
+    pub(crate) fn meets(&self, need: &Need) -> bool {
         match need {
             Need::Trigram(hash) => {
-                let (word, bit) = Self::place(self.0.len(), *hash);
-                self.0[word] & bit != 0
+                let word = self.0[(*hash as usize >> 6) & (self.0.len() - 1)];
+                u64::from_le_bytes(word) & 1 << (hash & 63) != 0
             }
             Need::All(needs) => needs.iter().all(|need| self.meets(need)),
             Need::Any(needs) => needs.iter().any(|need| self.meets(need)),
@@ -145,7 +95,7 @@ fn fold(text: &str) -> Cow<'_, str> {
 fn trigrams(text: &str) -> impl Iterator<Item = u32> {
     let hashes = text.bytes().scan(0u32, |last, byte| {
         *last = (*last << 8 | u32::from(byte | 0x20)) & 0xFF_FFFF;
-        Some(last.wrapping_mul(0x9E37_79B1) >> 14)
+        Some(last.wrapping_mul(0x9E37_79B1) >> 13)
     });
     hashes.skip(2)
 }
@@ -169,13 +119,20 @@ impl Need {
 
     /// For parts that follow one another.
     fn of_parts(parts: &[Hir]) -> Self {
-        let (mut needs, mut runs) = (Vec::new(), vec![String::new()]);
+        let any_of = |run: Vec<String>| {
+            Need::Any(
+                run.iter()
+                    .map(|text| Need::All(trigrams(text).map(Need::Trigram).collect()))
+                    .collect(),
+            )
+        };
+        let (mut needs, mut run) = (Vec::new(), vec![String::new()]);
         for part in parts {
-            if let Some((text, run)) = fixed_text(part).zip(runs.last_mut()) {
-                *run += &text;
+            if let Some(longer) = spellings(part).and_then(|texts| joined(&run, &texts)) {
+                run = longer;
                 continue;
             }
-            runs.push(String::new());
+            needs.push(any_of(std::mem::replace(&mut run, vec![String::new()])));
             let of = |hir| Self::of_parts(std::slice::from_ref(hir));
             needs.extend(match part.kind() {
                 HirKind::Concat(parts) => Some(Self::of_parts(parts)),
@@ -185,9 +142,28 @@ impl Need {
                 _ => None,
             });
         }
-        needs.extend(runs.iter().flat_map(|run| trigrams(run)).map(Need::Trigram));
+        needs.push(any_of(run));
         Need::All(needs)
     }
+}
+
+/// The few folded texts of which `part` always matches one.
+fn spellings(part: &Hir) -> Option<Vec<String>> {
+    match part.kind() {
+        HirKind::Capture(group) => spellings(&group.sub),
+        HirKind::Alternation(choices) => {
+            Some(choices.iter().map(spellings).collect::<Option<Vec<_>>>()?.concat())
+        }
+        HirKind::Concat(parts) => {
+            parts.iter().try_fold(vec![String::new()], |run, part| joined(&run, &spellings(part)?))
+        }
+        _ => fixed_text(part).map(|text| vec![text]),
+    }
+}
+
+fn joined(starts: &[String], ends: &[String]) -> Option<Vec<String>> {
+    let all = starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")));
+    (starts.len() * ends.len() <= MOST_SPELLINGS).then(|| all.collect())
 }
 
 /// The folded text that `part` always matches.

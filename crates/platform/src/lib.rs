@@ -25,7 +25,8 @@ pub use namespace::{Namespaces, Overlay, pass_descriptors};
 #[cfg(target_os = "linux")]
 pub use referral::{Call, Referrals};
 pub use spawn::{
-    has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
+    has_display, hide_console, limit_child_memory, limit_memory, lower_thread_priority,
+    own_program, sibling_program, spawn_detached,
 };
 pub use terminal::{Streams, host_terminal_if_asked};
 pub use token::{random_id, random_token, sha256_hex};

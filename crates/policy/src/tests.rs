@@ -38,6 +38,7 @@ impl Case {
             path: "/p".into(),
             mode,
             commands: Commands::Sandbox,
+            language_servers: Default::default(),
             ports: Vec::new(),
         };
         Self { client, project, grants: Vec::new(), now: 100 }

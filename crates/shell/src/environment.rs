@@ -1,6 +1,12 @@
 //! The environment that a job gets: the owner's, less credentials and anything interactive.
 
-use std::{env, ffi::OsString, path::Path, sync::LazyLock};
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
 
 const FIXED: &[(&str, &str)] = &[
     ("NO_COLOR", "1"),
@@ -30,6 +36,30 @@ pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::n
 /// Asks the owner's shell for its `PATH` now, so that the first command need not wait for that.
 pub fn prepare() {
     LazyLock::force(&ENVIRONMENT);
+}
+
+/// A program on the owner's `PATH` with a job's environment. Neither it nor anything on its own
+/// `PATH` is in `project`.
+pub fn installed(program: &str, project: &Path) -> Option<Command> {
+    let is_outside =
+        |path: &PathBuf| dunce::canonicalize(path).is_ok_and(|real| !real.starts_with(project));
+    let mut folders: Vec<_> = env::split_paths(&*PATH).filter(is_outside).collect();
+    let found =
+        which::which_in(program, env::join_paths(&folders).ok(), "/").ok().filter(is_outside)?;
+    // The sandbox shows what is on the `PATH`, and a Node program needs its packages.
+    let real = dunce::canonicalize(&found).ok()?;
+    folders.extend(
+        real.ancestors()
+            .filter(|folder| folder.ends_with("node_modules"))
+            .last()
+            .map(Path::to_owned),
+    );
+    let mut command = Command::new(found);
+    command
+        .env_clear()
+        .envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)))
+        .env("PATH", env::join_paths(folders).ok()?);
+    Some(command)
 }
 
 fn is_withheld(name: &str) -> bool {

@@ -39,13 +39,14 @@ impl Store {
     }
 
     pub fn put_project(&self, project: &Project) -> Result<()> {
-        let Project { id, name, path, mode, commands, ports } = project;
+        let Project { id, name, path, mode, commands, ports, language_servers } = project;
         self.durably(|db| {
             run(
                 db,
-                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT (id) DO UPDATE SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6",
-                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?],
+                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                 ON CONFLICT (id) DO UPDATE
+                 SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6, language_servers = ?7",
+                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?, language_servers.to_string()],
             )
         })
     }
@@ -146,7 +147,7 @@ fn settings(db: &Connection) -> rusqlite::Result<Settings> {
     serde_json::from_value(values.into()).map_err(unreadable)
 }
 
-fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
+pub(crate) fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
     Ok(Project {
         id: row.get("id")?,
         name: row.get("name")?,
@@ -154,6 +155,7 @@ fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
         mode: named(row, "mode")?,
         commands: named(row, "commands")?,
         ports: json(row, "ports")?,
+        language_servers: named(row, "language_servers")?,
     })
 }
 

@@ -8,7 +8,8 @@ use rusqlite::Connection;
 use crate::failure;
 
 /// Entry `n` takes the database from version `n` to `n + 1`. A released entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 pub(crate) fn open(path: &Path) -> Result<Connection> {
     open_database(path, MIGRATIONS)
@@ -81,6 +82,24 @@ mod tests {
             assert_eq!(sum(&path, &[FIRST, "INSERT INTO t VALUES (100)"]), Ok(101));
         }
         assert!(sum(&path, &[FIRST]).unwrap_err().message.contains("newer Deskgate"));
+    }
+
+    #[test]
+    fn a_project_of_the_first_format_is_kept() {
+        let temp = tempfile::tempdir().unwrap();
+        let path = temp.path().join("db");
+        let insert =
+            "INSERT INTO projects VALUES ('prj_1', 'app', '/app', 'edit', 'off', '[5432]')";
+        open_database(&path, &MIGRATIONS[..1]).unwrap().execute(insert, []).unwrap();
+        let read = open(&path)
+            .unwrap()
+            .query_row("SELECT * FROM projects", [], crate::config::project)
+            .unwrap();
+        let summary = format!(
+            "{} {} {} {:?} {}",
+            read.name, read.mode, read.commands, read.ports, read.language_servers
+        );
+        assert_eq!(summary, "app edit off [5432] auto");
     }
 
     #[test]

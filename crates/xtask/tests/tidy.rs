@@ -16,6 +16,7 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
     ("shell", &["api", "platform", "sandbox"]),
     ("index", &["api", "platform", "files"]),
     ("changes", &["api", "platform", "store", "files", "index"]),
+    ("code", &["api", "platform", "files", "index"]),
     ("documents", &["api", "platform"]),
     (
         "gate",
@@ -29,6 +30,7 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
             "shell",
             "index",
             "changes",
+            "code",
             "documents",
             "web",
         ],

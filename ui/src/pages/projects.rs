@@ -1,12 +1,14 @@
 //! Registered folders and their modes.
 
-use deskgate_api::{Commands, Mode, OwnerRequest, Project, ProjectChange};
+use deskgate_api::{
+    Commands, IndexState, LanguageServers, Mode, OwnerRequest, Project, ProjectChange,
+};
 use leptos::prelude::*;
 
 use crate::{
     backend,
     parts::{choice, confirmed, empty, heading, list, sandbox},
-    state::{Page, State},
+    state::{Page, State, load},
 };
 
 #[component]
@@ -73,12 +75,53 @@ fn project(project: Project) -> impl IntoView {
             <div class="row">
                 {choice("Mode", project.mode, mode, move |mode| set(ProjectChange { mode: Some(mode), ..Default::default() }))}
                 {choice("Commands", project.commands, commands, move |commands| set(ProjectChange { commands: Some(commands), ..Default::default() }))}
+                {choice("Language servers", project.language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
                 <label><span class="quiet">"Name"</span><input type="text" value=project.name.clone() on:change=rename /></label>
                 <label><span class="quiet">"Your ports that commands may use"</span><input type="text" placeholder="None" value=ports on:change=set_ports /></label>
             </div>
             <p class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}</p>
             {asks.then(|| view! { <div class="row"><button on:click=grant_checks>"Allow this project's checks"</button><span class="quiet grow">"Its test, lint and build commands then run in the sandbox without asking."</span></div> })}
+            {coverage(id)}
         </section>
+    }
+}
+
+/// Loaded only while it is open, since it makes the server list and index the project.
+fn coverage(id: StoredValue<String>) -> impl IntoView {
+    let (state, index, is_open) =
+        (State::get(), RwSignal::new(None::<IndexState>), RwSignal::new(false));
+    let refresh = move |build| {
+        let request = OwnerRequest::Index { project: id.get_value(), build };
+        state.attempt(async move { load(index, request).await.map(drop) });
+    };
+    Effect::new(move |was_open: Option<bool>| {
+        state.now.track();
+        is_open.get().then(|| refresh(was_open != Some(true))).is_some()
+    });
+    let details = move || match index.get() {
+        None => view! { <p class="quiet" role="status">"Loading…"</p> }.into_any(),
+        Some(index) => {
+            let (done, all) = index.progress();
+            view! {
+                {index.is_building.then(|| view! { <progress aria-label="Indexing" value=done max=all></progress> })}
+                <pre>{index.to_string()}</pre>
+            }
+            .into_any()
+        }
+    };
+    view! {
+        <details on:toggle=move |_| is_open.update(|is_open| *is_open = !*is_open)>
+            <summary>"Code index"</summary>
+            {details}
+        </details>
+    }
+}
+
+fn language_servers(chosen: LanguageServers) -> &'static str {
+    match chosen {
+        LanguageServers::Auto => "Where commands run unasked",
+        LanguageServers::On => "On: they run this project's code",
+        LanguageServers::Off => "Off",
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     absorb::{BASELINE_AT, changed_at},
     prune::PRUNED_THROUGH,
 };
-use crate::page::{on_disk, render};
+use crate::page::{Page, on_disk, render};
 
 pub enum Since<'a> {
     /// From before this checkpoint was made.
@@ -34,7 +34,7 @@ impl History {
         since: &Since<'_>,
         start: &str,
         cursor: Option<&str>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Page>> {
         let baseline_at = self.tables().mark(BASELINE_AT)?;
         if baseline_at.is_some() {
             self.absorb(root)?;

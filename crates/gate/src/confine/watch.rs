@@ -235,7 +235,7 @@ fn mend(
 }
 
 /// Tells a file from one that has taken its place.
-fn inode(path: &Path) -> Option<u64> {
+pub(crate) fn inode(path: &Path) -> Option<u64> {
     let found = path.symlink_metadata().ok()?;
     let born = found.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
     // Numbers are reused at once, and times of birth are coarse.

@@ -50,6 +50,50 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
     checks
 }
 
+/// With many tests, or one whose name a shell would have to quote, the whole suite is left.
+pub(crate) fn narrowed(check: String, tests: &[String]) -> String {
+    let (endings, argument): (&[&str], fn(&str) -> String) = match &*check {
+        _ if check.ends_with("pytest") || check.ends_with("unittest") => (&[".py"], str::to_owned),
+        _ if check.ends_with("runtests.py") => {
+            (&[".py"], |path| dotted(path.trim_start_matches("tests/")))
+        }
+        _ if check.ends_with("manage.py test") => (&[".py"], dotted),
+        "npm test" | "pnpm run test" | "yarn run test" | "bun run test" => {
+            (&[".ts", ".tsx", ".js", ".jsx", ".mjs"], str::to_owned)
+        }
+        "go test ./..." => (&[".go"], |path| {
+            format!("./{}", path.rsplit_once('/').map_or("", |(folder, _)| folder))
+        }),
+        _ => return check,
+    };
+    let runs = |path: &&String| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        endings.iter().any(|end| name.ends_with(end))
+            && (name.contains("test") || name.contains("spec"))
+            && name != "conftest.py"
+    };
+    let mut arguments: Vec<_> = tests.iter().filter(runs).map(|path| argument(path)).collect();
+    arguments.sort();
+    arguments.dedup();
+    let is_plain = |word: &String| {
+        !word.starts_with('-')
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+    };
+    if !(1..=8).contains(&arguments.len()) || !arguments.iter().all(is_plain) {
+        return check;
+    }
+    format!(
+        "{}{} {}",
+        check.trim_end_matches(" ./..."),
+        if check == "npm test" { " --" } else { "" },
+        arguments.join(" ")
+    )
+}
+
+fn dotted(path: &str) -> String {
+    path.trim_end_matches(".py").replace('/', ".")
+}
+
 fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
     let settings: String =
@@ -87,6 +131,23 @@ mod tests {
             files.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).to_owned())
         };
         detect(&names, read).join("; ")
+    }
+
+    #[test]
+    fn a_test_command_names_only_plain_files_of_its_language() {
+        let check = |command: &str, tests: &[&str]| {
+            narrowed(
+                command.to_owned(),
+                &tests.iter().map(|path| (*path).to_owned()).collect::<Vec<_>>(),
+            )
+        };
+        assert_eq!(
+            check("uv run pytest", &["tests/test_a.py", "tests/helpers.py", "a.test.ts"]),
+            "uv run pytest tests/test_a.py"
+        );
+        assert_eq!(check("go test ./...", &["a/b_test.go", "a/c_test.go"]), "go test ./a");
+        assert_eq!(check("npm test", &["a.test.ts"]), "npm test -- a.test.ts");
+        assert_eq!(check("npm test", &["a.test.ts", "$(b).test.ts"]), "npm test");
     }
 
     #[test]

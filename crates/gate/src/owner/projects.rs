@@ -29,6 +29,7 @@ pub(crate) fn add(
             mode,
             commands: Commands::default(),
             ports: Vec::new(),
+            language_servers: Default::default(),
         };
         core.store.put_project(&project).map(|()| project)
     })?;
@@ -55,13 +56,16 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
             mode: change.mode.unwrap_or(old.mode),
             commands: change.commands.unwrap_or(old.commands),
             ports: change.ports.unwrap_or_else(|| old.ports.clone()),
+            language_servers: change.language_servers.unwrap_or(old.language_servers),
             ..old.clone()
         };
         core.store.put_project(&project).map(|()| project)
     })?;
     deskgate_sandbox::keep_only_ports(&core.sandbox_store(&project.id), &project.ports);
-    let summary =
-        format!("{} mode, commands {}, ports {:?}", project.mode, project.commands, project.ports);
+    let summary = format!(
+        "{} mode, commands {}, ports {:?}, language servers {}",
+        project.mode, project.commands, project.ports, project.language_servers
+    );
     core.log_owner("project set", Some(&project.name), &summary);
     Ok(project)
 }

@@ -22,6 +22,9 @@ pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
         {
             bail!(InvalidArgument, "{name} has to be at least 1.");
         }
+        if settings.language_servers.iter().any(|server| server.command.is_empty()) {
+            bail!(InvalidArgument, "Each language server needs a command, such as [\"ruby-lsp\"].");
+        }
         core.store.put_setting(name, &value).map(|()| settings)
     })?;
     core.log_owner("settings set", None, &format!("{name} = {value}"));

@@ -1,11 +1,13 @@
 //! What the tools that change files share.
 
-use deskgate_api::{Result, bail};
-use deskgate_files::{ChangeSet, Snapshot, State};
+use deskgate_api::{Result, bail, visible_line};
+use deskgate_code::{Language, introduced_error};
+use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
 
 use crate::execution::Execution;
 
 const SHORTEST_HASH: usize = 12;
+const MOST_CHECKED: usize = 50;
 
 /// Checks the hash that the client knows a file by. Its first 12 digits are enough.
 pub(super) fn check_hash(
@@ -48,6 +50,23 @@ pub(super) fn written(set: &ChangeSet) -> (String, String) {
         .map(|change| (&change.at.shown, change.after.as_ref().and_then(State::hash)));
     file.map(|(shown, hash)| (shown.clone(), hash.unwrap_or_default().to_owned()))
         .unwrap_or_default()
+}
+
+/// A line for each source file that `set` leaves with a new syntax error.
+pub(super) fn syntax_notes(set: &ChangeSet) -> String {
+    let lines = |state: Option<&State>| match state {
+        Some(state) => Some(text::decode(set.content(state.hash()?)?)?.into_lines()),
+        None => Some("".into()),
+    };
+    let sources = set
+        .changes
+        .iter()
+        .filter(|change| Language::of(&change.at.shown).is_some() && change.after.is_some());
+    let notes = sources.take(MOST_CHECKED).filter_map(|Change { at, before, after }| {
+        let error = introduced_error(&at.shown, &lines(before.as_ref())?, &lines(after.as_ref())?)?;
+        Some(format!("\n[New at {}:{error}]", visible_line(&at.shown)))
+    });
+    notes.collect()
 }
 
 /// Makes the changes as one checkpoint, and gives its id.

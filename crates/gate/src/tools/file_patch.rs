@@ -237,7 +237,10 @@ impl Tool for FilePatch {
 
     fn execute(Work { set, report }: Work, run: &Execution<'_>) -> Result<Outcome> {
         Ok(match set {
-            Some(set) => format!("Patched ({}){report}", commit(run, set)?),
+            Some(set) => {
+                let notes = super::editing::syntax_notes(&set);
+                format!("Patched ({}){report}{notes}", commit(run, set)?)
+            }
             None => format!("The patch applies. Nothing was changed.{report}"),
         }
         .into())

@@ -1,10 +1,14 @@
 //! `show_changes`
 
-use deskgate_changes::{Since, uncommitted};
+use deskgate_changes::Since;
 
 use super::prelude::*;
 
-/// Show the diff of what has changed, new files included. Secret files are only named.
+/// The diff is what was asked for, so the analysis does not hold it up for long.
+const ANALYSIS: std::time::Duration = std::time::Duration::from_millis(300);
+
+/// Show the diff of what has changed, new files included, with the symbols that it touches, their
+/// dependents and tests, and risks. Secret files are only named.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ShowChanges {
@@ -43,24 +47,20 @@ impl Tool for ShowChanges {
             (&*run.action.client_id, call.cursor.as_deref(), run.project()?);
         let by_history =
             |since| run.history(|history, root| history.differences(root, &since, &start, cursor));
-        let mut text = match call.since.as_deref() {
+        let page = match call.since.as_deref() {
             None | Some("commit") => None,
             Some("review") => by_history(Since::Review { client_id })?,
             Some(id) => by_history(Since::Checkpoint { id, client_id })?,
         };
-        if text.is_none() {
-            let (root, workspace) = (run.root()?, run.core.workspaces.get(&project.id));
-            let mut files = workspace.files.lock();
-            files.sync(root);
-            let nested: Vec<_> = files.repositories().map(str::to_owned).collect();
-            drop(files);
-            text = uncommitted(root, &nested, &start, cursor)?;
-        }
-        let text =
-            text.map_or_else(|| by_history(Since::Start).map(Option::unwrap_or_default), Ok)?;
+        let root = run.root()?;
+        let page = page.map_or_else(|| run.core.changes(project, root, &start, cursor), Ok)?;
+        let analysis =
+            cursor.is_none().then(|| run.core.analyse(project, root, &page, ANALYSIS)).flatten();
+        let analysis = analysis.map(|analysis| format!("\n{analysis}")).unwrap_or_default();
+        let text = page.text + &analysis + page.cut.as_deref().unwrap_or_default();
 
         // A review counts once all of the project has been shown.
-        if start.is_empty() && !text.lines().last().is_some_and(|last| last.starts_with("[cut")) {
+        if start.is_empty() && page.cut.is_none() {
             let (core, project, client_id) =
                 (run.core.clone(), project.clone(), client_id.to_owned());
             let (locked, has_baseline) = std::sync::mpsc::channel();

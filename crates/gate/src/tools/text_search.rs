@@ -82,14 +82,17 @@ impl Tool for TextSearch {
 
         let entries = run.core.listing(&run.project()?.id, &at, &root, &start);
         let is_left = |path| from.as_ref().is_none_or(|from| path_order(path, &from.path).is_ge());
+        let sketches = run.core.workspaces.get(&run.project()?.id).sketches.clone();
+        let rows =
+            entries.in_project().map(|(all, range)| (sketches.rows(project, all), range.start));
         let (mut paths, mut ruled_out) = (Vec::new(), 0);
-        for entry in entries.iter().filter(|entry| {
-            entry.kind == Kind::File && is_left(&entry.path) && filter.admits(&entry.path)
-        }) {
-            if query.rules_out(entry) {
-                ruled_out += 1;
-            } else {
-                paths.push(&*entry.path);
+        for (index, entry) in entries.iter().enumerate() {
+            if entry.kind != Kind::File || !is_left(&entry.path) || !filter.admits(&entry.path) {
+                continue;
+            }
+            match rows.as_ref().is_some_and(|(rows, first)| query.rules_out(&rows[first + index])) {
+                true => ruled_out += 1,
+                false => paths.push(&*entry.path),
             }
         }
         paths.retain(|path| !is_secret(path));
@@ -113,7 +116,9 @@ impl Tool for TextSearch {
         if found.unreadable > 0 {
             _ = write!(text, "\n[{} could not be read]", count(found.unreadable, "file"));
         }
-        sketch_in_background(run.core.root(run.project()?)?, &entries);
+        if let Some((rows, _)) = rows {
+            sketch_in_background(&sketches, root, rows);
+        }
         Ok(text.into())
     }
 }

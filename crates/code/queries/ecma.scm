@@ -1,0 +1,55 @@
+; What JavaScript and TypeScript share.
+(function_declaration name: (_) @name) @function
+(generator_function_declaration name: (_) @name) @function
+(method_definition name: [(property_identifier) (private_property_identifier)] @name) @function
+(class_declaration name: (_) @name) @class
+(class name: (_) @name) @class
+(variable_declarator name: (identifier) @import value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source)) (#eq? @_f "require"))
+(variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @import @member) value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source @object)) (#eq? @_f "require"))
+(variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
+(variable_declarator name: (identifier) @name value: (_)? @value) @variable
+(variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @variable @member) value: (_) @object)
+(variable_declarator name: (object_pattern (pair_pattern key: (property_identifier) @member value: (identifier) @variable)) value: (_) @object)
+(assignment_expression left: (member_expression object: (this) @owner property: (_) @name) right: (_) @value) @own_field
+(program (expression_statement (assignment_expression left: (member_expression object: (member_expression object: (_) @owner property: (_) @_p) property: (_) @name) right: [(function_expression) (arrow_function)]) @function) (#eq? @_p "prototype"))
+(program (expression_statement (assignment_expression left: (member_expression object: (_) @_e property: (_) @name) right: [(function_expression) (arrow_function) (object) (call_expression)] @value) @variable) (#any-of? @_e "exports" "module.exports"))
+(program (expression_statement (assignment_expression left: (member_expression) @_e @default right: (_) @value)) (#eq? @_e "module.exports"))
+(variable_declarator value: (object (pair key: (property_identifier) @name value: (_) @value) @field))
+(for_in_statement left: (identifier) @variable right: (_) @each)
+(shorthand_property_identifier_pattern) @variable @loose_member
+(pair_pattern value: (identifier) @variable)
+(array_pattern (identifier) @variable)
+(rest_pattern (identifier) @variable)
+(assignment_pattern left: (identifier) @variable)
+(catch_clause parameter: (identifier) @parameter)
+(arrow_function parameter: (identifier) @parameter)
+(call_expression function: (member_expression object: (_) @each) arguments: (arguments . (arrow_function parameter: (identifier) @parameter)))
+[(statement_block) (arrow_function) (function_expression) (for_statement) (for_in_statement) (catch_clause)] @scope
+
+(import_statement (import_clause (identifier) @import @takes_default) source: (_) @source)
+(import_statement (import_clause (namespace_import (identifier) @import)) source: (_) @source)
+(import_statement (import_clause (named_imports (import_specifier name: (_) @member @import !alias))) source: (_) @source @object)
+(import_statement (import_clause (named_imports (import_specifier name: (_) @member alias: (_) @import))) source: (_) @source @object)
+(import_statement source: (_) @source)
+(call_expression function: (import) arguments: (arguments . (string) @source @inner)) @same
+(export_statement (export_clause (export_specifier name: (_) @member @import !alias)) source: (_) @source @object)
+(export_statement (export_clause (export_specifier name: (_) @member alias: (_) @import)) source: (_) @source @object)
+(export_specifier name: (_) @value alias: (_) @import)
+(export_statement (namespace_export (identifier) @import) source: (_) @source)
+(export_statement "*" @glob source: (_) @source)
+(export_statement "default" @default value: (_) @value)
+(export_statement "default" @default declaration: (_ name: (_) @value))
+
+[(identifier) (shorthand_property_identifier) (this) (super)] @use
+(member_expression object: (_) @object property: (_) @member) @same
+(pair key: (property_identifier) @loose_member)
+(pair_pattern key: (property_identifier) @loose_member)
+(call_expression function: (_) @inner) @call
+(new_expression constructor: (_) @inner) @call
+(subscript_expression object: (_) @inner) @element
+(await_expression (_) @inner) @same
+(parenthesized_expression (_) @inner) @same
+(ternary_expression consequence: (_) @inner) @same
+(binary_expression left: (_) @inner operator: ["??" "||"]) @same
+(return_statement (_) @returned)
+[(string) (template_string) (regex) (array)] @literal

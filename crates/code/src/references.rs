@@ -1,0 +1,265 @@
+//! Finds the uses of a symbol: the files that mention its name, and there what each mention means.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    View,
+    facts::{Expr, Facts, Id, Kind, Role},
+    language::Family,
+    modules::name_of,
+    resolve::Meaning,
+    server::Spot,
+    view::{Def, FileId},
+};
+
+/// Files are loaded this many at a time, so that a common name costs only its first page.
+const BATCH: usize = 48;
+const MOST_ALIASES: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reference {
+    pub spot: Spot,
+    pub is_call: bool,
+    /// The type of its receiver is unknown, and this symbol is the likeliest.
+    pub is_guess: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct References {
+    pub found: Vec<Reference>,
+    /// Uses on values of unknown type that more likely mean something else.
+    pub doubtful: usize,
+    /// Files that mention the name and were not looked at.
+    pub files_left: usize,
+}
+
+/// Tells whether a declaration is the wanted one, or overrides it or is overridden by it.
+struct Wanted<'v, 'a> {
+    view: &'v View<'a>,
+    defs: &'v [Def],
+    owner: Option<Def>,
+    known: FxHashMap<(FileId, Id), bool>,
+}
+
+impl View<'_> {
+    /// It stops after the file in which it has found more than `enough`.
+    pub(crate) fn references(&self, defs: &[Def], enough: usize) -> References {
+        let (mut all, Some(first)) = (References::default(), defs.first()) else {
+            return References::default();
+        };
+        let is_inner = first.kind == Kind::Local
+            || first.kind != Kind::Field
+                && first.parent().is_some_and(|parent| parent.kind == Kind::Function);
+        let is_private = is_inner || !self.is_shared(first);
+        let mut waiting = VecDeque::from(if is_private {
+            vec![first.file]
+        } else {
+            self.mentioning(first.name(), first.name())
+        });
+        waiting.retain(|file| self.family(*file) == self.family(first.file));
+        let (mut names, mut seen) =
+            (vec![first.name().to_owned()], FxHashSet::from_iter(waiting.iter().copied()));
+        let mut wanted = Wanted::new(self, defs);
+        while !waiting.is_empty() && all.found.len() <= enough && !self.is_late() {
+            let batch: Vec<_> = waiting.drain(..waiting.len().min(BATCH)).collect();
+            for (file, facts) in self.load_all(&batch) {
+                if all.found.len() > enough {
+                    all.files_left += 1;
+                    continue;
+                }
+                for alias in wanted.gather(file, &facts, &names, &mut all) {
+                    // What others import under the new name is found by that, and by this file's name.
+                    let module = self.file_module(file).folder;
+                    let importers = self.mentioning(name_of(&module), name_of(&module));
+                    let mut more = self.mentioning(
+                        &alias,
+                        if alias == "default" { name_of(&module) } else { &alias },
+                    );
+                    more.retain(|other| {
+                        (alias != "default" || importers.binary_search(other).is_ok())
+                            && seen.insert(*other)
+                    });
+                    waiting.extend(more);
+                    names.push(alias);
+                }
+            }
+        }
+        all.files_left += waiting.len();
+        all
+    }
+
+    /// The members that override `def`, or the types that extend it.
+    pub(crate) fn implementations(&self, def: &Def) -> Vec<Def> {
+        if def.kind.is_type() {
+            return self.subtypes(def);
+        }
+        let Some(owner) = self.owner(def) else { return Vec::new() };
+        let all = self.declarations(def.name());
+        all.iter()
+            .filter(|other| {
+                *other != def
+                    && other.kind.is_declared()
+                    && self.holders_of(other).contains(&owner)
+                    && self.owner(other).as_ref() != Some(&owner)
+            })
+            .cloned()
+            .collect()
+    }
+
+    /// The types and extensions that name `def` as a base.
+    pub(crate) fn subtypes(&self, def: &Def) -> Vec<Def> {
+        let mut found = Vec::new();
+        for (file, facts) in self.load_all(&self.mentioning(def.name(), def.name())) {
+            let names_it = |base: &Id| {
+                let is_named =
+                    facts.name_of(*base).is_some_and(|name| facts.name(name) == def.name());
+                is_named && self.value(file, &facts, *base).def() == Some(def)
+            };
+            let own = facts.all().filter(|(_, symbol)| {
+                symbol.kind != Kind::Alias && symbol.bases.iter().any(names_it)
+            });
+            found.extend(own.map(|(id, _)| Def { file, facts: facts.clone(), id }));
+        }
+        found
+    }
+
+    /// The types whose member of that name `def` is or overrides.
+    fn holders_of(&self, def: &Def) -> Vec<Def> {
+        let (owner, block) =
+            (self.owner(def), def.parent().filter(|parent| parent.kind == Kind::Extension));
+        let above = match (&owner, block) {
+            // A type can have a method of one name from each of its traits.
+            (_, Some(block)) if self.family(def.file) == Family::Rust => block
+                .bases
+                .iter()
+                .filter_map(|base| self.value(def.file, &def.facts, *base).def().cloned())
+                .collect(),
+            (Some(owner), _) => self.ancestors(owner),
+            (None, _) => Vec::new(),
+        };
+        owner.into_iter().chain(above).collect()
+    }
+}
+
+impl<'v, 'a> Wanted<'v, 'a> {
+    fn new(view: &'v View<'a>, defs: &'v [Def]) -> Self {
+        let can_override = |def: &&Def| {
+            !matches!(def.name(), "__init__" | "__new__" | "constructor" | "init")
+                && !def.kind.is_type()
+        };
+        Self {
+            view,
+            defs,
+            owner: defs.first().filter(can_override).and_then(|def| view.owner(def)),
+            known: FxHashMap::default(),
+        }
+    }
+
+    fn is(&mut self, def: &Def) -> bool {
+        let Self { view, defs, owner, known } = self;
+        *known.entry(def.key()).or_insert_with(|| {
+            let is_kin = |owner: &Def| {
+                let is_alike = view.family(def.file) != Family::Rust
+                    || (def.kind == Kind::Field) == (defs[0].kind == Kind::Field);
+                let is_above = || {
+                    view.owner(def).is_some_and(|other| view.holders_of(&defs[0]).contains(&other))
+                };
+                def.name() == defs[0].name()
+                    && is_alike
+                    && (view.holders_of(def).contains(owner) || is_above())
+            };
+            defs.contains(def) || owner.as_ref().is_some_and(is_kin)
+        })
+    }
+
+    /// Adds the uses in one file, and gives the new names under which it passes the symbol on.
+    fn gather(
+        &mut self,
+        file: FileId,
+        facts: &Arc<Facts>,
+        names: &[String],
+        all: &mut References,
+    ) -> Vec<String> {
+        let view = self.view;
+        let mut ids: Vec<_> = names.iter().filter_map(|name| facts.name_id(name)).collect();
+        let mut passed_on = Vec::new();
+        for (id, import) in facts.all().filter(|(_, symbol)| symbol.kind == Kind::Import) {
+            let is_renamed = !ids.contains(&import.name)
+                && facts.name_of(import.typed).is_some_and(|source| ids.contains(&source));
+            if is_renamed
+                && view
+                    .follow(Def { file, facts: facts.clone(), id })
+                    .defs()
+                    .iter()
+                    .any(|def| self.is(def))
+            {
+                ids.push(import.name);
+                let (name, source) = (facts.name(import.name), view.source(file));
+                let line = source.line(import.line);
+                let is_exported = match view.family(file) {
+                    Family::Python => view.path(file).ends_with("__init__.py"),
+                    _ => {
+                        import.is_public
+                            || name == "default"
+                            || !line.starts_with("import") && !line.starts_with("use")
+                    }
+                };
+                passed_on
+                    .extend((is_exported && names.len() < MOST_ALIASES).then(|| name.to_owned()));
+            }
+        }
+        let mut verdicts = FxHashMap::default();
+        for used in facts
+            .uses
+            .iter()
+            .filter(|used| facts.name_of(used.expr).is_some_and(|name| ids.contains(&name)))
+        {
+            let verdict =
+                *verdicts.entry(used.expr).or_insert_with(|| self.judge(file, facts, used.expr));
+            let spot = Spot { file, at: used.at };
+            match verdict {
+                Verdict::Sure | Verdict::Likely => all.found.push(Reference {
+                    spot,
+                    is_call: used.is_call,
+                    is_guess: verdict == Verdict::Likely,
+                }),
+                Verdict::Doubtful => all.doubtful += 1,
+                Verdict::Other => {}
+            }
+        }
+        passed_on
+    }
+
+    fn judge(&mut self, file: FileId, facts: &Arc<Facts>, expr: Id) -> Verdict {
+        match self.view.meaning(file, facts, expr) {
+            Meaning::Symbols(defs) if defs.iter().any(|def| self.is(def)) => Verdict::Sure,
+            Meaning::Unknown => {
+                let (first, view) = (&self.defs[0], self.view);
+                let is_member = first.kind == Kind::Field
+                    || view.owner(first).is_some()
+                    || first.parent().is_some_and(|parent| parent.kind == Kind::Extension);
+                let Expr::Member { role, .. } = facts.expr(expr) else { return Verdict::Doubtful };
+                if !is_member
+                    || view.family(file) == Family::Rust
+                        && (role == Role::Called) == (first.kind == Kind::Field)
+                {
+                    return Verdict::Other;
+                }
+                let is_likely = !view.family(file).is_everyday(first.name())
+                    && view.guesses(file, facts, expr).first().is_some_and(|best| self.is(best));
+                if is_likely { Verdict::Likely } else { Verdict::Doubtful }
+            }
+            _ => Verdict::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Sure,
+    Likely,
+    Doubtful,
+    Other,
+}

@@ -1,0 +1,218 @@
+//! What a set of changes means: the symbols that it touches, what depends on them, and its risks.
+
+use std::collections::BTreeMap;
+
+use super::{Impact, impact::Reached, listed};
+use crate::{
+    View,
+    extract::extract,
+    facts::{Facts, Id, Kind},
+    is_test,
+    modules::name_of,
+    source::Source,
+    view::Def,
+};
+
+const MOST_FILES: usize = 50;
+const MOST_FOLLOWED: usize = 20;
+const SHOWN: usize = 8;
+
+/// A risk, and the words in a path that signal it.
+const BY_WORD: &[(&str, &[&str])] = &[
+    (
+        "authentication",
+        &[
+            "auth",
+            "authentication",
+            "authorization",
+            "oauth",
+            "login",
+            "password",
+            "passwords",
+            "permission",
+            "permissions",
+            "session",
+            "sessions",
+            "credentials",
+            "crypto",
+            "jwt",
+            "csrf",
+            "security",
+        ],
+    ),
+    ("migrations", &["migration", "migrations", "migrate", "alembic", "sql", "prisma"]),
+    (
+        "build files",
+        &[
+            "makefile",
+            "dockerfile",
+            "cmakelists",
+            "kconfig",
+            "kbuild",
+            "workflows",
+            "gradle",
+            "csproj",
+            "tsconfig",
+            "lock",
+            "requirements",
+            "pyproject",
+            "justfile",
+            "webpack",
+        ],
+    ),
+];
+const BUILD_FILES: &[&str] = &[
+    "Cargo.toml",
+    "build.rs",
+    "package.json",
+    "go.mod",
+    "go.sum",
+    "pom.xml",
+    "setup.py",
+    "setup.cfg",
+    "Package.swift",
+    "meson.build",
+    ".gitlab-ci.yml",
+];
+
+/// A changed file, with its earlier text if that is known. A new file's is empty.
+pub struct Revised {
+    pub path: String,
+    pub before: Option<String>,
+}
+
+/// What can change of a symbol. A type's members are symbols of their own.
+struct Shape {
+    id: Id,
+    signature: String,
+    code: String,
+    is_public: bool,
+}
+
+impl View<'_> {
+    /// `None` when there is nothing to say that the diff does not.
+    pub fn review(&self, changes: &[Revised]) -> Option<Impact> {
+        let (mut reached, mut names, mut broken, mut followed) =
+            (Reached::default(), Vec::new(), Vec::new(), Vec::new());
+        let mut gone = Vec::new();
+        let sources = changes.iter().filter(|change| crate::Language::of(&change.path).is_some());
+        for Revised { path, before } in
+            sources.clone().take(MOST_FILES).take_while(|_| !self.is_late())
+        {
+            let (file, Some(before)) = (self.file(path), before) else { continue };
+            let now = file.and_then(|file| Some((file, self.facts(file)?)));
+            let old = extract(path, before, false)
+                .map(|facts| shapes(&facts, &Source::new(before.clone())))
+                .unwrap_or_default();
+            let new = now
+                .as_ref()
+                .map(|(file, facts)| shapes(facts, &self.source(*file)))
+                .unwrap_or_default();
+            reached.origins.extend(file);
+            let is_api = |shape: &Shape| shape.is_public && !is_test(path);
+            for (name, shape) in old.iter().filter(|(name, _)| !new.contains_key(*name)) {
+                names.push(format!("{name} (removed)"));
+                broken.extend(is_api(shape).then(|| format!("{name} removed")));
+                gone.extend((!name.contains('.')).then(|| name.clone()));
+            }
+            for (name, shape) in &new {
+                match old.get(name) {
+                    None if name.rsplit_once('.').is_some_and(|(holder, _)| {
+                        new.contains_key(holder) && !old.contains_key(holder)
+                    }) => {}
+                    None => names.push(format!("{name} (new)")),
+                    Some(earlier) if earlier.code == shape.code => {}
+                    Some(earlier) => {
+                        let is_reshaped = earlier.signature != shape.signature;
+                        names.push(if is_reshaped {
+                            format!("{name} (signature)")
+                        } else {
+                            name.clone()
+                        });
+                        broken.extend(
+                            (is_reshaped && is_api(earlier)).then(|| format!("{name} changed")),
+                        );
+                        followed.extend(now.clone().map(|(file, facts)| Def {
+                            file,
+                            facts,
+                            id: shape.id,
+                        }));
+                    }
+                }
+            }
+        }
+        if sources.enumerate().any(|(index, change)| index >= MOST_FILES || change.before.is_none())
+            || followed.len() > MOST_FOLLOWED
+        {
+            self.note("left out: some of the changes, so set path for those".to_owned());
+        }
+        followed.iter().take(MOST_FOLLOWED).for_each(|def| self.reach_from(def, &mut reached));
+        let orphans =
+            gone.iter().take(MOST_FOLLOWED).filter(|name| self.declarations(name).is_empty());
+        let orphans = orphans.filter_map(|name| {
+            Some(format!("{name} at {}", self.location(self.mentions(name, 0).found.first()?.spot)))
+        });
+
+        let mut risks = listed("Risk, removed but still used", &orphans.collect::<Vec<_>>(), SHOWN)
+            + &listed("Risk, public API", &broken, SHOWN);
+        for (risk, words) in BY_WORD {
+            let signals = |path: &&str| {
+                let is_build = *risk == "build files";
+                let is_code = crate::Language::of(path).is_some();
+                let has_word = path
+                    .split(|c: char| !c.is_alphanumeric())
+                    .any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)));
+                let is_by_word = has_word
+                    && !(is_code && (is_build || path.contains("sql") && !path.contains("migrat")));
+                !is_test(path)
+                    && (is_by_word
+                        || is_build
+                            && (BUILD_FILES.contains(&name_of(path))
+                                || name_of(path).contains(".config.")))
+            };
+            risks += &listed(
+                &format!("Risk, {risk}"),
+                &changes.iter().map(|change| &*change.path).filter(signals).collect::<Vec<_>>(),
+                SHOWN / 2,
+            );
+        }
+        if names.is_empty() {
+            return (!risks.is_empty()).then(|| Impact { text: risks, ..Impact::default() });
+        }
+        let impact = self.conclude(reached, SHOWN);
+        Some(Impact {
+            text: listed("Changed symbols", &names, 2 * SHOWN) + &impact.text + &risks,
+            ..impact
+        })
+    }
+}
+
+/// By qualified name. Overloads count as one.
+fn shapes(facts: &Facts, source: &Source) -> BTreeMap<String, Shape> {
+    let mut all = BTreeMap::<String, Shape>::new();
+    let is_in_function = |id| {
+        facts.outward(Some(id)).skip(1).any(|outer| facts.symbol(outer).kind == Kind::Function)
+    };
+    for (id, symbol) in
+        facts.all().filter(|(id, symbol)| symbol.kind.is_declared() && !is_in_function(*id))
+    {
+        let is_value = matches!(symbol.kind, Kind::Variable | Kind::Constant | Kind::Field);
+        let signature = source.signature(symbol);
+        let signature = signature.split('=').next().filter(|_| is_value).unwrap_or(&signature);
+        let has_members = symbol.kind.holds_members() && symbol.kind != Kind::Alias
+            || symbol.kind == Kind::Module;
+        let code = if has_members { signature } else { source.get(symbol.span.clone()) };
+        let is_public = facts
+            .outward(Some(id))
+            .all(|own| facts.symbol(own).is_public || !facts.symbol(own).kind.is_declared());
+        let shape = all.entry(facts.qualified(id)).or_insert(Shape {
+            id,
+            signature: String::new(),
+            code: String::new(),
+            is_public,
+        });
+        shape.signature.extend(signature.split_whitespace());
+        shape.code += code;
+    }
+    all
+}

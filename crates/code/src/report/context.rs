@@ -1,0 +1,110 @@
+//! All that it takes to change a symbol: its code, what it uses, its callers and its tests.
+
+use std::fmt::Write;
+
+use deskgate_api::{Result, shorten};
+
+use super::section;
+use crate::{Target, View, facts::Kind, references::Reference, resolve::Meaning, view::Def};
+
+const BODY_BYTES: usize = 16 << 10;
+const CALLERS_SHOWN: usize = 25;
+const TESTS_SHOWN: usize = 10;
+
+impl View<'_> {
+    pub fn context(&self, target: &Target) -> Result<String> {
+        let (found, ..) = self.find_exactly(target)?;
+        let Some(def) = found.defs.first() else { return self.declared_in_text(&found.name) };
+        let (source, mut text) = (self.source(def.file), self.heading(def));
+        for line in source.first_line(def)..=def.last_line.max(def.line) {
+            if text.len() > BODY_BYTES {
+                _ = write!(text, "\n[more: file_read with start_line={line}]");
+                break;
+            }
+            _ = write!(text, "\n{line}\t{}", shorten(source.line(line), 1000));
+        }
+        let line = |used: &Def| {
+            format!("{}: {}", self.location(used.spot()), shorten(&self.signature(used), 160))
+        };
+        text += &section("Uses", self.used_by(def, false).iter(), 25, line);
+        text +=
+            &section("Overridden or extended by", self.implementations(def).iter(), 10, |def| {
+                self.heading(def)
+            });
+
+        let (all, precision) = self.best_references(&found, 400);
+        let is_elsewhere = |used: &&Reference| {
+            self.around(used.spot).is_some_and(|holder| holder != *def)
+                || used.is_call && used.spot.file != def.file
+        };
+        let is_outside = |used: &&Reference| {
+            is_elsewhere(used) || used.spot.file == def.file && !def.span.contains(&used.spot.at)
+        };
+        let is_test = |used: &Reference| self.is_test_spot(used.spot);
+        let (tests, callers): (Vec<_>, Vec<_>) =
+            all.found.iter().filter(is_outside).copied().partition(is_test);
+        for (title, list, most) in
+            [("Used by", callers, CALLERS_SHOWN), ("Tests", tests, TESTS_SHOWN)]
+        {
+            let (body, shown) = self.grouped(&list[..list.len().min(most)], 6000);
+            let more = if shown < list.len() || all.files_left > 0 {
+                "\n[more: code_references]"
+            } else {
+                ""
+            };
+            _ = write!(
+                text,
+                "\n{title}:{}{body}{more}",
+                if list.is_empty() && more.is_empty() { " none found" } else { "" }
+            );
+        }
+        Ok(self.labelled(text + &self.namesakes(&found), precision))
+    }
+
+    /// The project's functions and types that a symbol's code names, in its order.
+    pub(super) fn used_by(&self, def: &Def, only_calls: bool) -> Vec<Def> {
+        let mut all = Vec::new();
+        for used in def
+            .facts
+            .uses_in(&def.span)
+            .iter()
+            .filter(|used| used.is_call || !only_calls)
+            .take(2000)
+        {
+            let meant = match self.meaning(def.file, &def.facts, used.expr) {
+                Meaning::Symbols(defs) => Some(defs[0].clone()),
+                Meaning::Unknown if used.is_call => match &self
+                    .guesses(def.file, &def.facts, used.expr)[..]
+                {
+                    [only] if !self.family(def.file).is_everyday(only.name()) => Some(only.clone()),
+                    _ => None,
+                },
+                _ => None,
+            };
+            let is_inner = |other: &Def| {
+                other.file == def.file
+                    && def.span.contains(&other.at)
+                    && (other != def || !only_calls)
+            };
+            let is_worthwhile = |other: &Def| {
+                used.is_call || !matches!(other.kind, Kind::Field | Kind::Module | Kind::Local)
+            };
+            all.extend(
+                meant.filter(|other| {
+                    !is_inner(other) && is_worthwhile(other) && !all.contains(other)
+                }),
+            );
+            if self.is_late() {
+                break;
+            }
+        }
+        all
+    }
+
+    pub(super) fn is_test_spot(&self, spot: crate::server::Spot) -> bool {
+        match self.facts(spot.file) {
+            Some(facts) => self.is_in_test(spot.file, &facts, facts.enclosing(spot.at)),
+            None => crate::is_test(self.path(spot.file)),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The errors and warnings of some files.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
+
+use super::Precision;
+use crate::{View, syntax, view::FileId};
+
+const MOST_FILES: usize = 50;
+
+impl View<'_> {
+    /// A path can be a folder.
+    pub fn diagnostics(&self, paths: &[String]) -> Result<String> {
+        let mut files = Vec::new();
+        for path in paths {
+            let below =
+                self.files().filter(|(_, row)| std::path::Path::new(&*row.path).starts_with(path));
+            files.extend(self.any_file(path).into_iter().chain(below.map(|(file, _)| file)));
+        }
+        files.sort_unstable();
+        files.dedup();
+        if files.is_empty() {
+            bail!(NotFound, "There is no source file to check there. Give path.");
+        }
+        if files.len() > MOST_FILES {
+            self.note(format!(
+                "left out: {} past the first {MOST_FILES}",
+                count(files.len() - MOST_FILES, "file")
+            ));
+            files.truncate(MOST_FILES);
+        }
+        let mut by_server = BTreeMap::<_, Vec<FileId>>::new();
+        for file in files {
+            by_server
+                .entry((self.servers)(self.path(file)).map(|server| server.name.clone()))
+                .or_default()
+                .push(file);
+        }
+        let (mut all, mut servers, mut parsed) = (BTreeMap::new(), Vec::new(), 0);
+        for files in by_server.into_values() {
+            if let Some((server, lists)) = self.diagnose(&files) {
+                servers.push(server);
+                all.extend(files.into_iter().zip(lists));
+                continue;
+            }
+            for file in files {
+                match syntax::problems(self.path(file), &self.source(file).text) {
+                    Some(problems) => parsed += usize::from(all.insert(file, problems).is_none()),
+                    None => self.note(format!(
+                        "left out: {}, which is not parsed",
+                        visible_line(self.path(file))
+                    )),
+                }
+            }
+        }
+        let total = all.values().map(Vec::len).sum();
+        let mut text =
+            format!("{} in {}", count(total, "problem"), count(all.len(), "checked file"));
+        let lines = all
+            .iter()
+            .flat_map(|(file, problems)| problems.iter().map(move |problem| (*file, problem)));
+        for (file, problem) in lines {
+            if text.len() > PAGE_BYTES / 2 {
+                self.note("cut, so check fewer files".to_owned());
+                break;
+            }
+            _ = write!(
+                text,
+                "\n{}:{}: {}",
+                visible_line(self.path(file)),
+                problem.line,
+                problem.message
+            );
+        }
+        self.note(match parsed {
+            0 => "left out: what only a build finds".to_owned(),
+            _ => format!("only the syntax of {} was checked", count(parsed, "file")),
+        });
+        Ok(self.labelled(
+            text,
+            if parsed > 0 || servers.is_empty() {
+                Precision::Structural
+            } else {
+                Precision::Exact(servers.join(" and "))
+            },
+        ))
+    }
+}

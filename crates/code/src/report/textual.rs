@@ -1,0 +1,78 @@
+//! Answers from plain text, for a name that no grammar has found.
+
+use std::fmt::Write;
+
+use deskgate_api::{Error, Result, count, error, visible_line};
+use deskgate_index::{Query, search};
+
+use super::{Precision, listed};
+use crate::View;
+
+const MOST_LINES: usize = 100;
+const DECLARING: &str = "class|def|defmodule|defp|enum|fn|fun|func|function|interface|module|object|procedure|record|struct|sub|table|trait|type|val";
+
+impl View<'_> {
+    pub(super) fn declared_in_text(&self, name: &str) -> Result<String> {
+        let pattern = format!(
+            r"^\s*(\w+\s+){{0,4}}(?i:{DECLARING})\s+(self\.)?{0}\b|^\s*{0}\s*\(\)\s*\{{",
+            regex::escape(name)
+        );
+        self.in_text(name, &pattern.replace(r"\w", "[A-Za-z]").replace(r"\b", r"(?-u:\b)"))
+    }
+
+    pub(super) fn used_in_text(&self, name: &str) -> Result<String> {
+        self.in_text(name, &format!(r"(?-u:\b){}(?-u:\b)", regex::escape(name)))
+    }
+
+    pub(crate) fn unknown(&self, name: &str) -> Error {
+        let similar: Vec<_> =
+            self.matching_names(name).into_iter().map(|(name, _)| name).take(5).collect();
+        let late = if self.was_cut() { " Not every file has been read yet." } else { "" };
+        error!(
+            NotFound,
+            "The project declares no such {name}.{late} Try code_symbols or text_search.{}",
+            listed("Similar names", &similar, 5)
+        )
+    }
+
+    fn in_text(&self, name: &str, pattern: &str) -> Result<String> {
+        let is_prose = |path: &str| {
+            [".md", ".txt", ".rst", ".po", ".json", ".lock", ".svg"]
+                .iter()
+                .any(|end| path.ends_with(end))
+        };
+        let unparsed = (0..).zip(self.rows.iter()).filter(|(file, row)| {
+            let is_parsed =
+                row.is_wanted && row.value.as_ref().is_none_or(|summary| summary.is_parsed());
+            !is_parsed && !is_prose(&row.path) && self.is_readable(*file)
+        });
+        let paths: Vec<_> = unparsed.map(|(_, row)| &*row.path).collect();
+        let found = search(
+            self.root,
+            &paths,
+            &Query::new(pattern, true, Some(true), 0)?,
+            None,
+            MOST_LINES + 1,
+        );
+        let lines: Vec<_> = found
+            .files
+            .iter()
+            .flat_map(|file| file.lines.iter().map(|line| (&file.path, line)))
+            .collect();
+        if lines.is_empty() {
+            return Err(self.unknown(name));
+        }
+        let mut text = format!(
+            "{} with {name}, in files that are not parsed",
+            count(lines.len().min(MOST_LINES), "line")
+        );
+        for (path, line) in lines.iter().take(MOST_LINES) {
+            _ = write!(text, "\n{}:{}: {}", visible_line(path), line.number, line.text.trim());
+        }
+        self.note("comments, strings and namesakes count too".to_owned());
+        if lines.len() > MOST_LINES {
+            self.note("there are more, which text_search can page through".to_owned());
+        }
+        Ok(self.labelled(text, Precision::Textual))
+    }
+}

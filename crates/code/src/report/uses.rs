@@ -1,0 +1,150 @@
+//! The references to a symbol, by file and by the symbol that holds them.
+
+use std::fmt::Write;
+
+use deskgate_api::{Result, count, limits::PAGE_BYTES, visible_line};
+
+use super::Precision;
+use crate::{
+    Target, View,
+    references::{Reference, References},
+    server::{Place, Spot},
+    target::Found,
+};
+
+impl View<'_> {
+    /// One page: `most` of them, after the first `skipped`.
+    pub fn uses(&self, target: &Target, skipped: usize, most: usize) -> Result<String> {
+        let (found, ..) = self.find_exactly(target)?;
+        let (all, precision) = self.best_references(&found, skipped.saturating_add(most));
+        if all.found.is_empty()
+            && found.defs.is_empty()
+            && matches!(precision, Precision::Structural)
+        {
+            return self.used_in_text(&found.name);
+        }
+        let page = all.found.get(skipped..).unwrap_or_default();
+        let (body, shown) = self.grouped(&page[..page.len().min(most)], PAGE_BYTES - 4096);
+        let is_cut = shown < page.len();
+        let subject = found.defs.first().map_or_else(
+            || format!("{}, which the project does not declare", found.name),
+            |def| self.heading(def),
+        );
+        let start = if skipped > 0 {
+            "Next "
+        } else if is_cut {
+            "First "
+        } else {
+            ""
+        };
+        let mut text = format!("{start}{} to {subject}{body}", count(shown, "reference"));
+        if is_cut {
+            let more = if all.files_left > 0 {
+                format!(", with {} to go", count(all.files_left, "file"))
+            } else {
+                String::new()
+            };
+            _ = write!(text, "\n[cut{more}: repeat with cursor=\"{}\"]", skipped + shown);
+        }
+        Ok(self.labelled(text + &self.namesakes(&found), precision))
+    }
+
+    /// A server's references, with those that it missed as guesses. Without one, the index's own.
+    pub(super) fn best_references(&self, found: &Found, enough: usize) -> (References, Precision) {
+        let exact = found.anchor().and_then(|spot| self.places("references", spot, &found.name));
+        let mut own = match found.defs.is_empty() {
+            true => self.mentions(&found.name, enough),
+            false => {
+                self.references(&found.defs, if exact.is_some() { usize::MAX } else { enough })
+            }
+        };
+        let mut precision = Precision::Structural;
+        // A server that has not taken the file into a project finds nothing at all.
+        let has_sure = own.found.iter().any(|used| !used.is_guess);
+        if let Some((server, places)) = exact.filter(|(_, places)| !places.is_empty() || !has_sure)
+        {
+            let inside = places.into_iter().filter_map(|place| {
+                if let Place::Inside(spot) = place { Some(spot) } else { None }
+            });
+            let is_call = |spot: Spot| {
+                self.facts(spot.file)
+                    .and_then(|facts| facts.use_at(spot.at))
+                    .is_some_and(|used| used.is_call)
+            };
+            let sure =
+                inside.map(|spot| Reference { spot, is_call: is_call(spot), is_guess: false });
+            let missed = own
+                .found
+                .iter()
+                .filter(|_| !found.defs.is_empty())
+                .map(|used| Reference { is_guess: true, ..*used });
+            let mut all: Vec<_> = sure.chain(missed).collect();
+            all.sort_by_key(|used| (used.spot, used.is_guess));
+            all.dedup_by_key(|used| used.spot);
+            (own, precision) =
+                (References { found: all, ..References::default() }, Precision::Exact(server));
+        }
+        if own.found.iter().any(|used| used.is_guess) {
+            self.note("? marks a use that is only likely".to_owned());
+        }
+        if own.doubtful > 0 {
+            self.note(format!(
+                "left out: {} of the name on values of unknown type",
+                count(own.doubtful, "use")
+            ));
+        }
+        (own, precision)
+    }
+
+    /// Every use of a name, whatever it means.
+    pub(super) fn mentions(&self, name: &str, enough: usize) -> References {
+        let mut all = References::default();
+        for files in self.mentioning(name, name).chunks(48) {
+            if all.found.len() > enough {
+                all.files_left += files.len();
+                continue;
+            }
+            for (file, facts) in self.load_all(files) {
+                all.found.extend(facts.uses_of(name).map(|used| Reference {
+                    spot: Spot { file, at: used.at },
+                    is_call: used.is_call,
+                    is_guess: false,
+                }));
+            }
+        }
+        all
+    }
+
+    /// Their lines, and how many of them fitted into `bytes`.
+    pub(super) fn grouped(&self, references: &[Reference], bytes: usize) -> (String, usize) {
+        let (mut text, mut last) = (String::new(), None);
+        for (index, Reference { spot, is_guess, .. }) in references.iter().enumerate() {
+            if text.len() > bytes {
+                return (text, index);
+            }
+            let (source, holder) = (self.source(spot.file), self.around(*spot));
+            let (file, within, line) =
+                (spot.file, holder.as_ref().map(|def| def.id), source.line_of(spot.at));
+            let before = last.replace((file, within, line)).filter(|(known, ..)| *known == file);
+            if before.is_none() {
+                _ = write!(text, "\n{}", visible_line(self.path(file)));
+            }
+            if before.is_some_and(|(.., known)| known == line) {
+                continue;
+            }
+            if let Some(holder) =
+                holder.as_ref().filter(|_| before.is_none_or(|(_, known, _)| known != within))
+            {
+                _ = write!(text, "\n {}", holder.qualified());
+            }
+            let indent = if holder.is_some() { "  " } else { " " };
+            _ = write!(
+                text,
+                "\n{indent}{line}{} {}",
+                if *is_guess { '?' } else { ':' },
+                source.preview(spot.at)
+            );
+        }
+        (text, references.len())
+    }
+}

@@ -1,0 +1,216 @@
+//! Looks a name up in a module or a type.
+
+use super::{Meaning, Value};
+use crate::{
+    View,
+    facts::{Kind, Role, UNKNOWN},
+    language::Family,
+    modules::Module,
+    view::{Def, FileId},
+};
+
+/// How many types one lookup visits.
+const MOST_TYPES: usize = 64;
+
+impl View<'_> {
+    pub(crate) fn member(&self, of: &Value, family: Family, name: &str, role: Role) -> Meaning {
+        let found = match of {
+            Value::Module(module) => self
+                .member_of_module(module, family, name, role, &mut Vec::new())
+                .unwrap_or(Meaning::Unknown),
+            Value::Symbol(def, _) if def.kind == Kind::Function && role == Role::Key => {
+                Meaning::Outside
+            }
+            Value::Symbol(def, _) => match self.member_of_type(def, name, role, &mut Vec::new()) {
+                Meaning::Unknown if def.kind == Kind::Function => match self.call(of.clone()) {
+                    Value::Symbol(result, _) if result.kind == Kind::Function => Meaning::Unknown,
+                    result => self.member(&result, family, name, role),
+                },
+                found => found,
+            },
+            Value::Super(def) => self.inherited(def, name, role, &mut Vec::new()),
+            Value::Outside(_) | Value::Method(_) => Meaning::Outside,
+            Value::Unknown => Meaning::Unknown,
+        };
+        // A named argument means a field, or else a parameter.
+        let is_field =
+            found.defs().iter().any(|def| def.kind == Kind::Field && def.owner == UNKNOWN);
+        if role == Role::Key && !is_field { Meaning::Outside } else { found }
+    }
+
+    pub(super) fn member_of_module(
+        &self,
+        module: &Module,
+        family: Family,
+        name: &str,
+        role: Role,
+        seen: &mut Vec<FileId>,
+    ) -> Option<Meaning> {
+        let declaring = (module.files.len() > 1).then(|| self.declarations(name));
+        let may_have = |file: &&FileId| {
+            declaring.as_ref().is_none_or(|defs| defs.iter().any(|def| def.file == **file))
+        };
+        let in_file = |file: &FileId| {
+            let facts = Some(file)
+                .filter(|file| !seen.contains(file))
+                .and_then(|file| self.facts(*file))?;
+            seen.push(*file);
+            // Java's static imports name a class as if it were a package.
+            let is_top = |def: &Def| {
+                def.parent.is_none() && def.owner == UNKNOWN
+                    || family == Family::Java && module.files.len() == 1
+            };
+            let own = Def::named(*file, &facts, name).into_iter().filter(is_top).collect();
+            self.among(own, role)
+                .or_else(|| self.through_globs(*file, &facts, name, role, false, seen))
+        };
+        let found = module.files.iter().filter(may_have).find_map(in_file);
+        let inner = || self.submodule(module, family, name).map(Meaning::Module);
+        found.clone().filter(Meaning::is_found).or_else(inner).or(found)
+    }
+
+    /// Declarations win over imports of the same name.
+    fn among(&self, defs: Vec<Def>, role: Role) -> Option<Meaning> {
+        let (imports, mut declared): (Vec<_>, Vec<_>) =
+            defs.into_iter().partition(|def| def.kind == Kind::Import);
+        declared.retain(|def| def.kind.is_declared());
+        let is_only_module =
+            role != Role::Type && declared.iter().all(|def| def.kind == Kind::Module);
+        let imported = || {
+            imports
+                .iter()
+                .map(|def| self.follow(def.clone()))
+                .reduce(|first, next| if first.is_found() { first } else { next })
+        };
+        let own = || match Meaning::of(declared.clone(), role)? {
+            Meaning::Symbols(defs) if defs[0].kind == Kind::Module => {
+                Some(self.follow(defs[0].clone()))
+            }
+            found => Some(found),
+        };
+        if is_only_module {
+            imported().filter(Meaning::is_found).or_else(own).or_else(imported)
+        } else {
+            own().or_else(imported)
+        }
+    }
+
+    pub(crate) fn member_of_type(
+        &self,
+        own: &Def,
+        name: &str,
+        role: Role,
+        seen: &mut Vec<Def>,
+    ) -> Meaning {
+        if seen.contains(own) || seen.len() > MOST_TYPES {
+            return Meaning::Unknown;
+        }
+        seen.push(own.clone());
+        let family = self.family(own.file);
+        // C# has partial classes, and several languages reopen a namespace.
+        let is_part = |holder: &Def| {
+            holder.kind == own.kind
+                && holder.qualified() == own.qualified()
+                && (family == Family::CSharp
+                    || holder.file == own.file && holder.parent == own.parent
+                    || own.kind == Kind::Module)
+        };
+        let is_member = |def: &Def| match def
+            .parent()
+            .filter(|parent| parent.kind != Kind::Extension && def.owner == UNKNOWN)
+        {
+            Some(parent) => parent == *own || is_part(&parent),
+            None => def.kind != Kind::Extension && self.owner(def).as_ref() == Some(own),
+        };
+        let mut found: Vec<_> =
+            Def::named(own.file, &own.facts, name).into_iter().filter(is_member).collect();
+        let is_enough = found.iter().any(|def| def.has_body && def.kind.suits(role));
+        if !is_enough && family.has_extensions() && own.kind.is_type() {
+            let names_it = |def: &&Def| {
+                def.file != own.file && def.qualified().rsplit('.').nth(1) == Some(own.name())
+            };
+            found.extend(
+                self.declarations(name)
+                    .iter()
+                    .filter(names_it)
+                    .filter(|def| is_member(def))
+                    .cloned(),
+            );
+        }
+        // Rust prefers a type's own method to a trait's, and Python a class's attribute to an assignment.
+        found.sort_by_key(|def| {
+            def.owner != UNKNOWN && def.kind == Kind::Field
+                || def.parent().is_some_and(|parent| {
+                    parent.kind == Kind::Extension && !parent.bases.is_empty()
+                })
+        });
+        if family == Family::Rust && role == Role::Called {
+            found.retain(|def| def.kind != Kind::Field);
+        }
+        self.among(found, role).unwrap_or_else(|| self.inherited(own, name, role, seen))
+    }
+
+    fn inherited(&self, own: &Def, name: &str, role: Role, seen: &mut Vec<Def>) -> Meaning {
+        let mut result = Meaning::Unknown;
+        let family = self.family(own.file);
+        let target = (family == Family::Rust && name != "Target")
+            .then(|| self.member_of_type(own, "Target", Role::Type, &mut Vec::new()));
+        let dereferenced = target.iter().flat_map(Meaning::defs).map(|alias| self.value_of(alias));
+        let aliased =
+            (own.kind == Kind::Alias).then(|| self.value(own.file, &own.facts, own.typed));
+        for base in self.bases(own).into_iter().chain(dereferenced).chain(aliased) {
+            match base {
+                Value::Symbol(base, _) => match self.member_of_type(&base, name, role, seen) {
+                    Meaning::Unknown => {}
+                    Meaning::Outside => result = Meaning::Outside,
+                    found => return found,
+                },
+                Value::Outside(_) if family != Family::Rust => result = Meaning::Outside,
+                _ => {}
+            }
+        }
+        result
+    }
+
+    /// What a type extends or implements, in its declaration or elsewhere.
+    pub(crate) fn bases(&self, own: &Def) -> Vec<Value> {
+        let can_gain =
+            matches!(self.family(own.file), Family::Rust | Family::Swift) && own.kind.is_type();
+        let all = can_gain.then(|| self.declarations(own.name()));
+        let is_its = |def: &&Def| {
+            def.kind == Kind::Extension
+                && !def.bases.is_empty()
+                && self.owner(def).as_ref() == Some(own)
+        };
+        let parts = [own].into_iter().chain(all.iter().flat_map(|all| all.iter()).filter(is_its));
+        parts
+            .flat_map(|part| {
+                part.bases.iter().map(|base| self.value(part.file, &part.facts, *base))
+            })
+            .collect()
+    }
+
+    /// The type that a member or an extension belongs to.
+    pub(crate) fn owner(&self, def: &Def) -> Option<Def> {
+        if def.owner == UNKNOWN {
+            let parent = def.parent().filter(|parent| parent.kind.holds_members())?;
+            return if parent.kind == Kind::Extension { self.owner(&parent) } else { Some(parent) };
+        }
+        match self.value(def.file, &def.facts, def.owner) {
+            Value::Symbol(owner, _) => Some(owner),
+            _ => None,
+        }
+    }
+
+    /// The project's types that `own` is one of, nearest first, without itself.
+    pub(crate) fn ancestors(&self, own: &Def) -> Vec<Def> {
+        let mut all = vec![own.clone()];
+        for index in 0..MOST_TYPES {
+            let Some(next) = all.get(index).cloned() else { break };
+            for base in self.bases(&next) {
+                all.extend(base.def().filter(|base| !all.contains(base)).cloned());
+            }
+        }
+        all.split_off(1)
+    }
+}

@@ -1,0 +1,135 @@
+//! The edits that rename a symbol. Only a language server is sure enough of them.
+
+use std::ops::Range;
+
+use deskgate_api::{Result, bail, error};
+use serde_json::{Value, json};
+
+use crate::{Target, View, view::FileId};
+
+pub struct Renaming {
+    pub server: String,
+    pub old_name: String,
+    /// Each file's path, its text as the server saw it, its new text, and how many places differ.
+    pub files: Vec<(String, String, String, usize)>,
+    /// Places that look like uses and that the server left alone, such as code for another system.
+    pub left_alone: Vec<String>,
+}
+
+impl View<'_> {
+    pub fn rename(&self, target: &Target, new_name: &str) -> Result<Renaming> {
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '#');
+        if !(1..=200).contains(&new_name.len())
+            || !new_name.chars().all(is_part)
+            || new_name.starts_with(char::is_numeric)
+        {
+            bail!(InvalidArgument, "new_name has to be a plain name, with no qualifier.");
+        }
+        let found = self.find(target)?;
+        let Some(spot) = found.anchor() else { return Err(self.unknown(&found.name)) };
+        if found.spot.is_none() && !found.namesakes.is_empty() {
+            let all = found.defs.iter().take(1).chain(&found.namesakes).take(10);
+            let all: Vec<_> = all.map(|def| self.heading(def)).collect();
+            bail!(
+                Ambiguous,
+                "Several things are called {}: {}. Qualify symbol, or give path and line.",
+                found.name,
+                all.join("; ")
+            );
+        }
+        let answer = self.asking(spot.file, true, |asking| {
+            asking.show_mentions(spot.file, &found.name);
+            Ok((
+                asking.server.name.clone(),
+                asking.about("rename", spot, json!({"newName": new_name}))?,
+            ))
+        });
+        let (server, reply) = answer.map_err(|reason| error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {reason}. Try again, or use code_references and file_patch."))?;
+
+        let listed = reply["documentChanges"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|change| (change["textDocument"]["uri"].clone(), &change["edits"]));
+        let keyed = reply["changes"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(uri, edits)| (uri.as_str().into(), edits));
+        let mut edits = Vec::new();
+        for (uri, list) in listed.chain(keyed) {
+            let Some(file) = self.file_of(&uri) else {
+                bail!(
+                    Refused,
+                    "Nothing was renamed, because {server} would also move a file or change one that is ignored or outside the project."
+                );
+            };
+            for edit in list.as_array().into_iter().flatten() {
+                let edit = self.edit(file, edit, &found.name);
+                edits.push((file, edit.ok_or_else(|| error!(Stale, "Nothing was renamed, because {server} saw another text in {}. Try again.", self.path(file)))?));
+            }
+        }
+        if edits.is_empty() {
+            bail!(
+                NoMatch,
+                "{server} finds nothing to rename there. Point at a name that the project declares."
+            );
+        }
+        edits.sort_by_key(|(file, (span, _))| (*file, span.start, span.end));
+        edits.dedup();
+        let is_touched = |file, at| {
+            edits
+                .iter()
+                .any(|(own, (span, _))| *own == file && (span.start..=span.end).contains(&at))
+        };
+        let uses = self.references(&found.defs, usize::MAX).found.into_iter().map(|used| used.spot);
+        let left = uses.filter(|spot| {
+            !is_touched(spot.file, spot.at) && self.source(spot.file).word(spot.at).1 == found.name
+        });
+        let left_alone = left.map(|spot| self.location(spot)).collect();
+
+        let mut files = Vec::new();
+        for edits in edits.chunk_by(|a, b| a.0 == b.0) {
+            let (path, source) = (self.path(edits[0].0), self.source(edits[0].0));
+            let (mut after, mut done) = (String::new(), 0);
+            for (_, (span, text)) in edits {
+                if span.start < done {
+                    bail!(
+                        Conflict,
+                        "Nothing was renamed, because the edits of {server} overlap in {path}. Use file_patch."
+                    );
+                }
+                after.extend([source.get(done..span.start), text]);
+                done = span.end;
+            }
+            files.push((
+                path.to_owned(),
+                source.text.clone(),
+                after + &source.text[done as usize..],
+                edits.len(),
+            ));
+        }
+        Ok(Renaming { server, old_name: found.name, files, left_alone })
+    }
+
+    /// `None` unless it inserts, or replaces text that has the old name.
+    fn edit<'e>(
+        &self,
+        file: FileId,
+        edit: &'e Value,
+        old_name: &str,
+    ) -> Option<(Range<u32>, &'e str)> {
+        let source = self.source(file);
+        let offset = |end: &str| {
+            let position = &edit["range"][end];
+            source.offset(
+                position["line"].as_u64()?.try_into().ok()?,
+                position["character"].as_u64()? as usize,
+            )
+        };
+        let span = offset("start")?..offset("end")?;
+        let is_fitting = !source.text.is_empty()
+            && (span.start == span.end || source.get(span.clone()).contains(old_name));
+        Some((span, edit["newText"].as_str()?)).filter(|_| is_fitting)
+    }
+}

@@ -1,0 +1,133 @@
+//! A file's text, for showing its lines, signatures and doc comments.
+
+use std::ops::Range;
+
+use deskgate_api::shorten;
+
+use crate::{
+    facts::{Kind, Symbol},
+    language::Family,
+};
+
+const LINE_BYTES: usize = 200;
+const SIGNATURE_BYTES: usize = 400;
+
+/// The file can have changed since it was parsed, so no offset is trusted.
+pub(crate) struct Source {
+    pub text: String,
+    line_starts: Vec<u32>,
+}
+
+impl Source {
+    pub fn new(text: String) -> Self {
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end as u32 + 1);
+        Self { line_starts: [0].into_iter().chain(ends).collect(), text }
+    }
+
+    /// Lines count from 1.
+    pub fn line_of(&self, at: u32) -> u32 {
+        self.line_starts.partition_point(|start| *start <= at) as u32
+    }
+
+    /// Without its line feed.
+    pub fn span_of(&self, line: u32) -> Option<Range<u32>> {
+        let start = *self.line_starts.get(line.checked_sub(1)? as usize)?;
+        Some(
+            start
+                ..self
+                    .line_starts
+                    .get(line as usize)
+                    .map_or(self.text.len() as u32, |next| next - 1),
+        )
+    }
+
+    pub fn get(&self, span: Range<u32>) -> &str {
+        self.text.get(span.start as usize..span.end as usize).unwrap_or_default()
+    }
+
+    pub fn line(&self, line: u32) -> &str {
+        self.span_of(line).map_or("", |span| self.get(span))
+    }
+
+    /// The name that holds an offset or ends at it, and where it starts.
+    pub fn word(&self, at: u32) -> (u32, &str) {
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
+        let (before, after) = self.text.split_at_checked(at as usize).unwrap_or_default();
+        let start = before.trim_end_matches(is_part).len();
+        let end = before.len() + after.len() - after.trim_start_matches(is_part).len();
+        // The sign of a private member in JavaScript is part of its name.
+        let start = start - usize::from(before[..start].ends_with(".#"));
+        (start as u32, &self.text[start..end])
+    }
+
+    /// A line from 0 and a count of UTF-16 units, as language servers have it.
+    pub fn position(&self, at: u32) -> (u32, usize) {
+        let line = self.line_of(at);
+        (line - 1, self.get(self.line_starts[line as usize - 1]..at).encode_utf16().count())
+    }
+
+    /// The inverse of [`Self::position`].
+    pub fn offset(&self, line: u32, units: usize) -> Option<u32> {
+        let (span, mut seen) = (self.span_of(line.checked_add(1)?)?, 0);
+        let before = self.get(span.clone()).chars().take_while(|c| {
+            seen += c.len_utf16();
+            seen <= units
+        });
+        Some(span.start + before.map(char::len_utf8).sum::<usize>() as u32)
+    }
+
+    /// The part of its line around an offset.
+    pub fn preview(&self, at: u32) -> String {
+        let line = self.span_of(self.line_of(at)).unwrap_or_default();
+        let start = self.text.floor_char_boundary(
+            line.start.max(at.saturating_sub(LINE_BYTES as u32 * 2 / 3)) as usize,
+        ) as u32;
+        let cut = if start > line.start { "…" } else { "" };
+        format!("{cut}{}", shorten(self.get(start..line.end).trim(), LINE_BYTES))
+    }
+
+    /// On one line.
+    pub fn signature(&self, symbol: &Symbol) -> String {
+        let line = self.span_of(symbol.line).unwrap_or_default();
+        let is_whole = matches!(symbol.kind, Kind::Function | Kind::Extension)
+            || symbol.kind.is_type() && symbol.head_end < symbol.span.end;
+        let end = if is_whole { symbol.head_end } else { line.end };
+        let start = line.start.max(symbol.at.saturating_sub(LINE_BYTES as u32));
+        let lines = self.get(start..end.max(start)).lines().take(30).map(str::trim);
+        let code: Vec<_> =
+            lines.filter(|line| !line.starts_with("//") && !line.starts_with("# ")).collect();
+        let joined = code.join(" ").replace("( ", "(").replace(", )", ")").replace(" )", ")");
+        shorten(joined.trim_end_matches([' ', ':', '{', ';', ',']), SIGNATURE_BYTES).into_owned()
+    }
+
+    /// The first line of the comments and attributes above a symbol.
+    pub fn first_line(&self, symbol: &Symbol) -> u32 {
+        let own = self.line_of(symbol.span.start).min(symbol.line);
+        let belongs = |line: &u32| {
+            let text = self.line(*line).trim_start();
+            ["//", "/*", "* ", "*/", "# ", "#[", "@", "template"]
+                .iter()
+                .any(|start| text.starts_with(start))
+                && !text.starts_with("//!")
+                || text == "*"
+                || text.starts_with("*\t")
+                || text.starts_with('[') && text.ends_with(']')
+        };
+        (1..own).rev().take(200).take_while(belongs).last().unwrap_or(own)
+    }
+
+    pub fn doc(&self, symbol: &Symbol, family: Family) -> Vec<&str> {
+        let body = self.get(symbol.head_end..symbol.span.end).trim_start_matches('r');
+        let docstring = ["\"\"\"", "'''", "\""]
+            .iter()
+            .find_map(|quotes| Some(body.strip_prefix(quotes)?.split_once(quotes)?.0));
+        if let Some(docstring) = docstring.filter(|_| family == Family::Python) {
+            return docstring.trim().lines().map(str::trim).collect();
+        }
+        let above = (self.first_line(symbol)..symbol.line).map(|line| self.line(line).trim());
+        let comments = above.filter(|line| line.starts_with(['/', '*']) || line.starts_with("# "));
+        let plain = comments
+            .map(|line| line.trim_end_matches("*/").trim_start_matches(['/', '*', '#']).trim());
+        plain.filter(|line| !line.is_empty()).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Parsing within a time limit, and the errors in a tree.
+
+use std::{
+    cell::RefCell,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{shorten, visible_line};
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+
+use crate::Language;
+
+/// Larger files are generated, and are searched as text.
+pub(crate) const LARGEST: usize = 2 << 20;
+/// A file whose lines are longer than this on average is minified.
+const LONGEST_AVERAGE: usize = 500;
+pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+const MOST_ERRORS: usize = 100;
+
+pub(crate) struct Problem {
+    pub line: usize,
+    pub message: String,
+}
+
+/// `None` for a file that is too large, minified or too slow.
+pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
+    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+    if text.len() > LARGEST.min((lines + 20) * LONGEST_AVERAGE) {
+        return None;
+    }
+    let start = Instant::now();
+    let mut go_on = |_: &ParseState| within(start);
+    PARSER.with_borrow_mut(|parser| {
+        parser.set_language(&(language.grammar)()).ok()?;
+        let options = ParseOptions::new().progress_callback(&mut go_on);
+        parser.parse_with_options(
+            &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
+            None,
+            Some(options),
+        )
+    })
+}
+
+pub(crate) fn within(start: Instant) -> ControlFlow<()> {
+    if start.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+/// `None` when the file is not parsed.
+pub(crate) fn problems(path: &str, text: &str) -> Option<Vec<Problem>> {
+    let tree = parse(Language::for_text(path, text)?, text)?;
+    let (mut found, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+    while let Some(node) = waiting.pop().filter(|_| found.len() < MOST_ERRORS) {
+        let (mut cursor, known) = (node.walk(), waiting.len());
+        waiting.extend(node.children(&mut cursor).filter(|child| child.has_error()));
+        waiting[known..].reverse();
+        if node.has_error() && waiting.len() == known {
+            let near = text.get(node.byte_range()).and_then(|text| text.lines().next());
+            let message = match near.filter(|_| !node.is_missing()) {
+                Some(near) => {
+                    format!("syntax error at `{}`", visible_line(&shorten(near.trim(), 60)))
+                }
+                None => format!("syntax error: missing `{}`", node.kind()),
+            };
+            found.push(Problem { line: node.start_position().row + 1, message });
+        }
+    }
+    Some(found)
+}
+
+/// The first syntax error that a change added, as `LINE: MESSAGE`. Grammars lag behind their
+/// languages, so the errors that were there before do not count.
+pub fn introduced_error(path: &str, before: &str, after: &str) -> Option<String> {
+    Language::of(path)?;
+    let changed = changed_statements(before, after);
+    if changed.len() < after.len() && problems(path, changed).is_some_and(|found| found.is_empty())
+    {
+        return None;
+    }
+    let now = problems(path, after).filter(|now| !now.is_empty())?;
+    let earlier = problems(path, before).filter(|earlier| earlier.len() < now.len())?;
+    let is_new = |problem: &&Problem| earlier.iter().all(|old| old.message != problem.message);
+    let first = now.iter().find(is_new).or(now.last())?;
+    Some(format!("{}: {}", first.line, first.message))
+}
+
+/// The top-level statements that hold the change. If they parse alone, the rest need not be read.
+fn changed_statements<'t>(before: &str, after: &'t str) -> &'t str {
+    let (old, new) = (before.as_bytes(), after.as_bytes());
+    let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let tail = old[head..]
+        .iter()
+        .rev()
+        .zip(new[head..].iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    let starts = || {
+        let blank_lines = memchr::memmem::find_iter(new, b"\n\n").map(|at| at + 2);
+        blank_lines
+            .flat_map(|at| [at, at + 1])
+            .filter(|at| new.get(*at).is_some_and(u8::is_ascii_alphabetic) && new[at - 1] == b'\n')
+    };
+    let start = starts().take_while(|at| *at < head).last().unwrap_or(0);
+    &after[start..starts().find(|at| *at > new.len() - tail).unwrap_or(new.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_new_errors_are_reported() {
+        let clean = "def a():\n    return 1\n\n\ndef b():\n    return 2\n\n\ndef c():\n    pass\n";
+        let check =
+            |before: &str, old, new| introduced_error("a.py", before, &before.replace(old, new));
+        assert_eq!(check(clean, "return 2", "return 3"), None);
+        assert!(check(clean, "b():", "b(:").unwrap().starts_with("5: syntax error"));
+        assert!(check(clean, "return 2", "return (2").is_some());
+        assert_eq!(check(&clean.replace("a():", "a(:"), "return 1", "return 3"), None);
+        let braces = "fn a() {\n    b();\n}\n\nfn b() {}\n";
+        assert!(introduced_error("a.rs", braces, &braces.replace("\n}\n", "\n")).is_some());
+    }
+}

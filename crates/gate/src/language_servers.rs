@@ -1,0 +1,259 @@
+//! Starts a project's language servers on need, and stops them.
+//!
+//! They run the project's build scripts and plugins. So they get a command's sandbox with the project
+//! read-only, and neither they nor their interpreters come from the project.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{Commands, IoContext, LanguageServers, Mode, Project, Result};
+use deskgate_code::Server;
+use deskgate_files::Root;
+use deskgate_index::Entry;
+use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, limit_child_memory};
+use deskgate_shell::installed;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    confine::{Reach, watch::inode},
+    core::Core,
+    owner::projects::find,
+};
+
+const IDLE: Duration = Duration::from_secs(10 * 60);
+/// How soon a server that ended by itself is tried again.
+const RETRY: Duration = Duration::from_secs(60);
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+const MEMORY: u64 = 8 << 30;
+
+/// Each command, and the files that it is for.
+const USUAL: &[(&[&str], &[&str])] = &[
+    (&["rust-analyzer"], &["rs"]),
+    (
+        &["typescript-language-server", "--stdio"],
+        &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
+    ),
+    (&["pyright-langserver", "--stdio"], &["py", "pyi"]),
+    (&["gopls"], &["go"]),
+    (
+        &[
+            "clangd",
+            "--log=error",
+            "--limit-references=0",
+            "--rename-file-limit=0",
+            "--pch-storage=memory",
+        ],
+        &["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
+    ),
+];
+
+/// By their program, with when each was started.
+#[derive(Default)]
+pub(crate) struct Running(Mutex<HashMap<String, (Arc<Server>, Instant)>>);
+
+/// The secret files that a server's sandbox hides.
+type Hidden = Vec<(String, Option<u64>)>;
+
+impl Core {
+    /// An error says why there is none, for a client to read.
+    pub fn language_server(
+        &self,
+        project: &Project,
+        root: &Root,
+        path: &str,
+    ) -> Result<Arc<Server>, String> {
+        let words = self.command_for(path).ok_or("no language server is set up for such files")?;
+        let (name, workspace) = (name_of(&words[0]), self.workspaces.get(&project.id));
+        let mut running = workspace.servers.0.lock();
+        let known = running
+            .get(name)
+            .filter(|(server, started)| !server.has_ended() || started.elapsed() < RETRY);
+        if let Some((server, _)) = known.filter(|_| self.may_serve(project).is_ok()) {
+            return Ok(server.clone());
+        }
+        let command = self.prepare(project, &words).map_err(|reason| format!("{name} {reason}"))?;
+        let server = self
+            .launch(project, root, name, command)
+            .map_err(|error| format!("{name} did not start: {}", error.message))?;
+        running.insert(name.to_owned(), (server.clone(), Instant::now()));
+        self.log_owner("language server", Some(&project.name), &format!("started {name}"));
+        Ok(server)
+    }
+
+    /// A line about each server that some of the files are for.
+    pub fn describe_servers(&self, project: &Project, entries: &[Entry]) -> Vec<String> {
+        let extensions: BTreeSet<_> =
+            entries.iter().filter_map(|entry| entry.path.get(entry.path.rfind('.')?..)).collect();
+        let commands: BTreeSet<_> =
+            extensions.into_iter().filter_map(|extension| self.command_for(extension)).collect();
+        let workspace = self.workspaces.get(&project.id);
+        let describe = |words: Vec<String>| {
+            let name = name_of(&words[0]);
+            let state = match workspace.servers.0.lock().get(name) {
+                Some((server, _)) if server.has_ended() => "has ended by itself",
+                Some((server, _)) if server.is_ready() => "is running",
+                Some(_) => "is loading",
+                None => self.prepare(project, &words).err().unwrap_or("starts when it is needed"),
+            };
+            format!("{name} {state}")
+        };
+        commands.into_iter().map(describe).collect()
+    }
+
+    fn command_for(&self, path: &str) -> Option<Vec<String>> {
+        let (config, (_, extension)) = (self.config(), path.rsplit_once('.')?);
+        let mut own = config.settings.language_servers.iter();
+        let own = own.find(|server| {
+            server.extensions.iter().any(|own| own.trim_start_matches('.') == extension)
+        });
+        let usual = || USUAL.iter().find(|(_, extensions)| extensions.contains(&extension));
+        own.map(|server| server.command.clone())
+            .or_else(|| Some(usual()?.0.iter().map(|word| (*word).to_owned()).collect()))
+    }
+
+    fn may_serve(&self, project: &Project) -> Result<(), &'static str> {
+        let runs_unasked = || {
+            let is_open = project.commands == Commands::Unconfined
+                || deskgate_sandbox::state(&self.data).works();
+            project.mode == Mode::Full || project.mode == Mode::Project && is_open
+        };
+        match project.language_servers {
+            _ if project.commands == Commands::Off || self.config().settings.paused => {
+                Err("is off, as commands are")
+            }
+            LanguageServers::Off => Err("is turned off"),
+            LanguageServers::Auto if !runs_unasked() => {
+                Err("needs the owner to turn on language servers for this project")
+            }
+            LanguageServers::On | LanguageServers::Auto => Ok(()),
+        }
+    }
+
+    fn prepare(&self, project: &Project, words: &[String]) -> Result<Command, &'static str> {
+        let mut command = installed(&words[0], &project.path).ok_or("is not installed")?;
+        self.may_serve(project)?;
+        // Without one it guesses the compiler's flags, and its answers with them.
+        let databases =
+            ["compile_commands.json", "build/compile_commands.json", "compile_flags.txt"];
+        if words[0] == "clangd" && !databases.iter().any(|name| project.path.join(name).exists()) {
+            return Err("needs compile_commands.json");
+        }
+        command.args(&words[1..]);
+        Ok(command)
+    }
+
+    fn launch(
+        &self,
+        project: &Project,
+        root: &Root,
+        name: &str,
+        mut command: Command,
+    ) -> Result<Arc<Server>> {
+        let (is_confined, store) =
+            (deskgate_sandbox::state(&self.data).works(), self.sandbox_store(&project.id));
+        // In the project's folder, a version manager would let the project choose the program.
+        command.current_dir(root.path().ancestors().last().unwrap_or(Path::new("/")));
+        command
+            .env(JOB_VARIABLE, format!("{}{}.server", self.mark_prefix(), std::process::id()))
+            .env("CARGO_NET_OFFLINE", "true");
+        let temp = if is_confined && cfg!(target_os = "linux") {
+            "/tmp".into()
+        } else {
+            store.join("tmp")
+        };
+        let options = options(name, &command, root.path(), &temp)?;
+        let (hidden, mut held) = (self.hidden_secrets(project, root), None);
+        if is_confined {
+            let mut confinement = self.confinement(
+                project,
+                root,
+                &self.guarded(&project.id, root),
+                &Reach::default(),
+                false,
+            )?;
+            confinement.read_only.splice(..0, confinement.writable.clone());
+            confinement.oversight = None;
+            let (wrapped, confined) = confinement.wrap(&command, false).about("The sandbox")?;
+            (command, held) = (wrapped, Some(confined));
+        }
+        limit_child_memory(&mut command, MEMORY);
+        let mut command = tokio::process::Command::from(command);
+        let Streams { output, input } = Streams::pipes(&mut command, true).about(name)?;
+        command.stderr(Stdio::null());
+        let mut tree = ProcessTree::spawn(command).about(name)?;
+        let server = Server::connect(
+            name,
+            root.path(),
+            options,
+            input.unwrap_or_else(|| Box::new(std::io::sink())),
+            output,
+        );
+
+        let (core, id, watched) = (self.this.clone(), project.id.clone(), server.clone());
+        let is_due =
+            Arc::new(move || core.upgrade().is_some_and(|core| core.keeps(&id, &watched, &hidden)));
+        tokio::spawn(async move {
+            while tokio::time::timeout(LOOK_EVERY, tree.wait()).await.is_err() {
+                let is_due = is_due.clone();
+                if !tokio::task::spawn_blocking(move || is_due()).await.unwrap_or(false) {
+                    break;
+                }
+            }
+            tree.kill();
+            _ = tree.wait().await;
+            drop(held);
+        });
+        Ok(server)
+    }
+
+    /// Whether a server may go on. One whose sandbox misses a new secret is started anew on need.
+    fn keeps(&self, project_id: &str, server: &Server, hidden: &Hidden) -> bool {
+        let config = self.config();
+        let project =
+            find(&config, project_id).ok().filter(|project| self.may_serve(project).is_ok());
+        let is_guarded = |project: &Project| {
+            self.root(project).is_ok_and(|root| self.hidden_secrets(project, &root) == *hidden)
+        };
+        let is_kept = server.idle_for() < IDLE && project.is_some_and(is_guarded);
+        if !is_kept {
+            self.workspaces.get(project_id).servers.0.lock().remove(&server.name);
+        }
+        is_kept
+    }
+
+    fn hidden_secrets(&self, project: &Project, root: &Root) -> Hidden {
+        let secrets = self.guarded(&project.id, root).secrets.into_iter();
+        secrets.map(|path| (path.clone(), inode(&root.path().join(path)))).collect()
+    }
+}
+
+fn name_of(program: &str) -> &str {
+    program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches("-langserver")
+}
+
+fn options(name: &str, command: &Command, project: &Path, temp: &Path) -> Result<Value> {
+    Ok(match name {
+        "rust-analyzer" => {
+            json!({"cargo": {"targetDir": temp.join("rust-analyzer")}, "checkOnSave": false})
+        }
+        "typescript-language-server" => {
+            // Left to itself, it would run the project's own copy of TypeScript.
+            let programs = [Some(command), installed("tsc", project).as_ref()]
+                .map(|command| dunce::canonicalize(command?.get_program()).ok());
+            let near = programs.iter().flatten().flat_map(|program| program.ancestors());
+            let mut copies =
+                near.map(|folder| folder.join("node_modules/typescript/lib/tsserver.js"));
+            let path: PathBuf = copies.find(|path| path.is_file()).ok_or_else(|| {
+                deskgate_api::error!(Unavailable, "TypeScript is not installed beside it")
+            })?;
+            json!({"tsserver": {"path": path, "useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true})
+        }
+        _ => json!({}),
+    })
+}

@@ -1,0 +1,82 @@
+//! `code_rename`
+
+use std::fmt::Write;
+
+use deskgate_api::visible_line;
+use deskgate_files::{ChangeSet, text};
+
+use super::{
+    editing::commit,
+    prelude::*,
+    targeting::{located, summary, targeted},
+};
+
+const SHOWN: usize = 50;
+
+targeted! {
+    /// Rename a symbol everywhere, as one change that can be undone. It needs a language server, and
+    /// refuses without one.
+    pub struct CodeRename {
+        new_name: String,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Work {
+    set: ChangeSet,
+    heading: String,
+    details: String,
+}
+
+impl Tool for CodeRename {
+    const SPEC: Spec = Spec {
+        name: "code_rename",
+        title: "Rename a symbol",
+        nature: Nature::Edits,
+        set: ToolSet::Full,
+    };
+    type Work = Work;
+
+    fn summary(&self) -> String {
+        format!("{} to {}", summary(self.target()), self.new_name)
+    }
+
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
+        let target = located(planner, self.target())?;
+        let renaming = planner.with_code(|view| view.rename(&target, &self.new_name))?;
+        let (mut set, mut details) = (ChangeSet::default(), String::new());
+        for (index, (path, seen, after, places)) in renaming.files.iter().enumerate() {
+            let at = planner.changing(path)?;
+            let before = planner.file(&at)?;
+            let text = before.as_ref().and_then(|(_, bytes)| text::decode(bytes));
+            let Some(text) = text.filter(|text| text.lines() == **seen) else {
+                bail!(Stale, "{path} changed meanwhile, so nothing was renamed. Try again.");
+            };
+            let after = text.rewrite(after, path)?;
+            set.put(at, before, Some(after), None);
+            if index < SHOWN {
+                _ = write!(details, "\n{} ({places})", visible_line(path));
+            }
+        }
+        _ = write!(details, "\n[exact, from {}", renaming.server);
+        if !renaming.left_alone.is_empty() {
+            let places = &renaming.left_alone[..renaming.left_alone.len().min(SHOWN)];
+            _ = write!(details, "; left alone, though they look like uses: {}", places.join(", "));
+        }
+        let heading = format!(
+            "Renamed {} to {} in {}",
+            renaming.old_name,
+            self.new_name,
+            count(renaming.files.len(), "file")
+        );
+        Ok(Work { set, heading, details: details + "]" })
+    }
+
+    fn show(work: &Work, card: &mut Showing<'_>) {
+        card.changes(&work.set);
+    }
+
+    fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
+        Ok(format!("{} ({}){}", work.heading, commit(run, work.set)?, work.details).into())
+    }
+}

@@ -1,0 +1,362 @@
+//! A value for each file that is derived from its text, is kept across restarts, and is never stale.
+//!
+//! A value holds while the watcher has reported no change to its file. Where nothing watches
+//! promptly, and after a restart, the file's [`Stamp`] is compared instead.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    ops::Deref,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
+
+use deskgate_files::{Root, guard};
+use deskgate_platform::{create_private_dir, lower_thread_priority};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{Entry, Kind, Reader, path_order, reader::Stamp};
+
+/// Files in a row are mostly in one folder, which a thread then opens once.
+pub(crate) const BATCH: usize = 32;
+
+/// Cloning it has to be cheap.
+pub trait Derived: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
+    /// A larger file is given no text.
+    const LARGEST: usize;
+
+    /// Differs whenever what is stored would, so that another version's table counts as damaged.
+    fn format() -> u64;
+
+    fn is_for(path: &str) -> bool;
+}
+
+pub struct Table<T> {
+    file: PathBuf,
+    state: Mutex<State<T>>,
+    is_filling: AtomicBool,
+}
+
+struct State<T> {
+    /// `None` until the file has been read.
+    rows: Option<Arc<Rows<T>>>,
+    /// What was derived since, and is not yet checked against a listing.
+    fresh: HashMap<Arc<str>, Row<T>>,
+    unsaved: usize,
+}
+
+/// One row for each entry of a listing.
+pub struct Rows<T> {
+    all: Vec<Row<T>>,
+    pub wanted: usize,
+    /// How many of those have no value yet.
+    pub missing: usize,
+}
+
+#[derive(Clone)]
+pub struct Row<T> {
+    pub path: Arc<str>,
+    /// Whether it is a file that gets a value. A secret file never does.
+    pub is_wanted: bool,
+    pub value: Option<T>,
+    /// That of its entry.
+    version: u64,
+    /// Whether the version alone vouches for the value.
+    is_watched: bool,
+    stamp: Option<Stamp>,
+}
+
+impl<T: Derived> Table<T> {
+    pub fn new(file: PathBuf) -> Arc<Self> {
+        let state = Mutex::new(State { rows: None, fresh: HashMap::new(), unsaved: 0 });
+        Arc::new(Self { file, state, is_filling: AtomicBool::new(false) })
+    }
+
+    /// `entries` are all of the project's.
+    pub fn rows(&self, root: &Root, entries: &[Entry]) -> Arc<Rows<T>> {
+        let state = &mut *self.state.lock();
+        let old = state
+            .rows
+            .take()
+            .unwrap_or_else(|| Arc::new(Rows::new(self.load().unwrap_or_default())));
+        let is_same =
+            |(row, entry): (&Row<T>, &Entry)| row.is_watched && row.version == entry.version.number;
+        if state.fresh.is_empty()
+            && old.len() == entries.len()
+            && old.iter().zip(entries).all(is_same)
+        {
+            return state.rows.insert(old).clone();
+        }
+        let (mut fresh, mut earlier) = (std::mem::take(&mut state.fresh), old.iter().peekable());
+        let mut doubts = 0;
+        let pair = |entry: &Entry| {
+            let is_entrys =
+                |row: &&Row<T>| row.version == entry.version.number || row.path == entry.path;
+            while earlier
+                .next_if(|row| !is_entrys(row) && path_order(&row.path, &entry.path).is_lt())
+                .is_some()
+            {}
+            let known = earlier.next_if(is_entrys);
+            let newer = (!fresh.is_empty()).then(|| fresh.remove(&entry.path)).flatten();
+            let row = newer.or_else(|| known.cloned());
+            doubts += usize::from(!row.as_ref().is_some_and(|row| is_same((row, entry))));
+            row
+        };
+        let paired: Vec<_> = entries.iter().map(pair).collect();
+        let check = |reader: &mut Reader<'_>, (row, entry): (Option<Row<T>>, &Entry)| match row {
+            Some(row) if is_same((&row, entry)) => row,
+            row => Row::checked(row, entry, reader),
+        };
+        let rows = if doubts < 8 * BATCH {
+            let mut reader = Reader::new(root);
+            paired.into_iter().zip(entries).map(|pair| check(&mut reader, pair)).collect()
+        } else {
+            paired
+                .into_par_iter()
+                .zip(entries)
+                .with_min_len(BATCH)
+                .map_init(|| Reader::new(root), check)
+                .collect()
+        };
+        state.rows.insert(Arc::new(Rows::new(rows))).clone()
+    }
+
+    /// Makes a row's value from its text, which is empty for a binary file. `None` if it cannot be read.
+    pub fn derive(
+        &self,
+        reader: &mut Reader<'_>,
+        row: &Row<T>,
+        make: impl FnOnce(Option<&str>) -> T,
+    ) -> Option<T> {
+        let (file, found) = reader.open(&row.path).ok()?;
+        // Taken before the read, so that a change during it shows.
+        let stamp = Stamp::of(&found);
+        let text = if found.len() > T::LARGEST as u64 {
+            None
+        } else {
+            Some(reader.read(file, &found).ok()?.unwrap_or_default())
+        };
+        let value = make(text.as_deref());
+        let is_watched = row.is_watched && has_one_name(&found);
+        let mut state = self.state.lock();
+        state.fresh.insert(
+            row.path.clone(),
+            Row { value: Some(value.clone()), stamp, is_watched, ..row.clone() },
+        );
+        state.unsaved += 1;
+        Some(value)
+    }
+
+    /// Derives the missing values at low priority, and saves them. It stops when the table is dropped.
+    pub fn fill(
+        self: &Arc<Self>,
+        root: Root,
+        rows: Arc<Rows<T>>,
+        make: impl Fn(&str, Option<&str>) -> T + Send + Sync + 'static,
+    ) {
+        if self.is_filling.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        let table = Arc::downgrade(self);
+        thread::spawn(move || {
+            let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .start_handler(|_| lower_thread_priority());
+            let missing: Vec<_> = rows.iter().filter(|row| row.is_missing()).collect();
+            let fill_batch = |batch: &[&Row<T>]| {
+                let (table, mut reader) = (table.upgrade()?, Reader::new(&root));
+                batch.iter().for_each(|row| {
+                    _ = table.derive(&mut reader, row, |text| make(&row.path, text))
+                });
+                Some(())
+            };
+            _ = pool.build().map(|pool| {
+                pool.install(|| missing.chunks(BATCH).par_bridge().try_for_each(fill_batch))
+            });
+            if let Some(table) = table.upgrade() {
+                _ = table.save().inspect_err(|error| {
+                    deskgate_platform::warn!("An index could not be saved: {error}")
+                });
+                table.is_filling.store(false, Ordering::Release);
+            }
+        });
+    }
+
+    pub fn is_filling(&self) -> bool {
+        self.is_filling.load(Ordering::Acquire)
+    }
+
+    pub fn clear(&self) {
+        *self.state.lock() = State {
+            rows: Some(Arc::new(Rows::new(Vec::new()))),
+            fresh: HashMap::new(),
+            unsaved: 0,
+        };
+        _ = fs::remove_file(&self.file);
+    }
+
+    /// It waits until a fiftieth of the values are new, since deriving fewer again costs less.
+    fn save(&self) -> io::Result<()> {
+        let mut state = self.state.lock();
+        let Some(rows) = state.rows.clone().filter(|rows| state.unsaved * 50 > rows.wanted) else {
+            return Ok(());
+        };
+        let fresh = state.fresh.clone();
+        state.unsaved = 0;
+        drop(state);
+        let latest = rows.iter().map(|row| fresh.get(&row.path).unwrap_or(row));
+        let stored: Vec<_> =
+            latest.filter_map(|row| Some((&row.path, row.stamp?, row.value.as_ref()?))).collect();
+        let mut bytes = postcard::to_stdvec(&stored).map_err(io::Error::other)?;
+        bytes.extend(xxh3_64_with_seed(&bytes, T::format()).to_le_bytes());
+        self.file.parent().map(create_private_dir).transpose()?;
+        // A torn file fails its checksum, so it needs no flush and no rename.
+        fs::write(&self.file, bytes)
+    }
+
+    fn load(&self) -> Option<Vec<Row<T>>> {
+        let bytes = fs::read(&self.file).ok()?;
+        let (body, sum) = bytes.split_last_chunk()?;
+        let is_whole = xxh3_64_with_seed(body, T::format()) == u64::from_le_bytes(*sum);
+        let stored: Vec<(Arc<str>, Stamp, T)> =
+            is_whole.then(|| postcard::from_bytes(body).ok())??;
+        let row = |(path, stamp, value)| Row {
+            path,
+            is_wanted: true,
+            value: Some(value),
+            version: 0,
+            is_watched: false,
+            stamp: Some(stamp),
+        };
+        Some(stored.into_iter().map(row).collect())
+    }
+}
+
+impl<T: Derived> Row<T> {
+    /// The row for an entry, with the earlier row's value if the file is as it was.
+    fn checked(earlier: Option<Self>, entry: &Entry, reader: &mut Reader<'_>) -> Self {
+        let is_wanted =
+            entry.kind == Kind::File && T::is_for(&entry.path) && !guard::is_secret(&entry.path);
+        let (path, version) = (entry.path.clone(), entry.version);
+        let mut row = Self {
+            path,
+            is_wanted,
+            value: None,
+            version: version.number,
+            is_watched: version.is_prompt || !is_wanted,
+            stamp: None,
+        };
+        // Windows keeps no time that a program cannot set back, so the watcher's word counts too.
+        let is_reported =
+            |earlier: &Self| cfg!(windows) && version.is_news && earlier.version != version.number;
+        if let Some(Self { value: Some(value), stamp: Some(stamp), .. }) =
+            earlier.filter(|earlier| is_wanted && !is_reported(earlier))
+            && let Some(found) =
+                reader.metadata(&row.path).filter(|found| Stamp::of(found) == Some(stamp))
+        {
+            (row.value, row.stamp) = (Some(value), Some(stamp));
+            row.is_watched &= has_one_name(&found);
+        }
+        row
+    }
+}
+
+impl<T> Row<T> {
+    /// Differs once the file may have changed.
+    pub fn version(&self) -> (u64, Option<Stamp>) {
+        (self.version, self.stamp.filter(|_| !self.is_watched))
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.is_wanted && self.value.is_none()
+    }
+}
+
+impl<T> Rows<T> {
+    fn new(all: Vec<Row<T>>) -> Self {
+        let wanted = all.iter().filter(|row| row.is_wanted).count();
+        Self { wanted, missing: all.iter().filter(|row| row.is_missing()).count(), all }
+    }
+
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.all.binary_search_by(|row| path_order(&row.path, path)).ok()
+    }
+}
+
+impl<T> Deref for Rows<T> {
+    type Target = [Row<T>];
+
+    fn deref(&self) -> &[Row<T>] {
+        &self.all
+    }
+}
+
+/// A write through another hard link is reported to another folder. Only Linux relies on reports.
+fn has_one_name(found: &cap_std::fs::Metadata) -> bool {
+    cfg!(target_os = "linux") && cap_fs_ext::MetadataExt::nlink(found) == 1
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::{Contents, FileList, walk};
+
+    impl Derived for String {
+        const LARGEST: usize = 100;
+
+        fn format() -> u64 {
+            1
+        }
+
+        fn is_for(_: &str) -> bool {
+            true
+        }
+    }
+
+    #[test]
+    fn values_outlive_a_restart_but_no_change_or_damage() {
+        let (temp, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let (root, file) =
+            (|| Root::open(temp.path(), data.path()).unwrap(), data.path().join("table"));
+        let write = |name: &str, text: &str| fs::write(temp.path().join(name), text).unwrap();
+        [".env", "a", "b", "c"].iter().for_each(|name| write(name, name));
+        fs::hard_link(temp.path().join("c"), data.path().join("c")).unwrap();
+        // Only files that have settled are stored.
+        thread::sleep(Duration::from_millis(2100));
+        let values = |table: &Table<String>, entries: &[Entry]| {
+            let rows = table.rows(&root(), entries);
+            rows.iter().map(|row| row.value.as_deref().unwrap_or("-")).collect::<String>()
+        };
+        let (table, mut list) = (Table::new(file.clone()), FileList::new(Contents::Project));
+        let rows = table.rows(&root(), &list.listing(&root(), ""));
+        table.fill(root(), rows, |_, text| text.unwrap().to_owned());
+        while table.is_filling() {
+            thread::yield_now();
+        }
+        assert_eq!(values(&table, &list.listing(&root(), "")), "-abc");
+        fs::write(data.path().join("c"), "C").unwrap();
+        assert_eq!(values(&table, &list.listing(&root(), "")), "-ab-");
+
+        write("a", "A");
+        assert_eq!(values(&table, &list.listing(&root(), "")), "--b-");
+        let unwatched = walk(&root(), "", None);
+        assert_eq!(values(&Table::new(file.clone()), &unwatched), "--b-");
+        let damaged: Vec<_> = fs::read(&file)
+            .unwrap()
+            .iter()
+            .map(|byte| if *byte == b'b' { b'x' } else { *byte })
+            .collect();
+        fs::write(&file, damaged).unwrap();
+        assert_eq!(values(&Table::new(file), &unwatched), "----");
+    }
+}

@@ -1,0 +1,1 @@
+ALTER TABLE projects ADD COLUMN language_servers TEXT NOT NULL DEFAULT 'auto';
