@@ -53,13 +53,13 @@ async function connect() {
   if (language === "rust") await loaded;
   const ask = async (method, file, more) => {
     const textDocument = { uri: pathToFileURL(path.join(top, file)).href };
-    // The others read the disk, and would check each file that is opened.
-    if (language === "typescript") {
+    // Only rust-analyzer answers about a file that is not open.
+    if (language !== "rust") {
       const text = fs.readFileSync(path.join(top, file), "utf8");
       await server.sendNotification("textDocument/didOpen", { textDocument: { ...textDocument, languageId: language, version: 1, text } });
     }
     const reply = await server.sendRequest(`textDocument/${method}`, { textDocument, ...more }).catch(() => null);
-    if (language === "typescript") await server.sendNotification("textDocument/didClose", { textDocument });
+    if (language !== "rust") await server.sendNotification("textDocument/didClose", { textDocument });
     return [reply ?? []].flat();
   };
   return { ask, stop: () => child.kill() };
@@ -73,25 +73,40 @@ async function sample() {
   const inside = (locations) =>
     locations.map(({ uri, range }) => ({ file: path.relative(top, fileURLToPath(uri)), ...range.start })).filter(({ file }) => files.includes(file));
   const outlines = new Map();
-  const isDeclared = async ({ file, line, character }) => {
+  /** The symbol that is declared at a place, with its overloads. */
+  const declared = async ({ file, line, character }) => {
     const FUNCTIONS = [6, 9, 12];
-    const flatten = (symbols) => symbols.flatMap((own) => [own, ...(FUNCTIONS.includes(own.kind) ? [] : flatten(own.children ?? []))]);
+    const flatten = (symbols) =>
+      symbols.flatMap((own) => [
+        { ...own, twins: symbols.filter(({ name, kind }) => name === own.name && kind === own.kind && FUNCTIONS.includes(kind)) },
+        ...(FUNCTIONS.includes(own.kind) ? [] : flatten(own.children ?? [])),
+      ]);
     if (!outlines.has(file)) outlines.set(file, flatten(await ask("documentSymbol", file)));
-    return outlines.get(file).some(({ name, selectionRange: { start } }) => start.line === line && start.character === character && !name.startsWith("impl"));
+    const isThere = ({ selectionRange: { start } }) => start.line === line && start.character === character;
+    return outlines.get(file).find((own) => isThere(own) && !own.name.startsWith("impl"));
+  };
+  const texts = Map.groupBy(lines, ({ file }) => file);
+  const isCode = ({ file, line, character }) => {
+    const before = texts.get(file)[line].text.slice(0, character);
+    return !/^\s*\*\s|\/\/|\/\*|# /.test(before) && before.split('"').length % 2 === 1;
   };
   const samples = [];
   while (samples.length < SAMPLES) {
     const { file, text, line } = lines[random(lines.length)];
     const words = [...text.matchAll(/[A-Za-z_]\w*/g)];
-    if (words.length === 0 || /^\s*(\/\/|\*|# )/.test(text)) continue;
+    if (words.length === 0) continue;
     const { 0: name, index: character } = words[random(words.length)];
     const position = { line, character };
-    if (["self", "Self", "this", "cls", "super", "crate"].includes(name) || (await isDeclared({ file, ...position }))) continue;
+    if (!isCode({ file, ...position }) || (await declared({ file, ...position }))) continue;
     const definitions = inside(await ask("definition", file, { position }));
-    if (definitions.length === 0 || !(await isDeclared(definitions[0]))) continue;
-    const references = [];
+    const symbol = definitions[0] && (await declared(definitions[0]));
+    if (symbol?.name !== name) continue;
+    definitions.push(...symbol.twins.map((twin) => ({ file: definitions[0].file, ...twin.selectionRange.start })));
+    const references = [{ file, ...position }];
     for (const place of inside(await ask("references", file, { position, context: { includeDeclaration: false } }))) {
-      if (!(await isDeclared(place))) references.push(place);
+      const isSelf = /^(Self|this)\b/.test(texts.get(place.file)[place.line].text.slice(place.character));
+      const isOverload = /\bfunction $/.test(texts.get(place.file)[place.line].text.slice(0, place.character));
+      if (!isSelf && !isOverload && isCode(place) && !(await declared(place))) references.push(place);
     }
     const keys = (places) => [...new Set(places.map((place) => `${place.file}:${place.line + 1}`))];
     samples.push({ name, at: { path: file, line: line + 1, column: character + 1 }, definitions: keys(definitions), references: keys(references) });

@@ -53,7 +53,10 @@ impl fmt::Display for IndexState {
             count(all, "source file")
         )?;
         for LanguageCoverage { name, files, symbols, left_out, .. } in &self.languages {
-            write!(f, "\n{name}: {}, {}", count(*files, "file"), count(*symbols, "symbol"))?;
+            write!(f, "\n{name}: {}", count(*files, "file"))?;
+            if done == all {
+                write!(f, ", {}", count(*symbols, "symbol"))?;
+            }
             if *left_out > 0 {
                 write!(f, ", {left_out} too large or minified")?;
             }

@@ -33,6 +33,8 @@
 [(identifier) "this" "base"] @use
 (member_access_expression expression: _ @object name: (_) @member) @same
 (conditional_access_expression condition: (_) @object (member_binding_expression name: (_) @member)) @same
+(conditional_access_expression condition: (_) @object (invocation_expression function: (member_binding_expression name: (_) @member)))
+(member_binding_expression name: (identifier) @loose_member)
 (qualified_name qualifier: (_) @object name: (_) @member) @same
 (argument name: (_) @ignore)
 (object_creation_expression type: (_) @object initializer: (initializer_expression (assignment_expression left: (identifier) @key)))

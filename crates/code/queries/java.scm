@@ -13,7 +13,8 @@
 (record_declaration parameters: (formal_parameters (formal_parameter type: (_) @type name: (_) @name) @field))
 (field_declaration type: (_) @type declarator: (variable_declarator name: (_) @name)) @field
 (constant_declaration type: (_) @type declarator: (variable_declarator name: (_) @name)) @field
-(local_variable_declaration type: (_) @type declarator: (variable_declarator name: (_) @parameter value: (_)? @value))
+(local_variable_declaration declarator: (variable_declarator name: (_) @parameter value: (_)? @value))
+(local_variable_declaration type: (_) @type declarator: (variable_declarator name: (_) @name) (#not-eq? @type "var"))
 (formal_parameter type: (_) @type name: (_) @parameter)
 (enhanced_for_statement type: (_) @type name: (_) @parameter value: (_) @each)
 (resource type: (_) @type name: (_) @parameter)

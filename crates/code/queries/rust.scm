@@ -54,7 +54,7 @@
 (type_identifier) @type_use
 (scoped_identifier path: (identifier) @type_use)
 (scoped_type_identifier path: (identifier) @type_use)
-(token_tree [(identifier) (self)] @token)
+(token_tree [(identifier) (self) (primitive_type)] @token)
 (lifetime (identifier) @ignore)
 (label (identifier) @ignore)
 (attribute . (identifier) @ignore)
@@ -67,7 +67,8 @@
 (call_expression function: (_) @inner) @call
 (macro_invocation macro: (_) @inner) @call
 (generic_function function: (_) @inner) @same
-(generic_type type: (_) @inner type_arguments: (type_arguments . (lifetime)* . [(type_identifier) (scoped_type_identifier) (generic_type) (reference_type) (dynamic_type) (array_type) (primitive_type) (tuple_type)] @argument)) @generic
+(generic_type type: (_) @inner type_arguments: (type_arguments . (_) @argument) (#not-match? @argument "^'")) @generic
+(generic_type type: (_) @inner type_arguments: (type_arguments (lifetime) . (_) @argument) (#not-match? @argument "^'")) @generic
 (generic_type type: (_) @inner type_arguments: (type_arguments (_) @last .)) @generic
 (reference_type type: (_) @inner) @same
 (pointer_type type: (_) @inner) @same

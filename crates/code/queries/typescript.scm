@@ -12,6 +12,7 @@
 (abstract_method_signature name: (_) @name return_type: (_)? @type) @function
 (property_signature name: (property_identifier) @name type: (_)? @type) @field
 (public_field_definition name: (_) @name type: (_)? @type value: (_)? @value) @field
+(variable_declarator value: [(as_expression (object (pair key: (property_identifier) @name) @field)) (satisfies_expression (object (pair key: (property_identifier) @name) @field))])
 (function_declaration name: (_) @name return_type: (_) @type)
 (method_definition name: (_) @name return_type: (_) @type)
 (variable_declarator name: (identifier) @name type: (_) @type)

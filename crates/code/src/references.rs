@@ -30,7 +30,7 @@ pub(crate) struct Reference {
 pub(crate) struct References {
     pub found: Vec<Reference>,
     /// Uses on values of unknown type that more likely mean something else.
-    pub doubtful: usize,
+    pub doubtful: Vec<Spot>,
     /// Files that mention the name and were not looked at.
     pub files_left: usize,
 }
@@ -210,6 +210,21 @@ impl<'v, 'a> Wanted<'v, 'a> {
                     .extend((is_exported && names.len() < MOST_ALIASES).then(|| name.to_owned()));
             }
         }
+        // A default import does not repeat the name that it takes.
+        let known = all.found.len();
+        for (id, import) in facts
+            .all()
+            .filter(|(_, symbol)| symbol.kind == Kind::Import && ids.contains(&symbol.name))
+        {
+            let def = Def { file, facts: facts.clone(), id };
+            let is_default = def.name() != "default"
+                && facts
+                    .name_of(import.typed)
+                    .is_some_and(|source| facts.name(source) == "default");
+            if is_default && view.follow(def.clone()).defs().iter().any(|def| self.is(def)) {
+                all.found.push(Reference { spot: def.spot(), is_call: false, is_guess: false });
+            }
+        }
         let mut verdicts = FxHashMap::default();
         for used in facts
             .uses
@@ -220,15 +235,17 @@ impl<'v, 'a> Wanted<'v, 'a> {
                 *verdicts.entry(used.expr).or_insert_with(|| self.judge(file, facts, used.expr));
             let spot = Spot { file, at: used.at };
             match verdict {
+                _ if spot == self.defs[0].spot() => {}
                 Verdict::Sure | Verdict::Likely => all.found.push(Reference {
                     spot,
                     is_call: used.is_call,
                     is_guess: verdict == Verdict::Likely,
                 }),
-                Verdict::Doubtful => all.doubtful += 1,
+                Verdict::Doubtful => all.doubtful.push(spot),
                 Verdict::Other => {}
             }
         }
+        all.found[known..].sort_by_key(|used| used.spot);
         passed_on
     }
 
@@ -247,8 +264,8 @@ impl<'v, 'a> Wanted<'v, 'a> {
                 {
                     return Verdict::Other;
                 }
-                let is_likely = !view.family(file).is_everyday(first.name())
-                    && view.guesses(file, facts, expr).first().is_some_and(|best| self.is(best));
+                let is_likely =
+                    view.good_guess(file, facts, expr).is_some_and(|best| self.is(&best));
                 if is_likely { Verdict::Likely } else { Verdict::Doubtful }
             }
             _ => Verdict::Other,

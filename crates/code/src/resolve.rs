@@ -38,6 +38,8 @@ pub(crate) enum Meaning {
 pub(crate) struct Memo {
     meanings: RefCell<FxHashMap<(FileId, Id), Meaning>>,
     values: RefCell<FxHashMap<(FileId, Id), Value>>,
+    /// How many files mention a name.
+    fame: RefCell<FxHashMap<String, usize>>,
     depth: Cell<usize>,
 }
 
@@ -197,6 +199,14 @@ impl View<'_> {
         let found =
             inherited.filter(|found| found.defs().iter().all(|def| !self.is_constructor(def)));
         let in_sight = || match family.sight() {
+            // `#[macro_use]` makes a macro known with no import.
+            Sight::File
+                if family == Family::Rust
+                    && role == Role::Called
+                    && name.starts_with(char::is_lowercase) =>
+            {
+                self.global(file, name, role).filter(|found| found.defs()[0].kind == Kind::Macro)
+            }
             Sight::File if family == Family::Rust => self.rust_crate(name).map(Meaning::Module),
             Sight::File => None,
             Sight::Folder | Sight::Project => self.global(file, name, role),
@@ -268,11 +278,24 @@ impl View<'_> {
             .iter()
             .filter(|symbol| symbol.kind == Kind::Glob && (is_own || symbol.parent.is_none()));
         let is_about = |typed: Id| facts.name_of(typed).is_some_and(|own| facts.name(own) == name);
-        globs.filter(|glob| !is_about(glob.typed)).find_map(|glob| {
-            match self.value(file, facts, glob.typed) {
-                Value::Module(module) => self.member_of_module(&module, family, name, role, seen),
-                value => Some(self.member(&value, family, name, role)).filter(Meaning::is_found),
+        let mut sources: Vec<_> = globs
+            .filter(|glob| !is_about(glob.typed))
+            .map(|glob| self.value(file, facts, glob.typed))
+            .collect();
+        // A module that only imports the name may have it from this very file.
+        if sources.len() > 1 {
+            let declared = self.declarations(name);
+            let declares = |module: &Module| {
+                declared.iter().any(|def| def.parent.is_none() && module.files.contains(&def.file))
+            };
+            sources
+                .sort_by_key(|source| !matches!(source, Value::Module(module) if declares(module)));
+        }
+        sources.into_iter().find_map(|source| match source {
+            Value::Module(module) => {
+                self.member_of_module(&module, family, name, role, seen).filter(Meaning::is_found)
             }
+            value => Some(self.member(&value, family, name, role)).filter(Meaning::is_found),
         })
     }
 }

@@ -52,11 +52,13 @@ impl Source {
     /// The name that holds an offset or ends at it, and where it starts.
     pub fn word(&self, at: u32) -> (u32, &str) {
         let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
-        let (before, after) = self.text.split_at_checked(at as usize).unwrap_or_default();
+        let at = at as usize + usize::from(self.get(at..at + 1) == "#");
+        let (before, after) = self.text.split_at_checked(at).unwrap_or_default();
         let start = before.trim_end_matches(is_part).len();
         let end = before.len() + after.len() - after.trim_start_matches(is_part).len();
         // The sign of a private member in JavaScript is part of its name.
-        let start = start - usize::from(before[..start].ends_with(".#"));
+        let start =
+            start - usize::from(before[..start].ends_with('#') && !before[..start].ends_with("r#"));
         (start as u32, &self.text[start..end])
     }
 

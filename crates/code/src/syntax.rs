@@ -3,10 +3,12 @@
 use std::{
     cell::RefCell,
     ops::ControlFlow,
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use deskgate_api::{shorten, visible_line};
+use regex::Regex;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::Language;
@@ -32,15 +34,47 @@ pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
     }
     let start = Instant::now();
     let mut go_on = |_: &ParseState| within(start);
-    PARSER.with_borrow_mut(|parser| {
-        parser.set_language(&(language.grammar)()).ok()?;
-        let options = ParseOptions::new().progress_callback(&mut go_on);
-        parser.parse_with_options(
-            &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
-            None,
-            Some(options),
-        )
-    })
+    let mut tree_of = |text: &[u8]| {
+        PARSER.with_borrow_mut(|parser| {
+            parser.set_language(&(language.grammar)()).ok()?;
+            let options = ParseOptions::new().progress_callback(&mut go_on);
+            parser.parse_with_options(
+                &mut |at, _| text.get(at..).unwrap_or_default(),
+                None,
+                Some(options),
+            )
+        })
+    };
+    let tree = tree_of(text.as_bytes())?;
+    let eased = (tree.root_node().has_error() && language.id == "typescript")
+        .then(|| eased_typescript(text));
+    eased.filter(|eased| eased != text.as_bytes()).map_or(Some(tree), |eased| tree_of(&eased))
+}
+
+/// The same text at the same offsets, without two forms that the grammar lacks: `in` and `out` on a
+/// type parameter, and a generic call signature that only a line break parts from the one before.
+fn eased_typescript(text: &str) -> Vec<u8> {
+    static VARIANCE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)[<,]\s*(in out|out|in) [A-Z_]").ok());
+    let mut eased = text.as_bytes().to_vec();
+    let marks = VARIANCE
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(text))
+        .filter_map(|found| found.get(1));
+    marks.for_each(|mark| eased[mark.range()].fill(b' '));
+    let (mut at, mut follows_type) = (0, false);
+    for line in text.split_inclusive('\n') {
+        let code = line.trim();
+        if follows_type && code.starts_with('<') && line.starts_with([' ', '\t']) {
+            eased[at] = b';';
+        }
+        if !code.is_empty() && !code.starts_with(['*', '/']) {
+            follows_type = code.ends_with(|c: char| c.is_alphanumeric() || "]})>".contains(c))
+                && !code.ends_with("=>");
+        }
+        at += line.len();
+    }
+    eased
 }
 
 pub(crate) fn within(start: Instant) -> ControlFlow<()> {
@@ -118,6 +152,9 @@ mod tests {
         assert!(check(clean, "b():", "b(:").unwrap().starts_with("5: syntax error"));
         assert!(check(clean, "return 2", "return (2").is_some());
         assert_eq!(check(&clean.replace("a():", "a(:"), "return 1", "return 3"), None);
+        let overloads =
+            "interface A<in out T> {\n  <B>(b: B): T\n  /** Or. */\n  <C>(c: C): T\n}\n";
+        assert_eq!(introduced_error("a.ts", "", overloads), None);
         let braces = "fn a() {\n    b();\n}\n\nfn b() {}\n";
         assert!(introduced_error("a.rs", braces, &braces.replace("\n}\n", "\n")).is_some());
     }

@@ -22,7 +22,7 @@ pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<String> {
 
 /// As [`checks`], with the test command narrowed to `tests` where its runner can do that.
 pub(crate) fn checks_for(root: &Root, files: &Mutex<FileList>, tests: &[String]) -> Vec<String> {
-    checks(root, files).into_iter().map(|check| checks::narrowed(check, tests)).collect()
+    checks(root, files).into_iter().filter_map(|check| checks::narrowed(check, tests)).collect()
 }
 
 fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {

@@ -5,7 +5,7 @@ mod exprs;
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
 use super::{Declared, Draft, Gathered, Mark, Part, scopes::Scopes};
@@ -52,6 +52,13 @@ pub(super) fn facts<'t>(
     keeps_locals: bool,
 ) -> Facts {
     let items = items(&mut gathered, text);
+    // The block of a namespace holds no locals.
+    let modules: FxHashSet<_> = items
+        .iter()
+        .filter(|item| item.kind == Kind::Module)
+        .map(|item| item.declared.node.end_byte())
+        .collect();
+    gathered.scopes.retain(|block| !modules.contains(&block.end));
     let own_scopes = (0..).zip(&items).filter(|(_, item)| item.opens_scope());
     let own_scopes = own_scopes.map(|(id, item)| (item.declared.node.byte_range(), Some(id)));
     let scopes =
@@ -115,10 +122,14 @@ impl Item<'_> {
     }
 
     fn opens_scope(&self) -> bool {
+        // The object can be inside `as const`.
+        let is_object = |node: Node<'_>| matches!(node.kind(), "object" | "object_type");
         let holds_object = || {
-            self.draft
-                .typed
-                .is_some_and(|(.., value)| matches!(value.kind(), "object" | "object_type"))
+            self.draft.typed.is_some_and(|(.., value)| {
+                is_object(value)
+                    || value.kind().ends_with("s_expression")
+                        && value.named_child(0).is_some_and(is_object)
+            })
         };
         match self.kind {
             Kind::Function | Kind::Module | Kind::Variant => true,

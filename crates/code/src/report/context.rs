@@ -73,12 +73,10 @@ impl View<'_> {
         {
             let meant = match self.meaning(def.file, &def.facts, used.expr) {
                 Meaning::Symbols(defs) => Some(defs[0].clone()),
-                Meaning::Unknown if used.is_call => match &self
-                    .guesses(def.file, &def.facts, used.expr)[..]
-                {
-                    [only] if !self.family(def.file).is_everyday(only.name()) => Some(only.clone()),
-                    _ => None,
-                },
+                Meaning::Unknown if used.is_call => {
+                    let is_only = |best: &Def| self.declarations(best.name()).len() == 1;
+                    self.good_guess(def.file, &def.facts, used.expr).filter(is_only)
+                }
                 _ => None,
             };
             let is_inner = |other: &Def| {

@@ -39,8 +39,8 @@ const ENTRY_STEMS: &[&str] = &[
 ];
 
 impl View<'_> {
-    /// `state` is what the caller says of the index. `below` is a folder, or empty.
-    pub fn overview(&self, below: &str, state: &str) -> String {
+    /// It starts with a line feed. `below` is a folder, or empty.
+    pub fn overview(&self, below: &str) -> String {
         let is_below = |path: &str| std::path::Path::new(path).starts_with(below);
         let code: Vec<_> = self
             .files()
@@ -83,8 +83,7 @@ impl View<'_> {
                 count(code.len(), "file")
             ));
         }
-        let text = state.to_owned()
-            + &listed("Project types", &kinds, 12)
+        let text = listed("Project types", &kinds, 12)
             + &listed("Entry points, by name", &entries, 8)
             + &self.describe_areas(&code, &sample);
         let central = self.central(&sample);
@@ -158,9 +157,9 @@ impl View<'_> {
             };
             let Some(def) = users
                 .iter()
-                .take(3)
+                .take(12)
                 .find_map(meant)
-                .filter(|def| !matches!(def.kind, Kind::Module | Kind::Variant))
+                .filter(|def| !matches!(def.kind, Kind::Module | Kind::Variant | Kind::Field))
             else {
                 continue;
             };

@@ -12,6 +12,8 @@ use crate::{
     target::Found,
 };
 
+const DOUBTFUL_SHOWN: usize = 6;
+
 impl View<'_> {
     /// One page: `most` of them, after the first `skipped`.
     pub fn uses(&self, target: &Target, skipped: usize, most: usize) -> Result<String> {
@@ -87,10 +89,17 @@ impl View<'_> {
         if own.found.iter().any(|used| used.is_guess) {
             self.note("? marks a use that is only likely".to_owned());
         }
-        if own.doubtful > 0 {
+        if !own.doubtful.is_empty() {
+            let files = own.doubtful.chunk_by(|a, b| a.file == b.file);
+            let place = |spots: &[Spot]| match spots.len() - 1 {
+                0 => self.location(spots[0]),
+                more => format!("{} and {more} more", self.location(spots[0])),
+            };
+            let places: Vec<_> = files.take(DOUBTFUL_SHOWN).map(place).collect();
             self.note(format!(
-                "left out: {} of the name on values of unknown type",
-                count(own.doubtful, "use")
+                "left out: {} on values of unknown type, such as {}",
+                count(own.doubtful.len(), "use"),
+                places.join(", ")
             ));
         }
         (own, precision)

@@ -108,9 +108,15 @@ impl View<'_> {
         seen.push(own.clone());
         let family = self.family(own.file);
         // C# has partial classes, and several languages reopen a namespace.
+        let is_named_alike = |holder: &Def| {
+            // A namespace that is declared for a whole file is no part of a name.
+            let is_file_wide =
+                family == Family::CSharp && (holder.parent.is_none() || own.parent.is_none());
+            holder.name() == own.name() && (is_file_wide || holder.qualified() == own.qualified())
+        };
         let is_part = |holder: &Def| {
             holder.kind == own.kind
-                && holder.qualified() == own.qualified()
+                && is_named_alike(holder)
                 && (family == Family::CSharp
                     || holder.file == own.file && holder.parent == own.parent
                     || own.kind == Kind::Module)
@@ -125,7 +131,10 @@ impl View<'_> {
         let mut found: Vec<_> =
             Def::named(own.file, &own.facts, name).into_iter().filter(is_member).collect();
         let is_enough = found.iter().any(|def| def.has_body && def.kind.suits(role));
-        if !is_enough && family.has_extensions() && own.kind.is_type() {
+        if !is_enough
+            && family.has_extensions()
+            && (own.kind.is_type() || own.kind == Kind::Module && family.has_implicit_self())
+        {
             let names_it = |def: &&Def| {
                 def.file != own.file && def.qualified().rsplit('.').nth(1) == Some(own.name())
             };
@@ -146,6 +155,14 @@ impl View<'_> {
         });
         if family == Family::Rust && role == Role::Called {
             found.retain(|def| def.kind != Kind::Field);
+        }
+        // An assignment to a field that a supertype has declares nothing new.
+        if family == Family::Script
+            && found.first().is_some_and(|def| def.kind == Kind::Field && def.owner != UNKNOWN)
+            && let inherited @ Meaning::Symbols(_) =
+                self.inherited(own, name, role, &mut seen.clone())
+        {
+            return inherited;
         }
         self.among(found, role).unwrap_or_else(|| self.inherited(own, name, role, seen))
     }

@@ -5,7 +5,7 @@ use std::{rc::Rc, sync::Arc};
 use super::Meaning;
 use crate::{
     View,
-    facts::{Expr, Facts, Id, Kind, UNKNOWN},
+    facts::{Expr, Facts, Id, Kind, Role, UNKNOWN},
     language::Family,
     modules::Module,
     view::{Def, FileId},
@@ -176,8 +176,8 @@ impl View<'_> {
                     values.find(|value| !matches!(value, Value::Unknown)).unwrap_or(Value::Unknown)
                 }
                 (Meaning::Module(module), _) => Value::Module(module),
-                (_, Expr::Member { of: receiver, name, .. }) => {
-                    library_member(of(receiver), facts.name(name), self.family(file))
+                (_, Expr::Member { of: receiver, name, role }) => {
+                    library_member(of(receiver), facts.name(name), role, self.family(file))
                 }
                 (Meaning::Outside, _) => Value::Outside(None),
                 (Meaning::Unknown, _) => Value::Unknown,
@@ -224,6 +224,14 @@ impl View<'_> {
 
     pub(super) fn call(&self, callee: Value) -> Value {
         match callee {
+            // JavaScript's constructors can be plain functions.
+            Value::Symbol(ref def, _)
+                if def.typed == UNKNOWN
+                    && self.family(def.file) == Family::Script
+                    && def.name().starts_with(char::is_uppercase) =>
+            {
+                callee
+            }
             Value::Symbol(def, _) if def.kind == Kind::Function => {
                 self.value(def.file, &def.facts, def.typed)
             }
@@ -244,10 +252,15 @@ impl View<'_> {
 }
 
 /// A member that the project does not declare.
-fn library_member(receiver: Value, name: &str, family: Family) -> Value {
+fn library_member(receiver: Value, name: &str, role: Role, family: Family) -> Value {
     let is_picking = PICKING.contains(&name);
     let result = match &receiver {
         Value::Outside(None) if name.starts_with(char::is_uppercase) => return receiver,
+        Value::Outside(None)
+            if role == Role::Type || family == Family::Rust && role != Role::Called =>
+        {
+            return receiver;
+        }
         Value::Outside(None) if family == Family::Script && !family.is_everyday(name) => {
             return receiver;
         }

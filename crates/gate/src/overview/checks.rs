@@ -51,7 +51,8 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
 }
 
 /// With many tests, or one whose name a shell would have to quote, the whole suite is left.
-pub(crate) fn narrowed(check: String, tests: &[String]) -> String {
+/// `None` for the suite of another language.
+pub(crate) fn narrowed(check: String, tests: &[String]) -> Option<String> {
     let (endings, argument): (&[&str], fn(&str) -> String) = match &*check {
         _ if check.ends_with("pytest") || check.ends_with("unittest") => (&[".py"], str::to_owned),
         _ if check.ends_with("runtests.py") => {
@@ -64,8 +65,12 @@ pub(crate) fn narrowed(check: String, tests: &[String]) -> String {
         "go test ./..." => (&[".go"], |path| {
             format!("./{}", path.rsplit_once('/').map_or("", |(folder, _)| folder))
         }),
-        _ => return check,
+        _ => return Some(check),
     };
+    if !tests.is_empty() && !tests.iter().any(|path| endings.iter().any(|end| path.ends_with(end)))
+    {
+        return None;
+    }
     let runs = |path: &&String| {
         let name = path.rsplit('/').next().unwrap_or(path);
         endings.iter().any(|end| name.ends_with(end))
@@ -80,14 +85,14 @@ pub(crate) fn narrowed(check: String, tests: &[String]) -> String {
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
     };
     if !(1..=8).contains(&arguments.len()) || !arguments.iter().all(is_plain) {
-        return check;
+        return Some(check);
     }
-    format!(
+    Some(format!(
         "{}{} {}",
         check.trim_end_matches(" ./..."),
         if check == "npm test" { " --" } else { "" },
         arguments.join(" ")
-    )
+    ))
 }
 
 fn dotted(path: &str) -> String {
@@ -140,11 +145,13 @@ mod tests {
                 command.to_owned(),
                 &tests.iter().map(|path| (*path).to_owned()).collect::<Vec<_>>(),
             )
+            .unwrap_or_default()
         };
         assert_eq!(
             check("uv run pytest", &["tests/test_a.py", "tests/helpers.py", "a.test.ts"]),
             "uv run pytest tests/test_a.py"
         );
+        assert_eq!(check("npm test", &["test_a.py"]), "");
         assert_eq!(check("go test ./...", &["a/b_test.go", "a/c_test.go"]), "go test ./a");
         assert_eq!(check("npm test", &["a.test.ts"]), "npm test -- a.test.ts");
         assert_eq!(check("npm test", &["a.test.ts", "$(b).test.ts"]), "npm test");

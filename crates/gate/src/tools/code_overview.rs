@@ -29,7 +29,7 @@ impl Tool for CodeOverview {
     }
 
     fn execute(below: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
-        let state = run.core.index_state(run.project()?, run.root()?, false).to_string();
-        run.with_code(|view| Ok(view.overview(&below, &state).into()))
+        let overview = run.with_code(|view| Ok(view.overview(&below)))?;
+        Ok(format!("{}{overview}", run.core.index_state(run.project()?, run.root()?, false)).into())
     }
 }

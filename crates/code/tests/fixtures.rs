@@ -1,0 +1,171 @@
+//! Checks the marks in `fixtures/`, and that awkward files cost bounded work.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+    time::Duration,
+};
+
+use deskgate_code::{CodeIndex, Target, View};
+use deskgate_files::Root;
+use deskgate_index::{Contents, FileList, Kind, walk};
+
+fn with_view<T>(folder: &Path, is_indexed: bool, work: impl FnOnce(&View<'_>) -> T) -> Option<T> {
+    let data = tempfile::tempdir().ok()?;
+    let (root, index) = (Root::open(folder, data.path()).ok()?, CodeIndex::new(data.path()));
+    let entries = FileList::new(Contents::Project).listing(&root, "");
+    if is_indexed {
+        index.fill(Root::open(folder, data.path()).ok()?, &entries);
+        while index.state(&root, &entries).is_building {
+            std::thread::yield_now();
+        }
+    }
+    Some(work(&View::new(
+        &index,
+        &root,
+        &entries,
+        &|_| Err("none".to_owned()),
+        Duration::from_secs(600),
+    )))
+}
+
+/// By the mark's name, the places that declare it or use it.
+fn marks(folder: &Path, sign: char) -> Option<BTreeMap<String, Vec<Target>>> {
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    let entries = walk(&Root::open(folder, Path::new("/none")).ok()?, "", None);
+    for entry in entries.iter().filter(|entry| entry.kind == Kind::File) {
+        for (line, text) in (1..).zip(fs::read_to_string(folder.join(&*entry.path)).ok()?.lines()) {
+            let Some((code, comment)) =
+                ["  # ", " // ", " /* "].iter().find_map(|start| text.split_once(start))
+            else {
+                continue;
+            };
+            for mark in comment.split(' ').filter_map(|word| word.strip_prefix(sign)) {
+                let name = mark.strip_suffix("#2").unwrap_or(mark);
+                // The last one outside a string.
+                let at = code
+                    .rmatch_indices(name)
+                    .map(|(at, _)| at)
+                    .find(|at| !code[..*at].ends_with('"'))?;
+                let column = Some(code[..at].chars().count() as u32 + 2);
+                all.entry(mark.to_owned()).or_default().push(Target {
+                    symbol: None,
+                    path: Some(entry.path.to_string()),
+                    line: Some(line),
+                    column,
+                });
+            }
+        }
+    }
+    Some(all)
+}
+
+fn place(target: &Target) -> String {
+    format!("{}:{}", target.path.as_deref().unwrap_or_default(), target.line.unwrap_or_default())
+}
+
+/// The places in a reply of `uses`. One that is only likely keeps its sign.
+fn places(reply: &str) -> BTreeSet<String> {
+    let (mut file, mut all) = ("", BTreeSet::new());
+    for line in reply.lines().skip(1) {
+        match line.split_whitespace().next().filter(|_| line.starts_with(' ')) {
+            Some(word) if word.starts_with(char::is_numeric) => {
+                _ = all.insert(format!("{file}:{}", word.trim_end_matches(':')))
+            }
+            Some(_) => {}
+            None => file = line,
+        }
+    }
+    all
+}
+
+#[test]
+fn each_use_leads_to_its_declaration_and_back() {
+    let (mut wrong, mut languages) = (BTreeSet::new(), 0);
+    let folders =
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
+    for folder in folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+        let (declared, used) = (marks(&folder, '=').unwrap(), marks(&folder, '>').unwrap());
+        assert!(
+            declared.len() > 2 && declared.keys().eq(used.keys()),
+            "{folder:?}: {:?} {:?}",
+            declared.keys(),
+            used.keys()
+        );
+        languages += 1;
+        for (is_indexed, (name, uses)) in [false, true]
+            .into_iter()
+            .flat_map(|is_indexed| used.iter().map(move |mark| (is_indexed, mark)))
+        {
+            let declaration = &declared[name][0];
+            let check = |view: &View<'_>| {
+                let reply = view.uses(declaration, 0, 100).unwrap_or_else(|error| error.message);
+                if places(&reply) != uses.iter().map(place).collect() {
+                    wrong.insert(format!("{name} at {}: {reply}", place(declaration)));
+                }
+                for target in uses {
+                    let reply =
+                        view.definition(target, false).unwrap_or_else(|error| error.message);
+                    let found = reply
+                        .split_once(" at ")
+                        .and_then(|(_, rest)| rest.split(['-', '\n']).next());
+                    if found != Some(&place(declaration)) || reply.contains("a guess") {
+                        wrong.insert(format!("{name} from {}: {reply}", place(target)));
+                    }
+                }
+            };
+            with_view(&folder, is_indexed, check).unwrap();
+        }
+    }
+    assert!(wrong.is_empty(), "{}", Vec::from_iter(wrong).join("\n\n"));
+    assert_eq!(languages, 11);
+}
+
+#[test]
+fn awkward_files_are_left_out_or_cut_short() {
+    let temp = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: String| fs::write(temp.path().join(name), text).unwrap();
+    write("plain.js", "export function wanted() {}\n".to_owned());
+    write("minified.js", "function wanted(){};".repeat(20_000));
+    write("line.py", format!("wanted = '{}'", "a".repeat(20 << 20)));
+    write("nested.ts", format!("const a = {}1{};", "[\n".repeat(20_000), "]\n".repeat(20_000)));
+    write("blocks.rs", format!("fn a() {}{}", "{\n".repeat(20_000), "}\n".repeat(20_000)));
+    write(
+        "chain.ts",
+        format!("import {{ wanted }} from './plain';\nwanted(){};", "\n.next()".repeat(20_000)),
+    );
+    write(
+        "a.py",
+        "from b import *\nfrom b import B\nclass A(B): pass\nA().missing\nnowhere\n".to_owned(),
+    );
+    write("b.py", "from a import *\nfrom a import A\nclass B(A): pass\n".to_owned());
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(".", temp.path().join("loop")).unwrap();
+    let check = |view: &View<'_>| {
+        let named = Target { symbol: Some("wanted".to_owned()), ..Target::default() };
+        let reply = view.definition(&named, true).unwrap();
+        assert!(
+            reply.starts_with("function wanted at plain.js:1")
+                && reply.contains("2 files too large or minified"),
+            "{reply}"
+        );
+        assert!(view.uses(&named, 0, 10).unwrap().contains("chain.ts"));
+        let at = |path: &str, line, column| Target {
+            symbol: None,
+            path: Some(path.to_owned()),
+            line: Some(line),
+            column: Some(column),
+        };
+        assert!(
+            view.definition(&at("a.py", 4, 6), false)
+                .unwrap_err()
+                .message
+                .contains("no such missing")
+        );
+        assert!(view.definition(&at("a.py", 5, 1), false).unwrap().contains("not declared"));
+        assert!(view.definition(&at("chain.ts", 20_000, 3), false).is_err());
+        assert!(view.outline("blocks.rs").unwrap().contains("fn a()"));
+    };
+    with_view(temp.path(), true, check).unwrap();
+}
