@@ -154,7 +154,8 @@ test("a command cannot create a protected file, unless the owner lifts its guard
   assert.deepEqual(tree(world.project), before);
 
   assert.match(await sh("mkdir -p node_modules/a/.vscode build/a/.idea /tmp/.vscode"), /^exit 0(?!.*appeared)/s);
-  assert.match(await allowed("mkdir .vscode && touch .vscode/a", { outside_paths: [".vscode"] }), /^exit 0/);
+  assert.match(await sh("mkdir .vscode 2>/dev/null; true"), /^exit 0.*It could not write \.vscode,/s);
+  assert.match(await allowed("mkdir .vscode && touch .vscode/a", { outside_paths: [".vscode/a"] }), /^exit 0/);
   assert.ok(world.exists(".vscode/a"));
 });
 

@@ -177,7 +177,7 @@ fn sandbox_hint(core: &Core, action: &Action, job: &Job) -> Option<String> {
     deskgate_sandbox::hint(deskgate_sandbox::Ran {
         output: &output.text,
         failed: progress.ending != Some(Ending::Exited(0)),
-        refused_hosts: &job.refused_hosts(),
+        refused: &job.refused(),
         project: core.caller(action).ok()?.project()?.path.to_str()?,
         is_secret: deskgate_files::guard::is_secret,
     })

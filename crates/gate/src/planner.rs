@@ -81,7 +81,15 @@ impl<'a> Planner<'a> {
     /// Resolves a path that a sandboxed command wants to have opened.
     pub fn reaching(&mut self, path: &str) -> Result<PathBuf> {
         let root = self.root()?;
-        let real = root.absolute(&root.locate(path)?.place);
+        let place = root.locate(path)?.place;
+        // A new protected file needs its new folder, which is guarded as a whole.
+        let is_new_and_protected = |folder: &Place| {
+            matches!(folder, Place::Inside(path) if guard::is_protected(path))
+                && root.metadata(folder).is_err()
+        };
+        let real = root.absolute(
+            &place.ancestors().take_while(is_new_and_protected).last().unwrap_or(place.clone()),
+        );
         // With the home folder, a command has the owner's keys and profiles, and is not confined.
         if real == root.path()
             || deskgate_platform::home_dir().is_some_and(|home| home.starts_with(&real))

@@ -42,9 +42,16 @@ pub(crate) fn host(line: &OsStr) -> io::Result<u32> {
     let child = start(line, console)?;
     drop((keys, screen));
     // A console's Enter is a carriage return.
-    let enter = |byte| if byte == b'\n' { b'\r' } else { byte };
     thread::spawn(move || {
-        io::stdin().lock().bytes().try_for_each(|byte| typed.write_all(&[enter(byte?)]))
+        let mut last = 0;
+        io::stdin().lock().bytes().try_for_each(|byte| {
+            let byte = byte?;
+            match (mem::replace(&mut last, byte), byte) {
+                (b'\r', b'\n') => Ok(()),
+                (_, b'\n') => typed.write_all(b"\r"),
+                _ => typed.write_all(&[byte]),
+            }
+        })
     });
     let relay = thread::spawn(move || -> io::Result<()> {
         let (mut buffer, mut output) = ([0; 1 << 14], io::stdout());

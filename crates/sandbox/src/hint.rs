@@ -1,5 +1,9 @@
 //! Says which argument to ask for, when a failure looks like the sandbox's doing.
 
+use deskgate_api::visible_line;
+
+use crate::Refusals;
+
 /// What tools print, in lower case, and the advice for it. The first that fits is given.
 const SIGNS: &[(&[&str], &str)] = &[
     (
@@ -53,6 +57,10 @@ const SIGNS: &[(&[&str], &str)] = &[
         "It cannot write outside the project, or create, change or remove git, editor or agent configuration. Ask for a path with outside_paths.",
     ),
     (
+        &["interrupted system call", "eintr"],
+        "A signal can interrupt the opening of a file there. Run it again.",
+    ),
+    (
         &["not a git repository"],
         "A repository around the project is out of its sight. Ask for that folder with outside_paths.",
     ),
@@ -65,13 +73,14 @@ const HALF_DONE: &[&str] = &[
     "could not write config file",
     "could not lock config file",
     "unable to create file",
+    "cannot create directory at",
 ];
 
 /// A command that has ended.
 pub struct Ran<'a> {
     pub output: &'a str,
     pub failed: bool,
-    pub refused_hosts: &'a [String],
+    pub refused: &'a Refusals,
     pub project: &'a str,
     pub is_secret: fn(&str) -> bool,
 }
@@ -92,10 +101,20 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
             || [ran.project, "/usr/", "/bin/"].iter().any(|top| word.starts_with(top));
         word.starts_with("../") || word.starts_with('/') && !is_shown
     };
-    let advice = if !ran.refused_hosts.is_empty() {
-        &format!("It was refused {}. Add that to network.", ran.refused_hosts.join(", "))
+    let inside =
+        ran.refused.paths.iter().filter_map(|path| path.strip_prefix(ran.project).ok()?.to_str());
+    let paths = visible_line(&inside.collect::<Vec<_>>().join(", "));
+    let subject = if paths.is_empty() { "a protected file" } else { &paths };
+    let advice = if !ran.refused.hosts.is_empty() {
+        &format!("It was refused {}. Add that to network.", ran.refused.hosts.join(", "))
     } else if says(HALF_DONE) {
-        "Git could not change a protected file, so its work is only half done. Before any commit, redo it with that file in outside_paths."
+        &format!(
+            "Git could not write {subject}, so its work is only half done. Take it back with changes_undo, and redo it with that path, or a clone's folder, in outside_paths."
+        )
+    } else if !paths.is_empty() {
+        &format!(
+            "It could not write {paths}, which other programs would run. Ask for that with outside_paths."
+        )
     } else if !ran.failed {
         return None;
     } else if says_of(DENIED, &ran.is_secret) {
@@ -118,7 +137,7 @@ mod tests {
         hint(Ran {
             output,
             failed,
-            refused_hosts: &[],
+            refused: &Refusals::default(),
             project: "/p",
             is_secret: |path| path == ".env",
         })

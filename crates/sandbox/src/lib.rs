@@ -71,8 +71,15 @@ pub struct Confined {
 /// Guards a path from a command that is already running. With `true`, it is hidden too.
 pub type Cover = Arc<dyn Fn(&Path, bool) -> io::Result<()> + Send + Sync>;
 
-/// The hosts that the proxy turned down.
-pub type Refused = Arc<Mutex<Vec<String>>>;
+pub type Refused = Arc<Mutex<Refusals>>;
+
+/// The first of what a command was turned down.
+#[derive(Clone, Default)]
+pub struct Refusals {
+    pub hosts: Vec<String>,
+    /// Protected paths that it tried to write.
+    pub paths: Vec<PathBuf>,
+}
 
 /// Whether a confined command's processes all end with its output.
 pub const CONTAINS_PROCESSES: bool = cfg!(target_os = "linux");

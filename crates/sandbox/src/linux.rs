@@ -106,7 +106,7 @@ pub(crate) fn launcher(
 
     let mut command = mounts.finish();
     if let Some(oversight) = &confinement.oversight {
-        writes::oversee(&mut command, oversight.clone())?;
+        writes::oversee(&mut command, oversight.clone(), confined.refused.clone())?;
     }
     command.arg("--chdir").arg(inner.get_current_dir().unwrap_or(Path::new("/"))).arg("--");
     if on_terminal {

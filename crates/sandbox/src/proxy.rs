@@ -118,7 +118,7 @@ impl Proxy {
         };
         if !self.hosts.iter().any(|name| hosts::covers(name, &host, port)) {
             let name = if matches!(port, 80 | 443) { host } else { format!("{host}:{port}") };
-            let mut refused = self.refused.lock();
+            let refused = &mut self.refused.lock().hosts;
             if refused.len() < 10 && !refused.contains(&name) {
                 refused.push(name);
             }

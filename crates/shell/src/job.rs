@@ -11,7 +11,7 @@ use std::{
 
 use deskgate_api::{IoContext, Result, error};
 use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, end_marked, is_marked};
-use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Cover, Refused};
+use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Cover, Refusals, Refused};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::{
@@ -222,8 +222,7 @@ impl Job {
         self.cover.lock().as_ref().map_or(Ok(()), |cover| cover(path, hide))
     }
 
-    /// The hosts that its proxy turned down.
-    pub fn refused_hosts(&self) -> Vec<String> {
+    pub fn refused(&self) -> Refusals {
         self.refused.lock().clone()
     }
 

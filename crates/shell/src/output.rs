@@ -91,7 +91,7 @@ impl Log {
 /// Drops colour codes, and all but the last state of a line that was redrawn.
 fn clean(bytes: &[u8]) -> String {
     let mut cleaned = String::with_capacity(bytes.len());
-    for line in String::from_utf8_lossy(bytes).split_inclusive('\n') {
+    for line in spell_out_moves(&String::from_utf8_lossy(bytes)).split_inclusive('\n') {
         let mut states = line
             .trim_end_matches('\n')
             .rsplit('\r')
@@ -100,6 +100,27 @@ fn clean(bytes: &[u8]) -> String {
         cleaned.extend(line.ends_with('\n').then_some('\n'));
     }
     cleaned
+}
+
+/// A Windows console moves the cursor where a program printed spaces or empty lines.
+fn spell_out_moves(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut spelled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        let numbers = &part[..part.len() - rest.len()];
+        match rest.as_bytes().first() {
+            Some(b'C') => spelled += &" ".repeat(numbers.parse().unwrap_or(1).min(8)),
+            Some(b'H')
+                if !spelled.is_empty() && !spelled.ends_with('\n') && numbers.ends_with(";1") =>
+            {
+                spelled.push('\n')
+            }
+            _ => {}
+        }
+        spelled.extend(["\x1b[", part]);
+    }
+    spelled
 }
 
 #[cfg(test)]
@@ -137,5 +158,6 @@ mod tests {
     #[test]
     fn colours_and_redrawn_lines_are_cleaned() {
         assert_eq!(clean(b"\x1b[31mred\x1b[0m\tok\r\n10%\r50%\r100%\nend"), "red\tok\n100%\nend");
+        assert_eq!(clean(b"a\x1b[2Cb\x1b[4;1Hc"), "a  b\nc");
     }
 }

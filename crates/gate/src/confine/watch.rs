@@ -149,7 +149,7 @@ impl Core {
                 watch.notes.truncate(10);
                 watch
                     .notes
-                    .push(format!("[{} The file tools can ask for it.]", visible_line(&note)));
+                    .push(format!("[{} To keep it, redo that with its folder in outside_paths, or use the file tools.]", visible_line(&note)));
                 found = None;
             }
         }

@@ -21,7 +21,9 @@ use seccompiler::{
 };
 
 use super::seccomp::X32;
-use crate::Oversight;
+use crate::{Oversight, Refused};
+
+const MOST_NOTED: usize = 5;
 
 /// A call, and its arguments with the folder, the path that it writes, and its flags for opening.
 type Shape = (c_long, Option<usize>, usize, Option<u8>);
@@ -54,17 +56,28 @@ const WRITES: &[Shape] = &[
 /// The `libc` crate does not name it for every processor.
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
-pub(super) fn oversee(command: &mut Command, oversight: Oversight) -> io::Result<()> {
+pub(super) fn oversee(
+    command: &mut Command,
+    oversight: Oversight,
+    refused: Refused,
+) -> io::Result<()> {
     let referrals = Referrals::of(command, filter()?)?;
     let Oversight { forbids, writers } = oversight;
     let answer = move || {
         let is_overseen = referrals.answer(|call| {
-            let is_forbidden =
-                call.number != libc::SYS_openat2 && target(call).is_some_and(|path| forbids(&path));
-            if !is_forbidden {
+            let is_readable = call.number != libc::SYS_openat2;
+            let Some(path) =
+                is_readable.then(|| target(call)).flatten().filter(|path| forbids(path))
+            else {
                 writers.note(call.thread);
+                return None;
+            };
+            // Tools make a folder just to be sure that it is there.
+            let paths = &mut refused.lock().paths;
+            if paths.len() < MOST_NOTED && !paths.contains(&path) && !path.is_dir() {
+                paths.push(path);
             }
-            is_forbidden.then_some(libc::EROFS)
+            Some(libc::EROFS)
         });
         if !is_overseen {
             writers.lose_track();
