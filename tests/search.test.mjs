@@ -24,6 +24,10 @@ test("search gives ripgrep's lines, straight after any change", async (t) => {
     () => spawnSync("mv", ["-T", name(), name()], { cwd: world.project }),
     () => spawnSync("mv", ["-T", `d${random(5)}`, `d${random(7)}`], { cwd: world.project }),
     () => world.write({ ".gitignore": `d${random(5)}\n` }),
+    () => {
+      world.commit();
+      world.git("checkout", "-q", "-B", `branch${random(3)}`, world.git("rev-list", "HEAD").split("\n").at(-2 - random(2)) ?? "HEAD");
+    },
     () => world.write({ "../linked": text().repeat(2) + word() }),
   ];
   let found = 0;

@@ -10,7 +10,7 @@ pub struct Language {
     pub name: &'static str,
     pub(crate) family: Family,
     extensions: &'static [&'static str],
-    pub(crate) grammar: fn() -> Grammar,
+    pub grammar: fn() -> Grammar,
     pub(crate) queries: &'static [&'static str],
     /// The name that a language server knows it by.
     pub(crate) id: &'static str,

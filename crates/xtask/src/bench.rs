@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod client;
+mod code;
 mod corpus;
 mod search;
 mod stage;
@@ -30,6 +31,7 @@ const ROWS: &[(&str, Row)] = &[
     ("echo", calls::echo),
     ("changes", changes::rows),
     ("search", search::rows),
+    ("code", code::rows),
 ];
 
 /// Set in the second stage, which runs with no network because some peers report to their makers.
@@ -46,10 +48,22 @@ pub fn run(chosen: &[String]) -> Result<()> {
         shell::run(&mut cargo(if wanted("desktop") {
             "build --release --bins --examples"
         } else {
-            "build --release --bin deskgate"
+            "build --release --package deskgate"
         }))?;
+        wanted("code")
+            .then(|| {
+                shell::run(&mut cargo(
+                    "build --release --package deskgate --package deskgate-code --example parse",
+                ))
+            })
+            .transpose()?;
         corpus::django()?;
-        (wanted("changes") || wanted("search")).then(corpus::linux).transpose()?;
+        (wanted("changes") || wanted("search") || wanted("code"))
+            .then(corpus::linux)
+            .transpose()?;
+        (wanted("search") || wanted("code"))
+            .then(|| corpus::typescript().and(corpus::rust()))
+            .transpose()?;
         let mut isolated: Command = setup::node(&peers)?.command(&peers, "unshare");
         return shell::become_(
             isolated

@@ -25,6 +25,22 @@ pub fn linux() -> Result<PathBuf> {
     })
 }
 
+/// The npm package of viem 2.21.0, which has its TypeScript sources, without what is compiled from them.
+pub fn typescript() -> Result<PathBuf> {
+    corpus("viem", |download| {
+        let unpack = "npm pack --silent viem@2.21.0 && tar -xf *.tgz && rm -r *.tgz package/_* && tar -cf viem.tar package && rm -r package";
+        run(command("sh -c").arg(unpack).current_dir(download))
+    })
+}
+
+/// The crate of Cargo 0.85.0.
+pub fn rust() -> Result<PathBuf> {
+    corpus("cargo", |download| {
+        let fetch = r#"cargo info --quiet cargo@0.85.0 && cp "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/cargo-0.85.0.crate ."#;
+        run(command("sh -c").arg(fetch).current_dir(download))
+    })
+}
+
 /// The archive that `fetch` leaves in a folder, as a git repository with one commit.
 fn corpus(name: &str, fetch: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let folder = target().join("corpora").join(name);

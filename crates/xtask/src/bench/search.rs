@@ -1,10 +1,6 @@
 //! The rows for text search, beside ripgrep.
 
-use std::{
-    path::Path,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{path::Path, time::Instant};
 
 use anyhow::Result;
 use serde_json::json;
@@ -17,58 +13,77 @@ use super::{
 };
 use crate::shell::{command, output};
 
+const KINDS: [&str; 4] = ["Rare literal", "Rare regex", "Common word", "Two letters"];
+
 pub fn rows(_: &Stage, table: &mut Table) -> Result<()> {
     on(
         table,
         "Django",
         &corpus::django()?,
-        ["sensitive_post_parameters", r"def get_\w+_(model|user)\("],
-        2,
+        &["sensitive_post_parameters", r"def get_\w+_(model|user)\("],
+        true,
     )?;
-    on(table, "Linux", &corpus::linux()?, ["kmem_cache_shrink", r"static int \w+_oom_\w+\("], 20)
+    on(
+        table,
+        "Linux",
+        &corpus::linux()?,
+        &["kmem_cache_shrink", r"static int \w+_oom_\w+\("],
+        true,
+    )?;
+    on(
+        table,
+        "viem",
+        &corpus::typescript()?,
+        &["recoverPublicKey", r"class \w+Nonce\w+Error", "export", "qx"],
+        false,
+    )?;
+    on(
+        table,
+        "Cargo",
+        &corpus::rust()?,
+        &["rustc_workspace_wrapper", r"fn \w+_lockfile\(", "self", "zy"],
+        false,
+    )
 }
 
-/// The index gets `seconds` to fill, after the first search has started it.
+/// One scan of the project.
+pub fn ripgrep(project: &Path, query: &str) -> Result<Figure> {
+    median(5, |_| {
+        let start = Instant::now();
+        output(
+            command("rg --smart-case --line-number --regexp")
+                .args([query, "."])
+                .current_dir(project),
+        )
+        .map(|_| start.elapsed())
+    })
+}
+
 fn on(
     table: &mut Table,
     name: &str,
     project: &Path,
-    queries: [&str; 2],
-    seconds: u64,
+    queries: &[&str],
+    has_goals: bool,
 ) -> Result<()> {
-    let ripgrep = |query: &str| {
-        median(5, |_| {
-            let start = Instant::now();
-            output(
-                command("rg --smart-case --line-number --regexp")
-                    .args([query, "."])
-                    .current_dir(project),
-            )
-            .map(|_| start.elapsed())
-        })
-    };
-    let theirs = [ripgrep(queries[0])?, ripgrep(queries[1])?];
+    let theirs = queries.iter().map(|query| ripgrep(project, query)).collect::<Result<Vec<_>>>()?;
     let deskgate = Deskgate::new(project, "ask")?;
     let arguments = |index: usize| json!({"query": queries[index], "regex": index == 1});
     let first = deskgate.stdio()?.call("text_search", arguments(0))?.time;
-    let first = Figure::from(first);
-    table.beats(
-        &format!("First search, with no file list or index, {name}"),
-        first,
-        "ripgrep",
-        theirs[0],
-        Some(1.0),
-    );
-    thread::sleep(Duration::from_secs(seconds));
-    for (transport, mut client) in deskgate.clients()? {
-        for (index, kind) in ["literal", "regex"].into_iter().enumerate() {
-            let ours = time(&mut client, 50, "text_search", arguments(index), " matches in ")?;
+    let work = format!("First search, with no file list or index, {name}");
+    table.beats(&work, first.into(), "ripgrep", theirs[0], has_goals.then_some(1.0));
+    deskgate.wait_until_idle()?;
+    for (transport, mut client) in
+        deskgate.clients()?.into_iter().take(if has_goals { 2 } else { 1 })
+    {
+        for (index, kind) in KINDS.iter().enumerate().take(queries.len()) {
+            let ours = time(&mut client, 50, "text_search", arguments(index), " in ")?;
             table.beats(
-                &format!("Rare {kind}, {name}, {transport}"),
+                &format!("{kind}, {name}, {transport}"),
                 ours,
                 "ripgrep",
                 theirs[index],
-                Some(18.0),
+                has_goals.then_some(18.0),
             );
         }
     }

@@ -79,6 +79,31 @@ impl Deskgate {
         Ok(serde_json::from_str(&output(self.command("deskgate").args(arguments).arg("--json"))?)?)
     }
 
+    /// A file of the server's folder in `/proc`.
+    pub fn process_file(&self, name: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(format!("/proc/{}/{name}", self.cli(&["status"])?["pid"]))?)
+    }
+
+    /// Until an index has filled, which shows in the server's use of the processor.
+    pub fn wait_until_idle(&self) -> Result<()> {
+        let ticks = || -> Result<u64> {
+            Ok(self
+                .process_file("stat")?
+                .split(' ')
+                .skip(13)
+                .take(2)
+                .flat_map(str::parse::<u64>)
+                .sum())
+        };
+        loop {
+            let before = ticks()?;
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            if ticks()? <= before + 2 {
+                return Ok(());
+            }
+        }
+    }
+
     pub fn stdio(&self) -> Result<Client> {
         Client::stdio(self.command("deskgate").arg("mcp"))
     }

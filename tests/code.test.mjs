@@ -1,0 +1,174 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { idIn, processesWith, until, World } from "./support/world.mjs";
+
+const SHOP = {
+  "pyproject.toml": "[tool.pytest]\n",
+  "shop/__init__.py": "",
+  "shop/cart.py": `class Base:
+    def total(self):
+        return 0
+
+
+class Cart(Base):
+    def total(self):
+        """The sum to pay."""
+        return tax(2)
+
+
+def tax(amount):
+    return amount  # tax
+`,
+  "shop/till.py": "from shop.cart import Cart\n\n\ndef pay(cart: Cart):\n    return cart.total()\n",
+  "tests/test_till.py": "from shop.till import pay\n\n\ndef test_pay():\n    pay(None)\n",
+  "tool.rb": "def polish\nend\npolish\n",
+};
+const withServers = { PATH: `${path.resolve("node_modules/.bin")}:${process.env.PATH}` };
+
+async function start(t, options) {
+  const world = await World.create(t, { files: SHOP, mode: "edit", ...options });
+  const client = await world.stdio(["--tools", "full"]);
+  /** Asks until a language server has loaded and answers. */
+  const exactly = (tool, args) => until(async () => /^.*\[exact.*$/s.exec(await client.call(tool, args))?.[0]);
+  return { world, client, call: client.call, exactly };
+}
+
+test("each code tool answers by structure", async (t) => {
+  const { world, call } = await start(t, { env: withServers });
+  const label = "[structural; pyright needs the owner to turn on language servers for this project]";
+  assert.equal(
+    await call("code_definition", { path: "shop/till.py", line: 5, column: 18 }),
+    `method Cart.total at shop/cart.py:7-9\ndef total(self)\n  The sum to pay.\n${label}`,
+  );
+  assert.match(await call("code_definition", { symbol: "Base.total", implementations: true }), /Implementations:\n {2}method Cart.total/);
+  assert.match(await call("code_definition", { symbol: "total" }), /Also called so/);
+  assert.equal(
+    await call("code_references", { symbol: "cart.tax" }),
+    `1 reference to function tax at shop/cart.py:12-13\nshop/cart.py\n Cart.total\n  9: return tax(2)\n${label}`,
+  );
+  const first = await call("code_references", { symbol: "Cart", max_results: 1 });
+  assert.match(await call("code_references", { symbol: "Cart", cursor: first.match(/cursor="(.+)"/)[1] }), /^Next 1 .*\n.*\n pay\n {2}4:/);
+  assert.match(await call("code_context", { symbol: "pay" }), /4\tdef pay.*Uses:.*class Cart.*def total.*Tests:.*test_pay/s);
+  assert.match(await call("code_symbols", { query: "crt" }), /^1 symbol\nshop\/cart.py:6-9: class Cart\(Base\)/);
+  assert.match(await call("code_symbols", { path: "shop/cart.py" }), /\n6-9 class Cart\(Base\)\n 7-9 def total\(self\)\n/);
+  assert.match(await call("code_hierarchy", { symbol: "tax", depth: 3 }), /\n {2}method Cart.total.*\n {4}function pay.*\n {6}function test_pay/);
+  assert.match(await call("code_hierarchy", { symbol: "Cart", kind: "types", direction: "outgoing" }), /\n {2}class Base/);
+  assert.match(await call("code_hierarchy", { path: "shop/cart.py", kind: "imports" }), /\n {2}shop\/till.py\n {4}tests\/test_till.py/);
+  assert.match(await call("code_impact", { symbol: "Cart.total" }), /Dependents: shop\/till.py\n.*\nVerify: python3 -m pytest tests\/test_till.py/);
+  assert.match(await call("code_overview"), /Python: 4 files.*Project types: Python.*\n {2}shop \(3\)/s);
+  assert.match(await call("code_definition", { symbol: "polish" }), /tool.rb:1: def polish\n\[textual/);
+  assert.match(await call("code_references", { symbol: "polish" }), /^2 lines/);
+  assert.match(await call("code_definition", { symbol: "Car" }), /^not_found: .*Similar names: Cart/s);
+  assert.match(await call("code_definition", { path: "shop/till.py", line: 99 }), /^invalid_argument: /);
+  assert.match(await call("code_rename", { symbol: "tax", new_name: "duty" }), /^unavailable: Nothing was renamed/);
+  assert.match(await call("code_reindex"), /^Index: /);
+  assert.deepEqual((await world.cli("inspect")).languages, [{ name: "Python", files: 4, indexed: 4, left_out: 0, symbols: 6 }]);
+});
+
+test("answers follow the disk, however a file is saved, and outlive damage", async (t) => {
+  const { world, call } = await start(t);
+  const where = async (symbol) => (await call("code_definition", { symbol })).match(/ at ([^\n]+)|^not_found/)[0];
+  await world.cli("inspect");
+  const source = "# é\r\ndef fresh(): pass\r\n";
+  for (const bytes of [source, `\ufeff${source}`, Buffer.from(`\ufeff${source}`, "utf16le"), Buffer.from(source, "latin1")]) {
+    world.write({ "né w.py": bytes });
+    assert.equal(await where("fresh"), " at né w.py:2");
+    world.write({ "né w.py": "" });
+    assert.equal(await where("fresh"), "not_found");
+  }
+  fs.renameSync(world.path("shop"), world.path("store"));
+  assert.equal(await where("pay"), " at store/till.py:4-5");
+  world.commit();
+  world.write({ ".gitignore": "till.py\n", ".ssh/keys.py": "def unlock(): pass\n", "keys.py": "def lock(): pass\n" });
+  assert.deepEqual([await where("unlock"), await where("lock")], ["not_found", " at keys.py:1"]);
+  assert.match(await call("code_symbols", { path: ".ssh/keys.py" }), /^not_found/);
+
+  await world.run("stop");
+  const stored = fs.globSync(path.join(world.data, "index/*/*"));
+  assert.ok(stored.length > 1);
+  for (const file of stored) fs.writeFileSync(file, fs.readFileSync(file).reverse());
+  assert.match(await (await world.stdio()).call("code_references", { symbol: "tax" }), /^1 reference/);
+});
+
+test("an edit tells of its syntax error, and show_changes of what it touches", async (t) => {
+  const { world, call } = await start(t);
+  world.commit();
+  const edit = (old_text, new_text) => call("file_edit", { path: "shop/till.py", old_text, new_text });
+  assert.match(await edit("Cart):", "Cart, tip:"), /\n\[New at shop\/till.py:\d: syntax error/);
+  assert.match(await call("code_diagnostics"), /^\d problems? in 1 checked file\nshop\/till.py:\d: syntax error/);
+  assert.doesNotMatch(await edit("tip:", "tip):"), /syntax/);
+  world.write({ "shop/cart.py": SHOP["shop/cart.py"].split("\n\ndef tax")[0], "shop/auth.py": "", "pyproject.toml": "[tool.pytest]\n#\n" });
+  const analysis = `Changed symbols: tax (removed), pay (signature)
+Dependents: none found
+Tests: tests/test_till.py
+Risk, removed but still used: tax at shop/cart.py:9
+Risk, public API: tax removed, pay changed
+Risk, authentication: shop/auth.py
+Risk, build files: pyproject.toml
+Verify: python3 -m pytest tests/test_till.py
+[structural]`;
+  assert.equal((await call("show_changes")).split("\n\n").at(-1), analysis);
+  assert.equal((await world.cli("review")).message, `Changes since the last commit: 4 files\n${analysis}`);
+});
+
+test("a language server waits for the opt-in, and is then exact and current", async (t) => {
+  const { world, call, exactly } = await start(t, { env: withServers });
+  const at = { path: "shop/till.py", line: 5, column: 18 };
+  assert.match(await call("code_definition", at), /\[structural; pyright needs the owner to turn on/);
+  await world.cli("project", "set", "app", "--language-servers", "on");
+  assert.match(await exactly("code_definition", at), /^method Cart.total .*\nType: .*total.*\n\[exact, from pyright\]$/s);
+  world.write({ "shop/more.py": "from shop.cart import tax\r\n\r\nprint('😀', tax(1), missing)\r\n" });
+  assert.match(await exactly("code_references", { symbol: "tax" }), /^3 references.*\n 3: print/s);
+  assert.match(await call("code_diagnostics", { path: "shop/more.py" }), /more.py:3: error: "missing" is not defined/);
+  const renamed = await call("code_rename", { symbol: "tax", new_name: "duty" });
+  assert.match(renamed, /^Renamed tax to duty in 2 files/);
+  assert.equal(world.read("shop/more.py"), "from shop.cart import duty\r\n\r\nprint('😀', duty(1), missing)\r\n");
+  assert.match(world.read("shop/cart.py"), /def duty.*# tax/s);
+  await call("changes_undo", { id: idIn(renamed, "chk") });
+  assert.equal(world.read("shop/cart.py"), SHOP["shop/cart.py"]);
+  assert.match(await call("code_rename", { symbol: "total", new_name: "sum" }), /^ambiguous: /);
+});
+
+test("TypeScript's server is exact, and is never the project's copy", async (t) => {
+  const files = {
+    "a.ts": "export const make = () => ({ size: 1 });\n",
+    "b.ts": 'import { make } from "./a";\nconst text: string = make().size;\n',
+    "node_modules/typescript/package.json": '{"version": "5.9.3"}',
+    "node_modules/typescript/lib/tsserver.js": "process.exit(1)",
+  };
+  const { call, exactly } = await start(t, { files, mode: "project", env: withServers });
+  assert.match(await exactly("code_definition", { path: "b.ts", line: 2, column: 30 }), /^size is declared at a.ts:1/);
+  assert.match(await call("code_diagnostics", { path: "b.ts" }), /b.ts:2: error: Type 'number' is not assignable/);
+});
+
+test("a server is confined, holds no answer up, and ends with its permission", async (t) => {
+  const world = await World.create(t, { files: { ...SHOP, ".env": "KEY=1" }, mode: "project" });
+  const tools = path.join(world.top, "tools");
+  // It reports what it can do through the jobs' /tmp, answers `initialize`, and then says nothing.
+  const script = `#!/bin/sh
+cd "${world.project}"; { cat tool.rb .env; touch made; } >/tmp/report 2>&1
+printf 'Content-Length: 53\\r\\n\\r\\n{"jsonrpc":"2.0","id":0,"result":{"capabilities":{}}}'
+exec sleep 987${process.pid}`;
+  world.write({ "../tools/mute": script, "bin/planted": script });
+  for (const file of ["../tools/mute", "bin/planted"]) fs.chmodSync(world.path(file), 0o755);
+  world.env.PATH = `${world.path("bin")}:${tools}:${world.env.PATH}`;
+  const { call } = await world.stdio();
+  const use = (name) => world.cli("settings", "set", "language_servers", JSON.stringify([{ command: [name], extensions: ["py"] }]));
+  const ask = () => call("code_references", { symbol: "tax" });
+  const running = () => processesWith(world, `^sleep 987${process.pid}`);
+  await use("planted");
+  assert.match(await ask(), /planted is not installed/);
+  await use("mute");
+  await until(async () => /^1 reference.*\[structural; mute did not answer in time/s.test(await ask()));
+  assert.match(await call("execute_shell", { command: "cat /tmp/report" }), /polish.*\.env: Permission denied.*Read-only file system/s);
+
+  world.write({ ".env.local": "KEY=2" });
+  await until(async () => (await running()).length === 0);
+  await ask();
+  await until(async () => (await running()).length === 1);
+  await world.cli("project", "set", "app", "--mode", "ask");
+  await until(async () => (await running()).length === 0);
+  assert.match(await ask(), /mute needs the owner/);
+});
