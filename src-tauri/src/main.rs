@@ -28,7 +28,9 @@ struct Args {
 
 fn main() -> process::ExitCode {
     deskgate_platform::host_terminal_if_asked();
-    if let Some(code) = deskgate_server::extract_if_asked() {
+    if let Some(code) =
+        deskgate_server::extract_if_asked().or_else(deskgate_screen::answer_if_asked)
+    {
         return code;
     }
     run(&Args::parse()).map_or_else(

@@ -102,6 +102,7 @@ pub fn card(approval: Approval) -> impl IntoView {
 fn preview(preview: Preview) -> AnyView {
     match preview {
         Preview::Diff(diff) => file_diff(diff).into_any(),
+        Preview::Picture(picture) => view! { <img class="picture" src=picture.data_url() alt="The picture that would be sent" /> }.into_any(),
         Preview::Input { command, text } => {
             text_block(format!("Typed into {command}"), text).into_any()
         }

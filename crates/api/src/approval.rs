@@ -48,6 +48,7 @@ pub enum Preview {
         command: String,
         text: String,
     },
+    Picture(crate::EncodedPicture),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +121,13 @@ impl Approval {
             match preview {
                 Preview::Diff(FileDiff { path, change, added, removed, hunks }) => {
                     _ = write!(text, "  {path} ({change}, +{added} -{removed})\n{}", quoted(hunks));
+                }
+                Preview::Picture(_) => {
+                    _ = writeln!(
+                        text,
+                        "  To see the picture: deskgate screenshots save {} FILE",
+                        self.id
+                    )
                 }
                 Preview::Input { command, text: input } => {
                     _ = write!(text, "  Typed into {command}:\n{}", quoted(input))

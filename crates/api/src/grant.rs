@@ -34,6 +34,10 @@ pub enum Rule {
     Network { host: String },
     /// Reading and changing what is at or below an absolute path, from the sandbox.
     Reach { path: String },
+    /// Seeing a display, a program's windows or their list, while the displays are laid out like this.
+    Screen { target: String, layout: String },
+    /// Loading an origin in the managed browser.
+    Browse { origin: String },
 }
 
 /// One program that a command runs.
@@ -101,6 +105,8 @@ impl fmt::Display for Rule {
                 "connect to package registries from the sandbox".to_owned()
             }
             Rule::Network { host } => format!("connect to {host} from the sandbox"),
+            Rule::Screen { target, .. } => format!("see {target}, until your displays change"),
+            Rule::Browse { origin } => format!("load and use {origin} in the managed browser"),
             Rule::Reach { path } => format!("read and change {path} from the sandbox"),
         };
         f.write_str(&visible_line(&words))

@@ -18,6 +18,10 @@ pub struct Project {
     /// Ports on the owner's loopback that sandboxed commands can connect to.
     pub ports: Vec<u16>,
     pub language_servers: LanguageServers,
+    /// How its dev server starts. If this is empty, package.json tells.
+    pub dev_command: String,
+    /// Where its dev server answers. If this is empty, its processes tell.
+    pub dev_url: String,
 }
 
 named_enum! {

@@ -95,6 +95,15 @@ pub enum OwnerRequest {
     StopJob {
         id: String,
     },
+    /// `Vec<Screenshot>`, newest first
+    Screenshots,
+    /// `EncodedPicture`: one that was sent, or that a request waits to send
+    Picture {
+        id: String,
+    },
+    DeleteScreenshot {
+        id: String,
+    },
     /// `Vec<Activity>`, newest first
     Activity {
         limit: u32,
@@ -173,6 +182,9 @@ pub struct ProjectChange {
     pub commands: Option<Commands>,
     pub ports: Option<Vec<u16>>,
     pub language_servers: Option<LanguageServers>,
+    /// Empty to have it detected again, as for the address.
+    pub dev_command: Option<String>,
+    pub dev_url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

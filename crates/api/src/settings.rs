@@ -15,6 +15,10 @@ pub struct Settings {
     pub history_days: u32,
     /// How much of earlier file versions is kept for each project, in MiB.
     pub history_mib: u32,
+    /// How many screenshots the gallery keeps, for at most `history_days`.
+    pub screenshots_kept: u32,
+    /// How long a managed browser stays open without a call.
+    pub browser_idle_seconds: u32,
     /// The hosts that `file_import` downloads from. `*.` covers subdomains.
     pub import_hosts: Vec<String>,
     /// The hosts that `network: true` opens to a sandboxed command.
@@ -76,6 +80,8 @@ impl Default for Settings {
             import_hosts,
             registry_hosts: REGISTRIES.iter().map(|host| (*host).to_owned()).collect(),
             language_servers: Vec::new(),
+            screenshots_kept: 100,
+            browser_idle_seconds: 900,
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

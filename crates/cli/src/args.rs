@@ -100,6 +100,11 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<JobsCommand>,
     },
+    /// Show the screenshots that were sent, save one or delete one
+    Screenshots {
+        #[command(subcommand)]
+        command: Option<ScreenshotsCommand>,
+    },
     /// Show the latest calls and decisions
     Activity {
         #[arg(long, default_value_t = 50)]
@@ -238,6 +243,12 @@ pub enum ProjectCommand {
         /// They run the project's code, in the sandbox where there is one. auto allows that where commands run without asking
         #[arg(long, value_parser = named::<LanguageServers>())]
         language_servers: Option<LanguageServers>,
+        /// How its dev server starts, if package.json does not tell. An empty one is detected again
+        #[arg(long, value_name = "COMMAND")]
+        dev_command: Option<String>,
+        /// Where its dev server answers. The managed browser loads that without asking
+        #[arg(long, value_name = "URL")]
+        dev_url: Option<String>,
     },
     /// Forget a project and its grants. Its files stay
     Remove { project: String },
@@ -311,4 +322,12 @@ pub enum JobsCommand {
     Show { id: String },
     /// End a job with all of its processes
     Stop { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum ScreenshotsCommand {
+    /// Write one to a new file. A request that still waits works too
+    Save { id: String, file: PathBuf },
+    /// Delete one from the gallery
+    Delete { id: String },
 }

@@ -82,6 +82,7 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             });
         }
         Command::Jobs { command } => crate::jobs::run(data, command, out)?,
+        Command::Screenshots { command } => crate::screenshots::run(data, command, out)?,
         Command::Activity { limit } => {
             out.list(
                 ask(data, Ask::Activity { limit, before: None })?,
@@ -216,8 +217,25 @@ fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
                 show::project,
             );
         }
-        ProjectCommand::Set { project, mode, name, commands, ports, language_servers } => {
-            let change = ProjectChange { name, mode, commands, ports, language_servers };
+        ProjectCommand::Set {
+            project,
+            mode,
+            name,
+            commands,
+            ports,
+            language_servers,
+            dev_command,
+            dev_url,
+        } => {
+            let change = ProjectChange {
+                name,
+                mode,
+                commands,
+                ports,
+                language_servers,
+                dev_command,
+                dev_url,
+            };
             out.report(&ask(data, Ask::SetProject { project, change })?, show::project);
         }
         ProjectCommand::Remove { project } => {

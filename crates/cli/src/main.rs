@@ -8,6 +8,7 @@ mod commands;
 mod connect;
 mod jobs;
 mod prompt;
+mod screenshots;
 mod serve;
 mod setup;
 mod show;

@@ -15,6 +15,16 @@ pub struct Picture {
     pub shown: (u32, u32),
 }
 
+/// Whether a picture that is known to be whole needs no scaling. Only its header is read.
+pub fn is_small(bytes: &[u8]) -> bool {
+    let size = ImageReader::new(Cursor::new(bytes))
+        .with_guessed_format()
+        .ok()
+        .and_then(|reader| reader.into_dimensions().ok());
+    bytes.len() <= MOST_BYTES
+        && size.is_some_and(|(width, height)| width.max(height) <= LONGEST_SIDE)
+}
+
 /// `None` for what is not a picture, or is damaged or too large to decode.
 pub fn picture(bytes: &[u8]) -> Option<Picture> {
     let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok();

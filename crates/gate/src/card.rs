@@ -121,7 +121,7 @@ fn title(effects: &[Effect]) -> Option<String> {
 pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> {
     let diffs = previews.iter().filter_map(|preview| match preview {
         Preview::Diff(diff) => Some(diff),
-        Preview::Command { .. } | Preview::Input { .. } => None,
+        Preview::Command { .. } | Preview::Input { .. } | Preview::Picture(_) => None,
     });
     diffs.flat_map(|diff| {
         diff.hunks.lines().filter(|line| !line.starts_with([' ', '@'])).chain([&*diff.path])
@@ -169,7 +169,12 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
             "You choose the folder. The client can then read it, and asks before any change."
                 .to_owned()
         }
+        Effect::Screen { .. } => "The client would see all that is shown here. That cannot be taken back.".to_owned(),
+        Effect::Open => "It opens in your own browser, with your logins. The client does not see the page.".to_owned(),
+        Effect::Browse { origin, is_own: false } => format!("The client can read and use all that {origin} serves, without your logins, and send there what it knows."),
         Effect::Use { .. }
+        | Effect::Browse { .. }
+        | Effect::Interact
         | Effect::Read { .. }
         | Effect::Write { .. }
         | Effect::ManageProjects => return None,
@@ -179,6 +184,7 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
 fn made_visible(preview: Preview, room: &mut usize) -> Preview {
     match preview {
         Preview::Diff(diff) => Preview::Diff(visible_diff(diff, room)),
+        Preview::Picture(_) => preview,
         Preview::Input { command, text } => {
             Preview::Input { command: visible_line(&command), text: visible(&text) }
         }

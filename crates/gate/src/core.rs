@@ -37,6 +37,7 @@ pub(crate) struct Core {
     pub actions: Actions,
     pub consents: Consents,
     pub hooks: HookFolders,
+    pub sessions: crate::sessions::Sessions,
     pub workspaces: Workspaces,
     pub revision: watch::Sender<Revision>,
     /// How many consoles and desktop programs show the queue, indexed by `Program`.
@@ -85,6 +86,7 @@ impl Core {
             consents: Consents::default(),
             testers: AtomicUsize::new(0),
             hooks: HookFolders::default(),
+            sessions: Default::default(),
             revision,
             attendants: Default::default(),
             serving: OnceLock::new(),

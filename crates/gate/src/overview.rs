@@ -1,6 +1,6 @@
 //! The account of a project that orients a model in one reply.
 
-mod checks;
+pub(crate) mod checks;
 mod layout;
 
 use std::fmt::Write;
@@ -25,7 +25,7 @@ pub(crate) fn checks_for(root: &Root, files: &Mutex<FileList>, tests: &[String])
     checks(root, files).into_iter().filter_map(|check| checks::narrowed(check, tests)).collect()
 }
 
-fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
+pub(crate) fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
     entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect()
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn describe(project: &Project, root: &Root, files: &Mutex<FileList>) 
 }
 
 /// The text of a file that the client could read unasked.
-fn read(root: &Root, path: &str) -> Option<String> {
+pub(crate) fn read(root: &Root, path: &str) -> Option<String> {
     let at = root
         .locate(path)
         .ok()

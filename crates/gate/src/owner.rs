@@ -96,6 +96,13 @@ impl Owner {
             OwnerRequest::Review { project } => {
                 return json(core.review(projects::find(&core.config(), &project)?)?);
             }
+            OwnerRequest::Screenshots => return json(core.screenshots()),
+            OwnerRequest::Picture { id } => return json(core.picture(&id)?),
+            OwnerRequest::DeleteScreenshot { id } => {
+                core.delete_screenshot(&id)?;
+                core.log_owner("screenshot delete", None, &id);
+                json(())
+            }
             OwnerRequest::Sandbox => return json(self.sandbox()),
             OwnerRequest::Jobs => return json(jobs::list(core)?),
             OwnerRequest::JobOutput { id, cursor } => {
@@ -228,16 +235,18 @@ impl Owner {
 
     /// Whether stopping now would cut off no job and no call. Requests that nobody waits on survive.
     pub fn is_idle(&self) -> bool {
-        self.0.actions.all().iter().all(|action| {
-            let working = matches!(*action.state.borrow(), State::Working);
-            !working && action.state.receiver_count() == 0 && action.live_job().is_none()
-        })
+        self.0.sessions.is_empty()
+            && self.0.actions.all().iter().all(|action| {
+                let working = matches!(*action.state.borrow(), State::Working);
+                !working && action.state.receiver_count() == 0 && action.live_job().is_none()
+            })
     }
 
     /// Ends every job and saves what is unsaved.
     pub async fn shut_down(&self) {
         let core = &self.0;
         core.stopping.store(true, Ordering::Relaxed);
+        core.review_sessions();
         let running: Vec<_> = core
             .actions
             .all()
@@ -264,6 +273,7 @@ impl Owner {
     fn enforce(&self) {
         let core = &self.0;
         queue::review(core);
+        core.review_sessions();
         let paused = core.config().settings.paused;
         for action in core.actions.all() {
             let may_run = core

@@ -47,6 +47,7 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
 
     let one_edit_at_a_time = core.lock_edits(&action, nature);
     let mut planner = Planner::new(core, standing, root.as_ref());
+    planner.purpose.clone_from(&purpose);
     if let Some(scope) = nature.scope() {
         planner.declare(Effect::Use { scope })?;
     }

@@ -16,6 +16,8 @@ const MOST_REMOVED: usize = 10_000;
 pub(crate) struct Planner<'a> {
     core: &'a Core,
     standing: Standing<'a>,
+    /// The client's own words.
+    pub purpose: Option<String>,
     root: Option<&'a Root>,
     pub effects: Vec<Effect>,
     declared: HashSet<Effect>,
@@ -30,6 +32,7 @@ impl<'a> Planner<'a> {
             core,
             standing,
             root,
+            purpose: None,
             effects: Vec::new(),
             declared: HashSet::new(),
             saw_guarded: false,
@@ -110,8 +113,10 @@ impl<'a> Planner<'a> {
         match decide(self.standing, std::slice::from_ref(&effect)) {
             Verdict::Refuse(refusal) => return Err(refusal),
             Verdict::Ask => {
-                self.saw_guarded |=
-                    matches!(effect, Effect::Read { .. } | Effect::ReadOutside { .. })
+                self.saw_guarded |= matches!(
+                    effect,
+                    Effect::Read { .. } | Effect::ReadOutside { .. } | Effect::Screen { .. }
+                )
             }
             Verdict::Allow(_) => {}
         }
@@ -243,11 +248,19 @@ impl<'a> Planner<'a> {
         work: impl FnOnce(&deskgate_code::View<'_>) -> Result<T>,
     ) -> Result<T> {
         self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
-        let project = self
-            .standing
-            .project
-            .ok_or_else(|| error!(Internal, "This tool works in no project."))?;
-        self.core.with_code(project, self.root()?, crate::code::PATIENCE, work)
+        self.core.with_code(self.project()?, self.root()?, crate::code::PATIENCE, work)
+    }
+
+    pub fn project(&self) -> Result<&'a Project> {
+        self.standing.project.ok_or_else(|| error!(Internal, "This tool works in no project."))
+    }
+
+    pub fn dev_servers(&self) -> Result<crate::dev_server::DevServers> {
+        Ok(self.core.dev_servers(self.project()?))
+    }
+
+    pub fn dev_command(&self) -> Result<(String, String)> {
+        self.core.dev_command(self.project()?, self.root()?)
     }
 
     pub fn settings(&self) -> Settings {

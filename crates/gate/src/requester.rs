@@ -183,7 +183,13 @@ impl Requester {
         let job = arguments["id"].as_str().filter(|_| spec.nature == crate::Nature::Runs);
         let job =
             job.map(|id| self.core.actions.find(&self.core, &self.client_id, id)).transpose()?;
-        let named = shared.project.or_else(|| job?.project_id.clone());
+        let session =
+            arguments["id"].as_str().filter(|_| spec.nature.scope() == Some(Scope::Frontend));
+        let session = session.map(|id| self.core.sessions.find(&self.client_id, id)).transpose()?;
+        let named = session
+            .map(|session| session.project_id.clone())
+            .or(shared.project)
+            .or_else(|| job?.project_id.clone());
         let project = match spec.nature.in_project() {
             true => Some(&*choose_project(&caller, named.as_deref(), self.folder.as_deref())?.id),
             false => None,

@@ -71,11 +71,11 @@ pub(crate) fn fingerprint(client: &Client) -> String {
 
 fn shared_by(nature: Nature) -> &'static [&'static str] {
     match nature {
-        Nature::Edits | Nature::Runs => &SHARED,
+        Nature::Edits | Nature::Runs | Nature::Opens | Nature::Drives => &SHARED,
         Nature::Manages => &SHARED[1..],
-        Nature::Reads => &SHARED[..3],
+        Nature::Reads | Nature::Sees => &SHARED[..3],
         Nature::Follows => &SHARED[2..3],
-        Nature::Lists | Nature::Steers => &[],
+        Nature::Lists | Nature::Steers | Nature::Inspects => &[],
     }
 }
 

@@ -53,6 +53,14 @@ pub enum Nature {
     Edits,
     /// Runs a command in a project.
     Runs,
+    /// Looks at the screen.
+    Sees,
+    /// Opens something on the owner's desktop.
+    Opens,
+    /// Looks at a page in the managed browser.
+    Inspects,
+    /// Starts or uses the managed browser.
+    Drives,
     /// Changes which projects there are.
     Manages,
     /// Waits for the client's own request or job.
@@ -94,26 +102,34 @@ impl Nature {
             Nature::Lists | Nature::Reads => Some(Scope::Read),
             Nature::Edits | Nature::Manages => Some(Scope::Write),
             Nature::Runs => Some(Scope::Commands),
+            Nature::Sees | Nature::Opens => Some(Scope::Screen),
+            Nature::Inspects | Nature::Drives => Some(Scope::Frontend),
             // These reach only what the client was already allowed to start.
             Nature::Follows | Nature::Steers => None,
         }
     }
 
     pub fn is_read_only(self) -> bool {
-        matches!(self, Nature::Lists | Nature::Reads | Nature::Follows)
+        matches!(
+            self,
+            Nature::Lists | Nature::Reads | Nature::Follows | Nature::Sees | Nature::Inspects
+        )
     }
 
     pub fn is_open_world(self) -> bool {
-        self == Nature::Runs
+        matches!(self, Nature::Runs | Nature::Opens | Nature::Drives)
     }
 
     pub(crate) fn in_project(self) -> bool {
-        matches!(self, Nature::Reads | Nature::Edits | Nature::Runs)
+        !matches!(self, Nature::Lists | Nature::Manages | Nature::Follows | Nature::Steers)
     }
 
     /// Whether doing it twice differs from doing it once.
     pub fn runs_once(self) -> bool {
-        matches!(self, Nature::Edits | Nature::Runs | Nature::Manages)
+        matches!(
+            self,
+            Nature::Edits | Nature::Runs | Nature::Manages | Nature::Opens | Nature::Drives
+        )
     }
 }
 
@@ -146,7 +162,7 @@ pub(crate) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
     })
 }
 
-struct Planned<T: Tool>(T::Work);
+pub(crate) struct Planned<T: Tool>(pub T::Work);
 
 impl<T: Tool> Call for T {
     fn summary(&self) -> String {

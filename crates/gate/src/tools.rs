@@ -21,6 +21,7 @@ mod prelude {
 
 mod action_review;
 mod action_status;
+mod browser_open;
 mod changes_undo;
 mod code_context;
 mod code_definition;
@@ -42,11 +43,20 @@ mod file_move;
 mod file_patch;
 mod file_read;
 mod file_write;
+mod frontend_act;
+mod frontend_inspect;
+mod frontend_session_start;
+mod frontend_session_stop;
+mod frontend_snapshot;
+mod frontend_source;
 mod git_history;
 mod project_list;
 mod project_manage;
 mod project_open;
 mod resource_read;
+mod screen_list;
+mod screenshot_capture;
+mod seeing;
 mod shell_cancel;
 mod shell_input;
 mod shell_status;
@@ -84,6 +94,15 @@ pub(crate) static TOOLS: &[Definition] = &[
     Definition::of::<code_diagnostics::CodeDiagnostics>(),
     Definition::of::<code_rename::CodeRename>(),
     Definition::of::<code_reindex::CodeReindex>(),
+    Definition::of::<screen_list::ScreenList>(),
+    Definition::of::<screenshot_capture::ScreenshotCapture>(),
+    Definition::of::<browser_open::BrowserOpen>(),
+    Definition::of::<frontend_session_start::FrontendSessionStart>(),
+    Definition::of::<frontend_snapshot::FrontendSnapshot>(),
+    Definition::of::<frontend_inspect::FrontendInspect>(),
+    Definition::of::<frontend_act::FrontendAct>(),
+    Definition::of::<frontend_source::FrontendSource>(),
+    Definition::of::<frontend_session_stop::FrontendSessionStop>(),
     Definition::of::<action_status::ActionStatus>(),
     Definition::of::<action_review::ActionReview>(),
 ];

@@ -31,6 +31,7 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
             _ = core.history(&project.id, |history| history.forget(&id));
         }
     }
+    _ = fs::remove_dir_all(core.browser_profile(""));
     let mut cut_off = Vec::new();
     for row in core.store.open_actions()? {
         let action = Action::revive(core, &row);
@@ -94,6 +95,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     let kept = Millis::from(core.config().settings.history_days) * DAY;
     core.store.prune(core.now() - kept, core.now())?;
     prune_histories(core, core.now() - kept, all);
+    core.prune_screenshots();
     prune_indexes(core, Duration::from_millis(kept as u64));
     prune_sandboxes(core, Duration::from_millis(kept as u64));
     let running: Vec<_> =

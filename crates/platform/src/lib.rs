@@ -2,6 +2,7 @@
 //!
 //! This is the only crate with `unsafe` code.
 
+mod browser;
 #[cfg(windows)]
 mod console;
 mod data_dir;
@@ -9,8 +10,11 @@ pub mod ipc;
 mod lineage;
 #[cfg(target_os = "linux")]
 mod namespace;
+mod ports;
 #[cfg(target_os = "linux")]
 mod referral;
+#[cfg(windows)]
+mod session;
 mod spawn;
 mod terminal;
 mod token;
@@ -18,12 +22,16 @@ mod tree;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
-pub use lineage::{JOB_VARIABLE, end_marked, is_marked, lineage};
+pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};
+pub use ports::{Listener, listeners};
 #[cfg(target_os = "linux")]
 pub use referral::{Call, Referrals};
+#[cfg(windows)]
+pub use session::is_session_locked;
 pub use spawn::{
     has_display, hide_console, limit_child_memory, limit_memory, lower_thread_priority,
     own_program, sibling_program, spawn_detached,

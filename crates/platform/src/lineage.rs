@@ -73,6 +73,17 @@ pub fn is_marked(wanted: &str, since: Instant) -> bool {
     marks.contains(wanted)
 }
 
+/// Whether a program of one of these names runs. If that cannot be told, it may.
+pub fn is_any_running(names: &[&str]) -> bool {
+    let Ok(mut system) = System::new() else { return true };
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::All,
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    system.processes().values().any(|process| names.iter().any(|name| process.name() == *name))
+}
+
 fn with_environment() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always)
 }

@@ -41,6 +41,20 @@ pub enum Effect {
     Reach {
         path: String,
     },
+    /// Seeing a display, a program's windows or their list.
+    Screen {
+        target: String,
+        layout: String,
+    },
+    /// Opening an address in the owner's own browser.
+    Open,
+    /// Loading an origin in the managed browser. The project's dev server `is_own`.
+    Browse {
+        origin: String,
+        is_own: bool,
+    },
+    /// Clicking and typing in the managed browser.
+    Interact,
     /// Registering a folder, which the owner picks.
     AddProject,
     /// Renaming or removing a project.
@@ -80,6 +94,8 @@ impl Effect {
             | Effect::ManageProjects
             | Effect::Uncertain => Scope::Write,
             Effect::Run(_) | Effect::Network { .. } | Effect::Reach { .. } => Scope::Commands,
+            Effect::Screen { .. } | Effect::Open => Scope::Screen,
+            Effect::Browse { .. } | Effect::Interact => Scope::Frontend,
         }
     }
 }

@@ -28,7 +28,7 @@ pub enum Verdict {
 }
 
 /// Proof that a plan may run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Permit {
     granted: bool,
 }
@@ -118,7 +118,12 @@ fn asks(project: Option<&Project>, effect: &Effect) -> Result<bool, Error> {
             Mode::Handoff | Mode::Edit | Mode::Project => Ok(*secret || *protected),
             Mode::Full => Ok(*secret),
         },
+        Effect::Screen { .. } => Ok(*mode != Mode::Full),
+        Effect::Browse { is_own: true, .. } => Ok(false),
         Effect::WriteOutside { .. }
+        | Effect::Open
+        | Effect::Browse { .. }
+        | Effect::Interact
         | Effect::Run(_)
         | Effect::Network { .. }
         | Effect::Reach { .. }
@@ -126,7 +131,10 @@ fn asks(project: Option<&Project>, effect: &Effect) -> Result<bool, Error> {
         {
             Err(refusal())
         }
-        Effect::Network { .. } | Effect::Reach { .. } => Ok(*mode != Mode::Full),
+        Effect::Interact => Ok(false),
+        Effect::Network { .. } | Effect::Reach { .. } | Effect::Open | Effect::Browse { .. } => {
+            Ok(*mode != Mode::Full)
+        }
         Effect::WriteOutside { secret, .. } => Ok(*secret || *mode != Mode::Full),
         Effect::Run(run) => match (mode, commands) {
             (_, Commands::Off) => {

@@ -67,7 +67,11 @@ fn rule_for(effect: &Effect) -> Option<Rule> {
         }
         Effect::Network { host } => Rule::Network { host },
         Effect::Reach { path } => Rule::Reach { path },
+        Effect::Screen { target, layout } => Rule::Screen { target, layout },
+        Effect::Browse { origin, .. } => Rule::Browse { origin },
         Effect::Use { .. }
+        | Effect::Open
+        | Effect::Interact
         | Effect::WriteOutside { .. }
         | Effect::AddProject
         | Effect::ManageProjects
@@ -93,6 +97,10 @@ fn covers(rule: &Rule, effect: &Effect) -> bool {
         }
         (Rule::Network { host: granted }, Effect::Network { host }) => granted == host,
         (Rule::Reach { path: granted }, Effect::Reach { path }) => below(path, granted),
+        (Rule::Screen { target, layout }, Effect::Screen { target: seen, layout: now }) => {
+            (target, layout) == (seen, now)
+        }
+        (Rule::Browse { origin: granted }, Effect::Browse { origin, .. }) => granted == origin,
         _ => false,
     }
 }

@@ -39,6 +39,8 @@ impl Case {
             mode,
             commands: Commands::Sandbox,
             language_servers: Default::default(),
+            dev_command: String::new(),
+            dev_url: String::new(),
             ports: Vec::new(),
         };
         Self { client, project, grants: Vec::new(), now: 100 }

@@ -27,6 +27,7 @@ use std::{
 pub use hint::{Ran, hint};
 use parking_lot::Mutex;
 pub use probe::state;
+pub use proxy::{connect_elsewhere, join, serve};
 pub use writers::{Oversight, Writers};
 
 /// What a command can reach. All paths are absolute, and have no link in them.
@@ -158,6 +159,24 @@ pub fn keep_only_ports(store: &Path, ports: &[u16]) {
     let _ = (store, ports);
 }
 
+/// The ports on which a project's jobs listen, where they have a loopback of their own.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn job_ports(store: &Path) -> Vec<u16> {
+    #[cfg(target_os = "linux")]
+    return linux::job_ports(store);
+    #[cfg(not(target_os = "linux"))]
+    Vec::new()
+}
+
+/// It reaches the job even if another program has that port on the owner's loopback.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub async fn connect_to_job(store: &Path, port: u16) -> Option<tokio::net::TcpStream> {
+    #[cfg(target_os = "linux")]
+    return linux::connect_to_job(store, port).await;
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
 /// A launcher with the environment of `inner`, less what is of no use inside.
 fn with_environment(launcher: &Path, inner: &Command) -> Command {
     let mut command = Command::new(launcher);
@@ -174,7 +193,7 @@ fn with_environment(launcher: &Path, inner: &Command) -> Command {
 }
 
 /// A task that ends when this is dropped.
-struct Task(tokio::task::AbortHandle);
+pub struct Task(tokio::task::AbortHandle);
 
 impl Task {
     fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {

@@ -17,7 +17,7 @@ use std::{
 
 use mounts::{Mount, Mounts};
 use shared::Shared;
-pub(crate) use shared::keep_only_ports;
+pub(crate) use shared::{connect_to_job, job_ports, keep_only_ports};
 pub(crate) use writes::may_be_writing;
 
 use crate::{

@@ -65,10 +65,7 @@ pub(crate) fn start(
 }
 
 /// Handles each connection. They all end with the task.
-pub(crate) fn serve<F>(
-    listener: TcpListener,
-    handle: impl Fn(TcpStream) -> F + Send + 'static,
-) -> Task
+pub fn serve<F>(listener: TcpListener, handle: impl Fn(TcpStream) -> F + Send + 'static) -> Task
 where
     F: Future<Output = io::Result<()>> + Send + 'static,
 {
@@ -87,7 +84,7 @@ where
     })
 }
 
-pub(crate) async fn join(mut one: TcpStream, mut other: TcpStream) -> io::Result<()> {
+pub async fn join(mut one: TcpStream, mut other: TcpStream) -> io::Result<()> {
     one.set_nodelay(true)?;
     other.set_nodelay(true)?;
     copy_bidirectional(&mut one, &mut other).await.map(drop)
@@ -125,14 +122,10 @@ impl Proxy {
             return Err("403 This host was not granted");
         }
         let unreachable = |_| "502 The host cannot be reached";
-        // The very addresses that were checked are the ones connected to.
-        let found = lookup_host((&*host, port)).await.map_err(unreachable)?;
-        let addresses: Vec<SocketAddr> =
-            found.filter(|address| is_another_machine(address.ip())).collect();
-        if addresses.is_empty() {
-            return Err("403 This computer is out of reach");
-        }
-        let mut server = TcpStream::connect(&addresses[..]).await.map_err(unreachable)?;
+        let mut server = connect_elsewhere(&host, port)
+            .await
+            .map_err(unreachable)?
+            .ok_or("403 This computer is out of reach")?;
         match head {
             Some(head) => server.write_all(&head).await,
             None => client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n").await,
@@ -184,6 +177,15 @@ impl Proxy {
         let (host, port) = url.host_str().zip(url.port_or_known_default()).ok_or(BAD)?;
         Ok(Some((Wanted { host: host.trim_end_matches('.').to_owned(), port, head }, length)))
     }
+}
+
+/// `None` for a name of this computer. The very addresses that were checked are the ones connected to.
+pub async fn connect_elsewhere(host: &str, port: u16) -> io::Result<Option<TcpStream>> {
+    let addresses: Vec<SocketAddr> = lookup_host((host, port))
+        .await?
+        .filter(|address| is_another_machine(address.ip()))
+        .collect();
+    if addresses.is_empty() { Ok(None) } else { TcpStream::connect(&addresses[..]).await.map(Some) }
 }
 
 /// An address is this computer's if it can be bound. Link-local ones hold a cloud's credentials.

@@ -39,14 +39,25 @@ impl Store {
     }
 
     pub fn put_project(&self, project: &Project) -> Result<()> {
-        let Project { id, name, path, mode, commands, ports, language_servers } = project;
+        let Project {
+            id,
+            name,
+            path,
+            mode,
+            commands,
+            ports,
+            language_servers,
+            dev_command,
+            dev_url,
+        } = project;
         self.durably(|db| {
             run(
                 db,
-                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
                  ON CONFLICT (id) DO UPDATE
-                 SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6, language_servers = ?7",
-                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?, language_servers.to_string()],
+                 SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6, language_servers = ?7,
+                     dev_command = ?8, dev_url = ?9",
+                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?, language_servers.to_string(), dev_command, dev_url],
             )
         })
     }
@@ -156,6 +167,8 @@ pub(crate) fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
         commands: named(row, "commands")?,
         ports: json(row, "ports")?,
         language_servers: named(row, "language_servers")?,
+        dev_command: row.get("dev_command")?,
+        dev_url: row.get("dev_url")?,
     })
 }
 

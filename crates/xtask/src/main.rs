@@ -75,6 +75,8 @@ fn test() -> Result<()> {
     run(&mut cargo(&format!("build --locked --package deskgate --target {WINDOWS}")))?;
     let tests = root().join("tests");
     let node = setup::node(&tests)?;
+    setup::node(&tests.join("apps"))?;
+    run(node.command(&tests, "npx").args(["tsc", "--project", "../crates/frontend/scripts"]))?;
     run(node.command(&tests, "npx").args(["biome", "ci", "--error-on-warnings"]))?;
     let options =
         ["--test", "--test-concurrency=2", "--test-timeout=900000", "--test-reporter=spec"];

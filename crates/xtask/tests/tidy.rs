@@ -18,6 +18,8 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
     ("changes", &["api", "platform", "store", "files", "index"]),
     ("code", &["api", "platform", "files", "index"]),
     ("documents", &["api", "platform"]),
+    ("screen", &["api", "platform", "documents"]),
+    ("frontend", &["api", "platform", "sandbox"]),
     (
         "gate",
         &[
@@ -32,12 +34,13 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
             "changes",
             "code",
             "documents",
+            "frontend",
             "web",
         ],
     ),
     ("server", &["api", "platform", "store", "web", "gate"]),
     ("deskgate", &["api", "platform", "server"]),
-    ("desktop", &["api", "platform", "server"]),
+    ("desktop", &["api", "platform", "server", "screen"]),
     ("ui", &["api"]),
     ("xtask", &[]),
 ];

@@ -24,9 +24,7 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
     if let Some(package) =
         read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok())
     {
-        let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
-        let manager =
-            locks.iter().find(|(lock, _)| has(lock)).map_or("npm", |(_, manager)| manager);
+        let manager = package_manager(files);
         let scripts = TASKS.iter().filter(|task| package["scripts"][task].is_string());
         checks.extend(scripts.map(|task| match (manager, *task) {
             ("npm", "test") => "npm test".to_owned(),
@@ -48,6 +46,11 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
         checks.extend(TASKS.iter().filter(defined).map(|task| format!("{runner} {task}")));
     }
     checks
+}
+
+pub(crate) fn package_manager(files: &[&str]) -> &'static str {
+    let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
+    locks.iter().find(|(lock, _)| files.contains(lock)).map_or("npm", |(_, manager)| manager)
 }
 
 /// With many tests, or one whose name a shell would have to quote, the whole suite is left.

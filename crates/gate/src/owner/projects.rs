@@ -30,6 +30,8 @@ pub(crate) fn add(
             commands: Commands::default(),
             ports: Vec::new(),
             language_servers: Default::default(),
+            dev_command: String::new(),
+            dev_url: String::new(),
         };
         core.store.put_project(&project).map(|()| project)
     })?;
@@ -50,6 +52,11 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
                 "Port {port} cannot be opened to commands. Name the port of a server of yours."
             );
         }
+        change
+            .dev_url
+            .iter()
+            .filter(|url| !url.is_empty())
+            .try_for_each(|url| deskgate_frontend::web_address(url).map(drop))?;
         let name = change.name.map(|name| free_name(config, &name, Some(old))).transpose()?;
         let project = Project {
             name: name.unwrap_or_else(|| old.name.clone()),
@@ -57,6 +64,8 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
             commands: change.commands.unwrap_or(old.commands),
             ports: change.ports.unwrap_or_else(|| old.ports.clone()),
             language_servers: change.language_servers.unwrap_or(old.language_servers),
+            dev_command: change.dev_command.unwrap_or_else(|| old.dev_command.clone()),
+            dev_url: change.dev_url.unwrap_or_else(|| old.dev_url.clone()),
             ..old.clone()
         };
         core.store.put_project(&project).map(|()| project)

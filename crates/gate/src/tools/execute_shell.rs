@@ -74,6 +74,25 @@ pub struct Work {
     sandbox: Option<Reach>,
 }
 
+impl ExecuteShell {
+    /// A server, which runs until it is ended.
+    pub(super) fn lasting(command: String, cwd: String) -> Self {
+        let (cwd, timeout_seconds) = (Some(cwd), Some(LONGEST_TIMEOUT));
+        // Some dev servers exit when their input ends.
+        Self {
+            command,
+            cwd,
+            shell: None,
+            timeout_seconds,
+            stdin: None,
+            tty: cfg!(unix),
+            network: None,
+            outside_paths: Vec::new(),
+            unconfined: false,
+        }
+    }
+}
+
 impl Tool for ExecuteShell {
     const SPEC: Spec = Spec {
         name: "execute_shell",

@@ -42,6 +42,8 @@ pub(super) struct Shared {
     /// The owner's ports that jobs can reach.
     bridges: Mutex<HashMap<u16, (Task, OwnPort)>>,
     used_at: Mutex<Instant>,
+    /// Where jobs listened at the last look.
+    listening: Mutex<Vec<SocketAddr>>,
 }
 
 /// Keeps a port from being published.
@@ -54,6 +56,18 @@ pub(crate) fn keep_only_ports(store: &Path, ports: &[u16]) {
     if let Some(shared) = find(&ALL.lock(), store) {
         shared.bridges.lock().retain(|port, _| ports.contains(port));
     }
+}
+
+pub(crate) fn job_ports(store: &Path) -> Vec<u16> {
+    find(&ALL.lock(), store)
+        .map(|shared| shared.listening.lock().iter().map(SocketAddr::port).collect())
+        .unwrap_or_default()
+}
+
+pub(crate) async fn connect_to_job(store: &Path, port: u16) -> Option<TcpStream> {
+    let shared = find(&ALL.lock(), store)?;
+    let address = *shared.listening.lock().iter().find(|address| address.port() == port)?;
+    connect_inside(shared.namespaces.clone(), address).await.ok()
 }
 
 fn find(all: &[(PathBuf, Weak<Shared>)], store: &Path) -> Option<Arc<Shared>> {
@@ -89,6 +103,7 @@ impl Shared {
             is_overlaid,
             own_ports: Arc::default(),
             bridges: Mutex::default(),
+            listening: Mutex::default(),
             used_at: Mutex::new(Instant::now()),
         });
         all.retain(|(_, shared)| shared.strong_count() > 0);
@@ -136,6 +151,7 @@ impl Shared {
             sleep(LOOK_EVERY).await;
             if Arc::strong_count(&self) == 1 {
                 published.clear();
+                self.listening.lock().clear();
                 if self.used_at.lock().elapsed() > LINGER {
                     return;
                 }
@@ -147,6 +163,7 @@ impl Shared {
             found.retain(|address| {
                 address.port() >= 1024 && !self.own_ports.lock().contains(&address.port())
             });
+            self.listening.lock().clone_from(&found);
             published.retain(|address, _| found.contains(address));
             for address in found {
                 if published.len() < MOST_PUBLISHED
@@ -166,8 +183,11 @@ impl Shared {
 }
 
 async fn inward(owner: TcpStream, namespaces: Namespaces, address: SocketAddr) -> io::Result<()> {
-    let socket = spawn_blocking(move || socket(&namespaces, address.is_ipv6())).await??;
-    join(owner, socket.connect(address).await?).await
+    join(owner, connect_inside(namespaces, address).await?).await
+}
+
+async fn connect_inside(namespaces: Namespaces, address: SocketAddr) -> io::Result<TcpStream> {
+    spawn_blocking(move || socket(&namespaces, address.is_ipv6())).await??.connect(address).await
 }
 
 fn socket(namespaces: &Namespaces, is_ipv6: bool) -> io::Result<TcpSocket> {

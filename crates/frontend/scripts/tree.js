@@ -1,0 +1,123 @@
+// Lists the page's elements, and keeps their ids.
+
+const MOST_LINES = 600;
+const MOST_CHARACTERS = 14000;
+/** The roles whose name is their text. */
+const NAMED_BY_TEXT = /^(button|link|heading|option|tab|menuitem.*|checkbox|radio|switch|img|textbox|combobox|iframe|canvas|video)$/;
+
+/** An id is for an element as the client saw it, since a framework can reuse one for other content.
+ * @type {WeakMap<Element, {id: string, identity: string}>} */
+const known = new WeakMap();
+/** @type {Map<string, WeakRef<Element>>} */
+const byId = new Map();
+let lastId = 0;
+let changedAt = performance.now();
+new MutationObserver((records) => {
+  changedAt = performance.now();
+  for (const { target, attributeName, oldValue } of records) {
+    if (attributeName === "type" && oldValue === "password") passwords.add(/** @type {Element} */ (target));
+  }
+}).observe(document, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
+
+/** What it is called, and for a control in a list or a table, what its row starts with. @param {Element} element @returns {string} */
+function identityOf(element) {
+  const role = roleOf(element);
+  if (!element.matches(NOTABLE) || !NAMED_BY_TEXT.test(role)) return role;
+  const row = element.parentElement?.closest("tr,li,[role=row],[role=listitem]");
+  const own = /textbox|combobox/.test(role) ? "" : element.textContent;
+  return `${role} ${clip(labelOf(element) || own)} ${clip(row?.textContent, 40)}`;
+}
+
+/** @param {Element} element @returns {string} */
+function idOf(element) {
+  const [seen, identity] = [known.get(element), identityOf(element)];
+  if (seen?.identity === identity) return seen.id;
+  const id = `e${++lastId}`;
+  byId.delete(seen?.id ?? "");
+  byId.set(id, new WeakRef(element));
+  known.set(element, { id, identity });
+  return id;
+}
+
+/** @param {string} id @returns {Element} */
+function elementOf(id) {
+  const element = byId.get(id)?.deref();
+  if (element?.isConnected && known.get(element)?.identity === identityOf(element)) return element;
+  throw `stale: ${clip(id, 20)} is not on the page, or has become something else. Take a new snapshot.`;
+}
+
+/** @param {Element} element @returns {Iterable<Node>} */
+function childrenOf(element) {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+}
+
+/** What an element's line says, and whether what is inside it needs lines too.
+ * @param {Element} element @returns {[string, boolean]} */
+function summary(element) {
+  const [role, tag] = [roleOf(element), element.localName];
+  const quoted = (/** @type {string} */ text) => (text ? ` ${JSON.stringify(text)}` : "");
+  const hasControls = Boolean(element.shadowRoot || (element.firstElementChild && element.querySelector(NOTABLE)));
+  if (element instanceof HTMLTableRowElement) {
+    const cells = [...element.cells].slice(0, 30).map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(shownText(cell), 60)));
+    return [`row ${cells.join("|")}`, hasControls];
+  }
+  if (NAMED_BY_TEXT.test(role)) {
+    const text = /select|textarea|iframe|svg/.test(tag) ? "" : shownText(element);
+    const inner = () => element.querySelector("[alt],[aria-label]");
+    const name = clip(labelOf(element) || text) || clip(element.getAttribute("title") ?? (inner() && labelOf(/** @type {Element} */ (inner()))));
+    const isDecoration = tag === "svg" && !name;
+    return [isDecoration ? "" : role + quoted(name) + stateOf(element), hasControls && tag !== "svg" && Boolean(element.querySelector("a[href],button,input,select,textarea"))];
+  }
+  const own = clip([...childrenOf(element)].map((node) => (node instanceof Text ? node.data : " ")).join(""), 200);
+  const isInline = (/** @type {Element} */ child) => /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
+  const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
+  const text = isLeaf ? clip(shownText(element), 200) : own;
+  // Such a cell is in its row's line, and such a label is its field's name.
+  if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls)) return ["", false];
+  const name = text && !(element instanceof HTMLLabelElement && element.control) ? text : clip(element.getAttribute("aria-label"));
+  return [role || name || element.hasAttribute("tabindex") ? (role || tag) + quoted(name) + stateOf(element) : "", !isLeaf];
+}
+
+/** @param {Element} top @param {boolean} isNear @param {string} wanted @returns {{found: [Element, number, string][], isCut: boolean}} */
+function collect(top, isNear, wanted) {
+  /** @type {[Element, number, string][]} */
+  const found = [];
+  /** @type {[Element, number][]} */
+  const waiting = [[top, 0]];
+  let characters = 0;
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    const [element, depth] = next;
+    if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
+    if (!element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents") continue;
+    const box = isNear && element.getBoundingClientRect();
+    if (box && box.height > 0 && (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) && element.childElementCount < 50 && element !== top && !element.querySelector("dialog,[role=dialog]")) continue;
+    const [line, hasMore] = summary(element);
+    const isShown = line !== "" && (!wanted || line.toLowerCase().includes(wanted));
+    if (isShown) {
+      found.push([element, wanted ? 0 : depth, line]);
+      characters += line.length + depth + 6;
+    }
+    // What was asked for by its text comes with its controls.
+    if (isShown && wanted && hasMore && /^(row|listitem)/.test(line)) found.push(...collect(element, false, "").found.slice(1, 10));
+    else if (hasMore) for (const child of [...childrenOf(element)].reverse()) if (child instanceof Element) waiting.push([child, Math.min(depth + Number(isShown), 12)]);
+  }
+  return { found, isCut: false };
+}
+
+/** @param {number} last @param {string | null} inside @param {string | null} text */
+function tree(last, inside, text) {
+  lastId = Math.max(lastId, last);
+  const [top, wanted] = [inside ? elementOf(inside) : (document.body ?? document.documentElement), text?.toLowerCase() ?? ""];
+  let { found, isCut } = collect(top, false, wanted);
+  const isNear = isCut && !wanted && !inside;
+  if (isNear) ({ found, isCut } = collect(top, true, ""));
+  const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
+  return { title: clip(document.title), url: location.href, lines, lastId, isCut, isNear, scrolled: Math.round(scrollY), height: document.documentElement.scrollHeight };
+}
+
+/** For how many milliseconds the document has not changed. @returns {number} */
+function rest() {
+  const isMoving = document.getAnimations().some((animation) => animation.playState === "running" && Number(animation.effect?.getComputedTiming().endTime) < 1000);
+  return isMoving ? 0 : Math.round(performance.now() - changedAt);
+}

@@ -1,0 +1,82 @@
+//! Using the page as a person would, with real mouse and key events.
+
+use std::time::Duration;
+
+use deskgate_api::Result;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::{Answer, Page, Viewport, Wanted, keys};
+
+/// An element comes first, by its id.
+pub enum Act {
+    Click(String),
+    Hover(String),
+    Focus(String),
+    Fill(String, String),
+    Select(String, String),
+    Press(Option<String>, String),
+    /// With no distance, it brings the element into view, or moves on by a screen.
+    Scroll(Option<String>, Option<i32>),
+    Resize(u32, u32),
+    Navigate(Url),
+}
+
+impl Page {
+    pub fn act(&mut self, act: &Act, accepts_dialogs: bool) -> Result<Answer> {
+        self.connection.events.lock().accepts_dialogs = accepts_dialogs;
+        let settled = self.perform(act).and_then(|()| self.settle(Duration::from_secs(5), true));
+        self.connection.events.lock().accepts_dialogs = false;
+        let only_changes = !matches!(act, Act::Navigate(_));
+        self.describe(
+            &Wanted { only_changes, without_picture: true, ..Wanted::default() },
+            settled?,
+        )
+    }
+
+    fn perform(&mut self, act: &Act) -> Result<()> {
+        let keys = |page: &Self, events: [Value; 2]| {
+            events
+                .into_iter()
+                .try_for_each(|event| page.ask("Input.dispatchKeyEvent", event).map(drop))
+        };
+        match act {
+            Act::Click(id) => self.mouse(id, &["mouseMoved", "mousePressed", "mouseReleased"]),
+            Act::Hover(id) => self.mouse(id, &["mouseMoved"]),
+            Act::Focus(id) => self.run("focus", json!([id])).map(drop),
+            Act::Fill(id, text) => match self.run("beginFill", json!([id, text]))?.as_bool() {
+                Some(true) if text.is_empty() => keys(self, keys::press("Delete")?),
+                Some(true) => self.ask("Input.insertText", json!({"text": text})).map(drop),
+                _ => Ok(()),
+            },
+            Act::Select(id, option) => self.run("select", json!([id, option])).map(drop),
+            Act::Press(id, key) => {
+                let events = keys::press(key)?;
+                self.run(
+                    "beginKey",
+                    json!([
+                        id,
+                        matches!(events[0]["key"].as_str(), Some("Tab" | "Enter" | "Escape"))
+                    ]),
+                )?;
+                keys(self, events)
+            }
+            Act::Scroll(id, distance) => self.run("scrollOn", json!([id, distance])).map(drop),
+            Act::Resize(width, height) => self.resize(Viewport::new(
+                *width,
+                *height,
+                self.viewport.scale,
+                self.viewport.is_dark,
+            )?),
+            Act::Navigate(url) => self.go(url),
+        }
+    }
+
+    fn mouse(&self, id: &str, events: &[&str]) -> Result<()> {
+        let point = self.run("aim", json!([id, events.len() > 1]))?;
+        events.iter().try_for_each(|kind| {
+            let button = if *kind == "mouseMoved" { "none" } else { "left" };
+            self.ask("Input.dispatchMouseEvent", json!({"type": kind, "x": point[0], "y": point[1], "button": button, "clickCount": 1})).map(drop)
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! What the page has done by itself: its requests, errors, dialogs and style sheets.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use deskgate_api::{shorten, visible_line};
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::proxy::Origins;
+
+const MOST_NOTES: usize = 20;
+/// A request that is still open then is a stream or a long poll.
+const LASTING: Duration = Duration::from_secs(2);
+
+pub(crate) struct Events {
+    origins: Arc<Origins>,
+    pub frame: String,
+    pub is_loading: bool,
+    pub accepts_dialogs: bool,
+    /// When the network was last used.
+    pub active_at: Instant,
+    /// Their headers, by id.
+    pub sheets: HashMap<String, Value>,
+    requests: HashMap<String, (String, Instant)>,
+    notes: Vec<String>,
+    dropped: usize,
+}
+
+impl Events {
+    pub fn new(origins: Arc<Origins>) -> Self {
+        Self {
+            origins,
+            frame: String::new(),
+            is_loading: false,
+            accepts_dialogs: false,
+            active_at: Instant::now(),
+            sheets: HashMap::new(),
+            requests: HashMap::new(),
+            notes: Vec::new(),
+            dropped: 0,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_loading || self.requests.values().any(|(_, since)| since.elapsed() < LASTING)
+    }
+
+    /// Each on a new line. They are told once.
+    pub fn take_notes(&mut self) -> String {
+        let more =
+            (self.dropped > 0).then(|| format!("and {} more", std::mem::take(&mut self.dropped)));
+        self.notes.drain(..).chain(more).map(|note| format!("\n[{note}]")).collect()
+    }
+
+    /// Gives the command that has to answer the event.
+    pub fn note(&mut self, method: &str, params: &Value) -> Option<(&'static str, Value)> {
+        let (id, is_main) = (text(&params["requestId"]), params["frameId"] == *self.frame);
+        match method {
+            "Page.frameStartedLoading" | "Page.frameStoppedLoading" if is_main => {
+                self.is_loading = method.contains("Started")
+            }
+            "Network.requestWillBeSent" => {
+                let url = text(&params["request"]["url"]);
+                self.requests.retain(|_, (_, since)| since.elapsed() < 30 * LASTING);
+                if !self.is_blocked(url) && url.starts_with("http") {
+                    self.requests
+                        .insert(id.to_owned(), (shorten(url, 200).into_owned(), Instant::now()));
+                }
+            }
+            "Network.webSocketCreated" | "Page.windowOpen" => {
+                let url = text(&params["url"]);
+                if !self.is_blocked(url) && method == "Page.windowOpen" {
+                    self.add(format!("A new window for {url} was closed. Navigate there instead."));
+                }
+            }
+            "Network.responseReceived" if params["response"]["status"].as_u64() >= Some(400) => {
+                let (url, _) =
+                    self.requests.remove(id).filter(|(url, _)| !url.ends_with("/favicon.ico"))?;
+                self.add(format!("Request failed: {} {url}", params["response"]["status"]));
+            }
+            "Network.loadingFinished" | "Network.loadingFailed" => {
+                let (url, _) = self.requests.remove(id)?;
+                self.active_at = Instant::now();
+                if method == "Network.loadingFailed" && params["canceled"] != true {
+                    self.add(format!(
+                        "Request failed: {} {url}",
+                        text(&params["errorText"]).replace("SOCKS_", "")
+                    ));
+                }
+            }
+            // A dev server announces a change this way, and the page then fetches it.
+            "Network.webSocketFrameReceived"
+                if text(&params["response"]["payloadData"]).contains("update") =>
+            {
+                self.active_at = Instant::now()
+            }
+            "Runtime.consoleAPICalled" if matches!(text(&params["type"]), "error" | "assert") => {
+                let word = |argument: &Value| {
+                    argument["value"]
+                        .as_str()
+                        .or(argument["description"].as_str())
+                        .map_or_else(|| argument["value"].to_string(), str::to_owned)
+                };
+                let mut words = params["args"].as_array()?.iter().take(10).map(word);
+                let message = words.next().unwrap_or_default();
+                let place = |message: String, word: String| {
+                    if message.contains("%s") {
+                        message.replacen("%s", &word, 1)
+                    } else {
+                        format!("{message} {word}")
+                    }
+                };
+                self.add(format!("Console error: {}", words.fold(message, place)));
+            }
+            "Runtime.exceptionThrown" => {
+                let details = &params["exceptionDetails"];
+                let thrown = details["exception"]["description"]
+                    .as_str()
+                    .or(details["exception"]["value"].as_str());
+                self.add(format!("Uncaught {}", thrown.unwrap_or(text(&details["text"]))));
+            }
+            "Inspector.targetCrashed" => self.add("The page crashed".to_owned()),
+            "CSS.styleSheetAdded" => {
+                _ = self.sheets.insert(
+                    text(&params["header"]["styleSheetId"]).to_owned(),
+                    params["header"].clone(),
+                )
+            }
+            "CSS.styleSheetRemoved" => _ = self.sheets.remove(text(&params["styleSheetId"])),
+            "Page.javascriptDialogOpening" => {
+                let kind = text(&params["type"]);
+                let accept = self.accepts_dialogs || !matches!(kind, "confirm" | "prompt");
+                self.add(format!(
+                    "Dialog ({kind}, {}): {}",
+                    if accept { "accepted" } else { "declined; set accept to say yes" },
+                    text(&params["message"])
+                ));
+                return Some((
+                    "Page.handleJavaScriptDialog",
+                    json!({"accept": accept, "promptText": text(&params["defaultPrompt"])}),
+                ));
+            }
+            "Target.targetCreated"
+                if params["targetInfo"]["type"] == "page"
+                    && !self.frame.is_empty()
+                    && params["targetInfo"]["targetId"] != *self.frame =>
+            {
+                return Some((
+                    "Target.closeTarget",
+                    json!({"targetId": params["targetInfo"]["targetId"]}),
+                ));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// Also tells of it. The proxy does the blocking.
+    fn is_blocked(&mut self, url: &str) -> bool {
+        let blocked = Url::parse(url).ok().filter(|url| {
+            matches!(url.scheme(), "http" | "https" | "ws" | "wss") && !self.origins.admit(url)
+        });
+        let origin = blocked.map(|url| {
+            url.origin().ascii_serialization().replacen(
+                "ws",
+                "http",
+                usize::from(url.scheme().starts_with("ws")),
+            )
+        });
+        origin.map(|origin| self.add(format!("Blocked {origin}. Name it in origins of frontend_session_start to ask the owner."))).is_some()
+    }
+
+    fn add(&mut self, note: String) {
+        let lines: Vec<_> =
+            note.lines().map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
+        let note = visible_line(&shorten(&lines.join(" "), 400));
+        if self.notes.len() == MOST_NOTES {
+            self.dropped += 1;
+        } else if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

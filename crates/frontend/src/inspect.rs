@@ -1,0 +1,275 @@
+//! Why an element looks as it does: its box, its styles, and the rules that give them.
+
+use std::{collections::HashSet, fmt::Write, sync::LazyLock};
+
+use deskgate_api::{Result, shorten, visible_line};
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::{Answer, Page, Pointer, Sources, events::text};
+
+const MOST_RULES: usize = 25;
+/// The starts of the properties that an element takes from those around it.
+const INHERITED: &[&str] = &[
+    "color",
+    "font",
+    "line-height",
+    "letter-spacing",
+    "text-align",
+    "text-transform",
+    "white-space",
+    "visibility",
+    "cursor",
+    "direction",
+];
+
+/// What the rules before have set, without `!important` and with it.
+#[derive(Default)]
+struct Taken {
+    plain: HashSet<String>,
+    important: HashSet<String>,
+}
+
+impl Page {
+    pub fn inspect(&mut self, pointer: &Pointer, sources: Sources<'_>) -> Result<Answer> {
+        let (node, facts) =
+            (self.node(pointer)?, self.run("measure", json!([pointer, self.last_id]))?);
+        self.last_id = self.last_id.max(facts["lastId"].as_u64().unwrap_or(0));
+        let accessible = self.ask(
+            "Accessibility.getPartialAXTree",
+            json!({"backendNodeId": node, "fetchRelatives": false}),
+        )?;
+        let [role, name] =
+            ["role", "name"].map(|part| text(&accessible["nodes"][0][part]["value"]).to_owned());
+        let mut lines = vec![format!(
+            "{}, role {role}, name {:?}",
+            text(&facts["heading"]),
+            shorten(&name, 200)
+        )];
+        lines.extend(list(&facts["lines"]).map(|line| text(line).to_owned()));
+
+        // These two slow a changing page down, so they are on only for this.
+        let rules = ["DOM.enable", "CSS.enable"]
+            .iter()
+            .try_for_each(|method| self.ask(method, json!({})).map(drop))
+            .and_then(|()| self.rules(&node, sources));
+        ["CSS.disable", "DOM.disable"].iter().for_each(|method| _ = self.ask(method, json!({})));
+        self.connection.events.lock().sheets.clear();
+        lines.extend(rules?);
+        Ok(Answer {
+            text: lines
+                .iter()
+                .map(|line| visible_line(&shorten(line, 1200)))
+                .collect::<Vec<_>>()
+                .join("\n"),
+            picture: None,
+        })
+    }
+
+    fn rules(&self, node: &Value, sources: Sources<'_>) -> Result<Vec<String>> {
+        self.ask("DOM.getDocument", json!({"depth": 0}))?;
+        let id = self.ask("DOM.pushNodesByBackendIdsToFrontend", json!({"backendNodeIds": [node]}))?["nodeIds"][0].take();
+        let matched = self.ask("CSS.getMatchedStylesForNode", json!({"nodeId": id}))?;
+        let (mut lines, mut nearer) = (Vec::new(), HashSet::new());
+        for (depth, element) in
+            [&matched].into_iter().chain(list(&matched["inherited"])).enumerate()
+        {
+            let inline = json!({"style": element["inlineStyle"], "origin": "regular"});
+            let rules = [&inline]
+                .into_iter()
+                .chain(list(&element["matchedCSSRules"]).rev().map(|matched| &matched["rule"]));
+            let rules: Vec<_> = rules.filter(|rule| rule["origin"] == "regular").collect();
+            let all = || rules.iter().flat_map(|rule| declarations(rule));
+            let has_important: HashSet<_> = all()
+                .filter(|declared| declared["important"] == true)
+                .flat_map(longhands)
+                .collect();
+            let mut taken = Taken { plain: &nearer | &has_important, important: nearer.clone() };
+            for rule in rules.iter().take(4 * MOST_RULES) {
+                let counts = |declared: &&Value| {
+                    depth == 0
+                        || INHERITED.iter().any(|start| text(&declared["name"]).starts_with(start))
+                };
+                let (won, lost) = taken.weigh(declarations(rule).filter(counts).collect());
+                if lines.len() < MOST_RULES && (!won.is_empty() || depth == 0 && !lost.is_empty()) {
+                    let mut line = format!(
+                        "  {}{} {{ {} }}",
+                        if depth > 0 { "inherited from " } else { "" },
+                        self.heading(rule, sources),
+                        won.join("; ")
+                    );
+                    if depth == 0 && !lost.is_empty() {
+                        _ = write!(line, " overridden: {}", lost.join("; "));
+                    }
+                    lines.push(line);
+                }
+            }
+            nearer.extend(all().flat_map(longhands));
+            // The browser's own rules, such as those for a button, stop what would be inherited.
+            nearer.extend(
+                list(&element["matchedCSSRules"])
+                    .flat_map(|matched| list(&matched["rule"]["style"]["cssProperties"]))
+                    .filter(|declared| declared["value"] != "inherit")
+                    .flat_map(longhands),
+            );
+            let passes_on =
+                |declared: &&Value| declared["value"] == "inherit" || declared["value"] == "unset";
+            all().filter(passes_on).flat_map(longhands).for_each(|name| _ = nearer.remove(&name));
+        }
+        lines.insert(
+            0,
+            if lines.is_empty() {
+                "No rule of the page applies."
+            } else {
+                "Rules, the strongest first:"
+            }
+            .to_owned(),
+        );
+        Ok(lines)
+    }
+
+    /// The selector, its conditions and where it is written.
+    fn heading(&self, rule: &Value, sources: Sources<'_>) -> String {
+        let Some(selector) = rule["selectorList"]["text"].as_str() else {
+            return "its style attribute".to_owned();
+        };
+        let conditions: String =
+            list(&rule["media"]).map(|media| format!("@media {} ", text(&media["text"]))).collect();
+        let header = self
+            .connection
+            .events
+            .lock()
+            .sheets
+            .get(text(&rule["styleSheetId"]))
+            .cloned()
+            .unwrap_or_default();
+        let owner = self
+            .ask("DOM.describeNode", json!({"backendNodeId": header["ownerNode"]}))
+            .unwrap_or_default();
+        let attributes: Vec<_> = list(&owner["node"]["attributes"]).map(text).collect();
+        let by_vite = attributes
+            .chunks_exact(2)
+            .find(|pair| pair[0] == "data-vite-dev-id")
+            .map(|pair| pair[1]);
+        let name = crate::source::file_name(by_vite.unwrap_or(text(&header["sourceURL"])));
+        let name = if name.ends_with('/') { name + "index.html" } else { name };
+        let line =
+            [&header["startLine"], &rule["selectorList"]["selectors"][0]["range"]["startLine"]]
+                .iter()
+                .filter_map(|line| line.as_u64())
+                .sum::<u64>();
+        let place = match (!name.is_empty()).then(|| sources(&name).into_iter().next()).flatten() {
+            Some((path, source)) => format!("{path}{}", line_of(selector, line as usize, &source)),
+            None if name.is_empty() => "made by a script".to_owned(),
+            None => format!(
+                "{}, not a file of the project",
+                name.rsplit("node_modules/")
+                    .next()
+                    .filter(|_| name.contains("node_modules/"))
+                    .or(name.rsplit('/').next())
+                    .unwrap_or_default()
+            ),
+        };
+        format!("{conditions}{} ({place})", shorten(selector, 120))
+    }
+}
+
+impl Taken {
+    /// The declarations of one rule that win, and those that are overridden.
+    fn weigh(&mut self, declarations: Vec<&Value>) -> (Vec<String>, Vec<String>) {
+        let (mut won, mut lost) = (Vec::new(), Vec::new());
+        for declared in declarations.into_iter().rev() {
+            let taken =
+                if declared["important"] == true { &mut self.important } else { &mut self.plain };
+            let wins = longhands(declared)
+                .into_iter()
+                .fold(false, |wins, name| taken.insert(name) || wins);
+            let line =
+                format!("{}: {}", text(&declared["name"]), shorten(text(&declared["value"]), 100));
+            if wins { &mut won } else { &mut lost }.insert(0, line);
+        }
+        (won, lost)
+    }
+}
+
+/// Those that are written in the rule. The browser adds what they stand for.
+fn declarations(rule: &Value) -> impl Iterator<Item = &Value> {
+    let is_written = |declared: &&Value| {
+        declared["range"].is_object()
+            && declared["disabled"] != true
+            && declared["parsedOk"] != false
+    };
+    list(&rule["style"]["cssProperties"])
+        .filter(is_written)
+        .filter(|declared| !text(&declared["name"]).starts_with("--tw-"))
+}
+
+fn longhands(declared: &Value) -> Vec<String> {
+    let parts: Vec<_> =
+        list(&declared["longhandProperties"]).map(|part| text(&part["name"]).to_owned()).collect();
+    if parts.is_empty() { vec![text(&declared["name"]).to_owned()] } else { parts }
+}
+
+/// What the browser got may have been compiled, so `line` counts only if the file has the selector there.
+fn line_of(selector: &str, line: usize, source: &str) -> String {
+    /// What Vue, Svelte and CSS modules add to a selector.
+    static SCOPING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"\[data-v-[0-9a-f]+\]|:where\(\.svelte-\w+\)|\.svelte-\w+|(\.)_([\w-]+?)_[0-9a-z]{5}_\d+").ok()
+    });
+    let first = selector.split(',').next().unwrap_or_default();
+    let written =
+        SCOPING.as_ref().map_or(first.into(), |scoping| scoping.replace_all(first, "$1$2"));
+    let squeezed = |text: &str| text.replace([' ', '\t', '"', '\''], "");
+    let starting = |selector: &str| {
+        let selector = squeezed(selector);
+        let starts = |own: &&str| {
+            squeezed(own.rsplit("<style>").next().unwrap_or(own))
+                .trim_start_matches('&')
+                .strip_prefix(&selector)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['{', ',']))
+        };
+        source
+            .lines()
+            .enumerate()
+            .filter(|(_, own)| starts(own))
+            .map(|(index, _)| index)
+            .collect::<Vec<_>>()
+    };
+    let (whole, nested) =
+        (starting(&written), starting(written.rsplit(' ').next().unwrap_or_default()));
+    match (&whole[..], &nested[..]) {
+        _ if whole.contains(&line) => format!(":{}", line + 1),
+        ([only], _) => format!(":{}", only + 1),
+        ([], []) => ", line unknown".to_owned(),
+        ([], some) | (some, _) => format!(
+            ", perhaps line {}",
+            some.iter().take(4).map(|line| (line + 1).to_string()).collect::<Vec<_>>().join(" or ")
+        ),
+    }
+}
+
+pub(crate) fn list(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map_or([].iter(), |items| items.iter())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_selector_is_found_as_it_was_written() {
+        let source = ".a { }\n.card {\n  .title { }\n}\n.a { }\n.b > i,\n";
+        let cases = [
+            (".a", 4, ":5"),
+            (".a", 2, ", perhaps line 1 or 5"),
+            (".card[data-v-1f]", 0, ":2"),
+            ("._card_1x2y3_7", 0, ":2"),
+            (".card .title", 0, ", perhaps line 3"),
+            (".b>i, p", 0, ":6"),
+            (".car", 1, ", line unknown"),
+        ];
+        cases.into_iter().for_each(|(selector, line, expected)| {
+            assert_eq!(line_of(selector, line, source), expected, "{selector}")
+        });
+    }
+}

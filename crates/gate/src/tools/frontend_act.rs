@@ -1,0 +1,102 @@
+//! `frontend_act`
+
+use deskgate_api::error;
+use deskgate_frontend::Act;
+use deskgate_policy::Effect;
+
+use super::{frontend_session_start::Size, prelude::*};
+use crate::dev_server::check_page;
+
+/// Act on the page, wait for it to settle, and get what changed. Password fields are refused.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FrontendAct {
+    /// From frontend_session_start.
+    id: String,
+    action: Action,
+    /// For press and scroll it can be left out.
+    element: Option<String>,
+    /// The text to fill, the option to select, a key such as Enter or Control+a, pixels to scroll
+    /// down, or a route to navigate to.
+    value: Option<String>,
+    /// For resize.
+    viewport: Option<Size>,
+    /// Say yes to a confirm or prompt dialog. Default no.
+    #[serde(default)]
+    accept: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Click,
+    Hover,
+    Focus,
+    Fill,
+    Press,
+    Select,
+    Scroll,
+    Resize,
+    Navigate,
+}
+
+impl Tool for FrontendAct {
+    const SPEC: Spec = Spec {
+        name: "frontend_act",
+        title: "Use the page",
+        nature: Nature::Drives,
+        set: ToolSet::Standard,
+    };
+    type Work = Self;
+
+    fn summary(&self) -> String {
+        format!("{} {:?} {}", self.id, self.action, self.element.as_deref().unwrap_or_default())
+            .to_lowercase()
+    }
+
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        if !matches!(
+            self.action,
+            Action::Hover | Action::Scroll | Action::Resize | Action::Navigate
+        ) {
+            planner.declare(Effect::Interact)?;
+        }
+        Ok(self)
+    }
+
+    fn execute(call: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let Self { id, action, element, value, viewport, accept } = call;
+        let needs = |what| error!(InvalidArgument, "That action needs {what}.");
+        let (target, given) = (
+            || element.clone().ok_or_else(|| needs("element")),
+            || value.clone().ok_or_else(|| needs("value")),
+        );
+        let reply = run.session(&id)?.with_page(run, |page| {
+            let act = match action {
+                Action::Click => Act::Click(target()?),
+                Action::Hover => Act::Hover(target()?),
+                Action::Focus => Act::Focus(target()?),
+                Action::Fill => Act::Fill(target()?, given()?),
+                Action::Select => Act::Select(target()?, given()?),
+                Action::Press => Act::Press(element.clone(), given()?),
+                Action::Scroll => Act::Scroll(
+                    element.clone(),
+                    value
+                        .as_deref()
+                        .map(str::parse)
+                        .transpose()
+                        .map_err(|_| needs("a whole number as value"))?,
+                ),
+                Action::Resize => viewport
+                    .map(|size| Act::Resize(size.width, size.height))
+                    .ok_or_else(|| needs("viewport"))?,
+                Action::Navigate => {
+                    let url = page.address_of(&given()?)?;
+                    check_page(&url).map(|()| Act::Navigate(url))?
+                }
+            };
+            page.act(&act, accept)
+        });
+        reply.map(Outcome::Reply)
+    }
+}

@@ -1,0 +1,158 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { test } from "node:test";
+import { APPS, idOf, install } from "./support/apps.mjs";
+import { idIn, processesWith, until, World } from "./support/world.mjs";
+
+const isGone = async (world) => (await processesWith(world, `${world.top}/`)).length === 0 && fs.readdirSync(path.join(world.data, "browsers")).length === 0;
+
+/** A server of the test's own, which counts what reaches it. */
+async function serve(t, pages) {
+  const server = http.createServer((request, response) => {
+    server.hits++;
+    const page = pages[request.url];
+    if (page?.startsWith("http")) response.writeHead(302, { location: page }).end();
+    else response.writeHead(page ? 200 : 404, { "content-type": "text/html" }).end(page);
+  });
+  server.on("upgrade", (_, socket) => ++server.hits && socket.destroy());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return Object.assign(server, { hits: 0, origin: `http://localhost:${server.address().port}` });
+}
+
+async function open(t, pages, args) {
+  const [world, site] = [await World.create(t, { mode: "edit" }), await serve(t, pages)];
+  await world.cli("project", "set", "app", "--dev-url", site.origin);
+  const client = await world.stdio();
+  const first = await client.call("frontend_session_start", args);
+  const call = (tool, more) => client.call(`frontend_${tool}`, { id: idIn(first, "web"), ...more });
+  const act = (action, words, more) => call("act", { action, element: words && idOf(first, words), ...more });
+  return { world, client, site, first, call, act };
+}
+
+for (const [name, app] of Object.entries(APPS)) {
+  test(`${name}: from a pixel to its line, an edit, and back`, async (t) => {
+    const world = await World.create(t, { files: app.files, mode: "project" });
+    install(world, app);
+    const client = await world.stdio();
+    const first = await client.call("frontend_session_start");
+    assert.match(first, /^web_\w+ is open, with the dev server as job_.*button "Buy now"/s);
+    const call = (tool, more) => client.call(`frontend_${tool}`, { id: idIn(first, "web"), ...more });
+    const element = idOf(first, "Buy now");
+
+    const inspected = await call("inspect", { element });
+    assert.match(inspected, /role button, name "Buy now".*padding 2px.*Contrast: 8.59/s);
+    assert.ok(inspected.includes(`(${app.rule}) { color: rgb(0, 0, 255); background: white }`), inspected);
+    assert.ok(inspected.includes("button (src/style.css:3) { padding: 2px } overridden: color: red"), inspected);
+    const [x, y] = inspected.match(/ at ([\d.]+),([\d.]+);/).slice(1).map((start) => Number(start) + 3);
+    const source = await call("source", { x, y });
+    assert.ok(source.startsWith(`<button> at ${app.source}\n`) && source.includes(`in <Counter> at ${app.parent}\n`), source);
+    assert.match(source, name === "Vue" ? /\[exact file, likeliest line/ : /\[exact, from/);
+    assert.match(await call("act", { action: "click", element }), /p "Count 1"/);
+
+    await client.call("file_edit", { path: app.source.split(":")[0], old_text: " now", new_text: " later" });
+    await until(async () => (await call("snapshot", { changes: true })).includes('button "Buy later"'));
+    assert.match(await call("act", { action: "click", element }), /^stale: /);
+    await call("session_stop");
+    await until(() => isGone(world));
+  });
+}
+
+test("the owner's dev server is used and left alone, and a killed Deskgate leaves nothing", async (t) => {
+  const world = await World.create(t, { files: APPS.Vue.files, mode: "ask" });
+  install(world, {});
+  const client = await world.stdio();
+  await client.ask("frontend_session_start", {});
+  assert.equal((await world.card()).previews[0].command, "npm run dev");
+  const vite = world.spawn(["node_modules/.bin/vite", "--port", "0"], ["node"], { cwd: world.project });
+  await until(() => vite.output.includes("localhost"));
+  assert.match(await client.call("frontend_session_start", { route: "/" }), /is open\.\n.*Buy now/s);
+  assert.match(await client.call("frontend_session_start", { route: "/%2Eenv" }), /^refused: .*secret/);
+  await world.crash();
+  await until(async () => (await processesWith(world, world.data)).length === 0 && fs.readdirSync(`${world.data}/browsers`).length === 0);
+  assert.equal(vite.exitCode, null);
+});
+
+test("each action works as a person's would", async (t) => {
+  const page = `<label>Name <input id="n" oninput="o.textContent = 'hi ' + n.value"></label> <p id="o">nobody</p>
+<input type="password" id="p" value="hunter2" aria-label="Secret"><button onclick="p.type = 'text'">Show</button>
+<select aria-label="Size" onchange="o.textContent = this.value"><option>S<option value="large">L</select>
+<form action="/next"><input name="q" aria-label="Query"></form>
+<button onclick="o.textContent = confirm('Sure?')">Delete</button>
+<button onmouseover="o.textContent = innerWidth + ' ' + devicePixelRatio + ' ' + matchMedia('(prefers-color-scheme: dark)').matches">Tip</button>
+<button onclick="setTimeout(() => fetch('/missing').then(() => { console.error('bad %s', 'news'); nowhere() }), 30)">Fail</button>
+<div style="position: relative"><button>Under</button><div id="lid" style="position: absolute; inset: 0"></div></div>
+<ul><li>Ann <button onclick="this.previousSibling.data = 'Bob '">Remove</button></ul><p hidden>unseen</p>`;
+  const { first, act, call } = await open(t, { "/": page, "/next?q=a": "<h1>Next</h1>" }, { scale: 2, color_scheme: "dark" });
+  assert.match(await act("fill", '"Name"', { value: "<Zoë>" }), /textbox "Name" = "<Zoë>" focused\n.*p "hi <Zoë>"/);
+  assert.match(await act("press", '"Name"', { value: "Backspace" }), /"hi <Zoë"/);
+  assert.match(await act("select", '"Size"', { value: "L" }), /p "large"/);
+  assert.match(await act("click", '"Delete"'), /p "false".*Dialog \(confirm, declined.*Sure\?/s);
+  assert.match(await act("click", '"Delete"', { accept: true }), /p "true"/);
+  await act("resize", null, { viewport: { width: 400, height: 600 } });
+  assert.match(await act("hover", '"Tip"'), /p "400 2 true"/);
+  assert.match(await act("click", '"Fail"'), /failed: 404 .*missing.*Console error: bad news.*Uncaught ReferenceError/s);
+  assert.match(await act("click", '"Under"'), /^conflict: .*covered by <div#lid>/);
+  assert.match(await act("click", '"Remove"'), /"Bob"/);
+  assert.match(await act("click", '"Remove"'), /^stale: /);
+
+  await act("click", '"Show"');
+  assert.match(await act("fill", '"Secret"', { value: "a" }), /^refused: .*password/);
+  await act("focus", '"Secret"');
+  assert.match(await act("press", null, { value: "a" }), /^refused: .*password/);
+  assert.doesNotMatch(first + (await call("snapshot")) + (await call("inspect", { element: idOf(first, "Secret") })), /hunter2|unseen/);
+  assert.match(await call("source", { element: idOf(first, "Tip") }), /is unknown/);
+
+  await act("press", '"Query"', { value: "a" });
+  assert.match(await act("press", null, { value: "Enter" }), /next\?q=a.*heading "Next"/s);
+  assert.match(await act("navigate", null, { value: "/" }), /"Tip"/);
+  assert.match(await act("hover", '"Tip"'), /^stale: /);
+});
+
+test("the browser reaches only approved origins", async (t) => {
+  const other = await serve(t, { "/": "<h1>Other</h1>" });
+  const page = `<img src="${other.origin}/a.png"><iframe src="/away"></iframe><iframe src="file:///etc/hostname"></iframe>
+<script>new WebSocket("${other.origin.replace("http", "ws")}"); fetch("/away").catch(() => {});
+new Worker(URL.createObjectURL(new Blob(['fetch("${other.origin}").catch(() => {})'])))</script>
+<a href="${other.origin}" target="_blank">New</a><a href="/away">Away</a>`;
+  const { world, client, first, act } = await open(t, { "/": page, "/away": other.origin });
+  assert.ok(first.includes(`[Blocked ${other.origin}.`), first);
+  assert.match(await act("click", '"New"'), /Blocked/);
+  assert.match(await act("click", '"Away"'), /Blocked/);
+  for (const value of [other.origin, "file:///etc/hostname", "chrome://version", "javascript:1"]) {
+    assert.match(await act("navigate", null, { value }), /^refused: /);
+  }
+  assert.equal(other.hits, 0);
+  assert.match(await client.call("frontend_session_start", { url: "file:///etc/hostname" }), /^invalid_argument: /);
+
+  const id = await client.ask("frontend_session_start", { origins: [other.origin] });
+  await world.cli("approve", id, "--always");
+  assert.doesNotMatch(await client.call("action_status", { id }), /Blocked/);
+  assert.ok(other.hits >= 4);
+  assert.match(await client.call("frontend_session_start", { url: other.origin }), /heading "Other"/);
+  await world.cli("project", "set", "app", "--mode", "full");
+  assert.match(await client.call("frontend_session_start", { url: (await world.cli("status")).url }), /^refused: .*Deskgate's own/);
+});
+
+test("a huge page stays small, and a session is its client's until it is idle", async (t) => {
+  const rows = Array.from({ length: 10_000 }, (_, row) => `<tr><td>Row ${row}<td>${row * 7}<td><button>Edit</button>`);
+  const { world, client, first, call, act } = await open(t, { "/": `<table>${rows.join("")}</table>` });
+  const id = idIn(first, "web");
+  assert.ok(first.length < 4000 && first.includes("row Row 3|21|") && first.includes("near the viewport"), first);
+  const found = await call("snapshot", { text: "row 9876|" });
+  assert.match(found, /\ne\d+ row Row 9876\|69132\|\n e\d+ button "Edit"$/);
+  assert.ok((await call("act", { action: "click", element: idOf(found, "Edit") })).length < 3000);
+  assert.match(await act("scroll", null, { value: "-9999999" }), /Row 0\|/);
+  const { content } = await client.callTool({ name: "frontend_snapshot", arguments: { id } });
+  assert.deepEqual([content[1].mimeType, Buffer.from(content[1].data, "base64").readUInt16BE()], ["image/jpeg", 0xffd8]);
+
+  assert.match(await (await world.http()).call("frontend_snapshot", { id }), /^not_found: /);
+  await world.cli("project", "set", "app", "--mode", "read-only");
+  assert.match(await act("click", "Edit"), /^refused: /);
+  await world.cli("settings", "set", "browser_idle_seconds", "1");
+  await until(() => fs.readdirSync(`${world.data}/browsers`).length === 0);
+  assert.deepEqual(await processesWith(world, `${world.data}/browsers`), []);
+});
