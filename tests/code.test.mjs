@@ -97,7 +97,7 @@ test("an edit tells of its syntax error, and show_changes of what it touches", a
   world.commit();
   const edit = (old_text, new_text) => call("file_edit", { path: "shop/till.py", old_text, new_text });
   assert.match(await edit("Cart):", "Cart, tip:"), /\n\[New at shop\/till.py:\d: syntax error/);
-  assert.match(await call("code_diagnostics"), /^\d problems? in 1 checked file\nshop\/till.py:\d: syntax error/);
+  assert.match(await call("code_diagnostics"), /^\d problems? in 2 checked files\nshop\/till.py:\d: syntax error/);
   assert.doesNotMatch(await edit("tip:", "tip):"), /syntax/);
   world.write({ "shop/cart.py": SHOP["shop/cart.py"].split("\n\ndef tax")[0], "shop/auth.py": "", "pyproject.toml": "[tool.pytest]\n#\n" });
   const analysis = `Changed symbols: tax (removed), pay (signature)
@@ -111,6 +111,8 @@ Verify: python3 -m pytest tests/test_till.py
 [structural]`;
   assert.equal((await call("show_changes")).split("\n\n").at(-1), analysis);
   assert.equal((await world.cli("review")).message, `Changes since the last commit: 4 files\n${analysis}`);
+  fs.rmSync(world.path("shop/cart.py"));
+  assert.match(await call("show_changes", { path: "shop/cart.py" }), /Dependents: shop\/till.py\n.*still used: Cart at shop\/till.py:1/s);
 });
 
 test("a language server waits for the opt-in, and is then exact and current", async (t) => {
@@ -129,6 +131,8 @@ test("a language server waits for the opt-in, and is then exact and current", as
   await call("changes_undo", { id: idIn(renamed, "chk") });
   assert.equal(world.read("shop/cart.py"), SHOP["shop/cart.py"]);
   assert.match(await call("code_rename", { symbol: "total", new_name: "sum" }), /^ambiguous: /);
+  assert.match(await call("code_rename", { symbol: "tax", new_name: "class" }), /^invalid_argument: /);
+  assert.match(await call("code_rename", { symbol: "tax", new_name: "Cart" }), /^exists: /);
 });
 
 test("TypeScript's server is exact, and is never the project's copy", async (t) => {
@@ -138,9 +142,11 @@ test("TypeScript's server is exact, and is never the project's copy", async (t) 
     "node_modules/typescript/package.json": '{"version": "5.9.3"}',
     "node_modules/typescript/lib/tsserver.js": "process.exit(1)",
   };
-  const { call, exactly } = await start(t, { files, mode: "project", env: withServers });
+  const { world, call, exactly } = await start(t, { files, mode: "project", env: withServers });
   assert.match(await exactly("code_definition", { path: "b.ts", line: 2, column: 30 }), /^size is declared at a.ts:1/);
   assert.match(await call("code_diagnostics", { path: "b.ts" }), /b.ts:2: error: Type 'number' is not assignable/);
+  world.write({ "big.ts": `import { make } from "./a";\nmake();\n${"// padding\n".repeat(200_000)}` });
+  assert.match(await call("code_rename", { symbol: "make", path: "b.ts", new_name: "build" }), /^Renamed make to build in 3 files/);
 });
 
 test("a server is confined, holds no answer up, and ends with its permission", async (t) => {
@@ -171,4 +177,15 @@ exec sleep 987${process.pid}`;
   await world.cli("project", "set", "app", "--mode", "ask");
   await until(async () => (await running()).length === 0);
   assert.match(await ask(), /mute needs the owner/);
+});
+
+test("clangd answers once the project says how it is compiled", async (t) => {
+  const files = { "m.h": "int twice(int);\n", "m.c": '#include "m.h"\nint four(void) { return twice(2); }\n' };
+  const { world, call, exactly } = await start(t, { files, mode: "project" });
+  assert.match(await call("code_references", { symbol: "twice" }), /clangd needs compile_commands.json/);
+  world.write({ "compile_flags.txt": "-xc\n" });
+  assert.match(await exactly("code_references", { symbol: "twice" }), /^1 reference/);
+  world.commit();
+  world.write({ "m.h": "int twice(int, int);\n" });
+  assert.match(await call("code_diagnostics"), /m.c:2: error: Too few arguments/);
 });

@@ -46,8 +46,8 @@ impl View<'_> {
             .files()
             .filter(|(_, row)| row.value.as_ref().is_some_and(|summary| !summary.is_parsed()))
             .count();
-        if unparsed > 0 && matches!(precision, Precision::Structural) {
-            self.note(format!("left out: {} too large or minified", count(unparsed, "file")));
+        if unparsed > 0 && !matches!(precision, Precision::Textual) {
+            self.note(format!("not parsed: {} too large or minified", count(unparsed, "file")));
         }
         self.notes.take().iter().for_each(|note| _ = write!(text, "; {note}"));
         text + "]"

@@ -137,9 +137,15 @@ impl View<'_> {
             return vec![def.clone()];
         }
         let (family, name) = (self.family(def.file), def.qualified());
+        // C++ can define a member outside its class and namespace.
+        let is_within = |long: &str, short: &str| {
+            family == Family::C && short.contains('.') && long.ends_with(&format!(".{short}"))
+        };
+        let is_named_alike =
+            |other: &str| other == name || is_within(other, &name) || is_within(&name, other);
         let is_twin = |other: &Def| {
             other.kind.is_declared()
-                && other.qualified() == name
+                && is_named_alike(&other.qualified())
                 && (other.kind == def.kind
                     || family != Family::Rust && other.kind.is_type() == def.kind.is_type())
         };

@@ -62,6 +62,26 @@ impl Source {
         (start as u32, &self.text[start..end])
     }
 
+    /// How many things are in the first round brackets after an offset.
+    pub fn arity(&self, at: u32) -> Option<usize> {
+        let (_, rest) = self.text.get(at as usize..)?.split_once('(')?;
+        let (mut depth, mut commas, mut is_quoted) = (0, 0, false);
+        for (index, byte) in rest.bytes().enumerate().take(4000) {
+            match byte {
+                b'"' => is_quoted = !is_quoted,
+                _ if is_quoted => {}
+                b')' if depth <= 0 => {
+                    return Some(commas + usize::from(!rest[..index].trim().is_empty()));
+                }
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth -= 1,
+                b',' if depth == 0 => commas += 1,
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// A line from 0 and a count of UTF-16 units, as language servers have it.
     pub fn position(&self, at: u32) -> (u32, usize) {
         let line = self.line_of(at);
@@ -95,6 +115,12 @@ impl Source {
             || symbol.kind.is_type() && symbol.head_end < symbol.span.end;
         let end = if is_whole { symbol.head_end } else { line.end };
         let start = line.start.max(symbol.at.saturating_sub(LINE_BYTES as u32));
+        // On one line, what ends or opens another declaration comes before it.
+        let start = start
+            + self
+                .get(start..symbol.span.start.max(start))
+                .rfind(['{', '}', ';'])
+                .map_or(0, |at| at as u32 + 1);
         let lines = self.get(start..end.max(start)).lines().take(30).map(str::trim);
         let code: Vec<_> =
             lines.filter(|line| !line.starts_with("//") && !line.starts_with("# ")).collect();

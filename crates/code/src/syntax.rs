@@ -9,7 +9,7 @@ use std::{
 
 use deskgate_api::{shorten, visible_line};
 use regex::Regex;
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::Language;
 
@@ -25,11 +25,16 @@ pub(crate) struct Problem {
     pub message: String,
 }
 
+pub(crate) fn is_parsable(text: &str) -> bool {
+    text.len() <= LARGEST
+        && text.len()
+            <= (memchr::memchr_iter(b'\n', text.as_bytes()).count() + 20) * LONGEST_AVERAGE
+}
+
 /// `None` for a file that is too large, minified or too slow.
 pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
-    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    if text.len() > LARGEST.min((lines + 20) * LONGEST_AVERAGE) {
+    if !is_parsable(text) {
         return None;
     }
     let start = Instant::now();
@@ -100,7 +105,47 @@ pub(crate) fn problems(path: &str, text: &str) -> Option<Vec<Problem>> {
             found.push(Problem { line: node.start_position().row + 1, message });
         }
     }
+    if found.is_empty() && Language::of(path)?.id == "python" {
+        found = misindented(&tree, text);
+    }
     Some(found)
+}
+
+/// Python's grammar accepts a block that is empty or uneven.
+fn misindented(tree: &Tree, text: &str) -> Vec<Problem> {
+    let (mut lines, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+    while let Some(node) = waiting.pop() {
+        let children: Vec<_> =
+            node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect();
+        if matches!(node.kind(), "module" | "block") {
+            let starts_line = |child: &&Node<'_>| {
+                text[child.start_byte() - child.start_position().column..child.start_byte()]
+                    .trim()
+                    .is_empty()
+            };
+            let starts: Vec<_> =
+                children.iter().filter(starts_line).map(Node::start_position).collect();
+            let column =
+                starts.first().filter(|_| node.kind() == "block").map_or(0, |first| first.column);
+            lines.extend(starts.iter().find(|start| start.column != column).map(|start| start.row));
+            lines.extend(
+                (children.is_empty() && node.kind() == "block").then(|| node.start_position().row),
+            );
+        }
+        waiting.extend(children.into_iter().filter(|child| {
+            child.end_position().row > child.start_position().row
+                || child.kind() == "block"
+                || child.kind().ends_with("_definition")
+                || child.kind().ends_with("_statement")
+                || child.kind().ends_with("_clause")
+        }));
+    }
+    lines.sort_unstable();
+    lines
+        .into_iter()
+        .take(MOST_ERRORS)
+        .map(|row| Problem { line: row + 1, message: "syntax error: wrong indentation".to_owned() })
+        .collect()
 }
 
 /// The first syntax error that a change added, as `LINE: MESSAGE`. Grammars lag behind their
@@ -152,6 +197,16 @@ mod tests {
         assert!(check(clean, "b():", "b(:").unwrap().starts_with("5: syntax error"));
         assert!(check(clean, "return 2", "return (2").is_some());
         assert_eq!(check(&clean.replace("a():", "a(:"), "return 1", "return 3"), None);
+        for wrong in ["    x = 1\n      return 2", "    x = 1\n  return 2", "return 2"] {
+            assert!(
+                check(clean, "    return 2", wrong).unwrap().contains("syntax error"),
+                "{wrong}"
+            );
+        }
+        assert_eq!(
+            check(clean, "return 2", "if b: x = 1; y = 2\n# note\n    return (\n  2)"),
+            None
+        );
         let overloads =
             "interface A<in out T> {\n  <B>(b: B): T\n  /** Or. */\n  <C>(c: C): T\n}\n";
         assert_eq!(introduced_error("a.ts", "", overloads), None);

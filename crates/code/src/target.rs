@@ -26,6 +26,10 @@ pub struct Target {
 #[derive(Default)]
 pub(crate) struct Found {
     pub name: String,
+    /// The name as it was given, with its qualifier and path.
+    pub asked: String,
+    /// The last part of that qualifier.
+    pub holder: Option<String>,
     /// The declarations of one thing, the best first. With none, it is not the project's.
     pub defs: Vec<Def>,
     /// Other things that may have been meant.
@@ -62,6 +66,17 @@ impl View<'_> {
     }
 
     pub(crate) fn named_file(&self, path: &str) -> Result<FileId> {
+        if path.is_empty()
+            || self
+                .rows
+                .position(path)
+                .is_some_and(|index| self.entries[index].kind == deskgate_index::Kind::Folder)
+        {
+            bail!(
+                InvalidArgument,
+                "path is a folder, and this needs a file. code_overview takes a folder."
+            );
+        }
         self.any_file(path).ok_or_else(|| error!(NotFound, "{} is not a file that is indexed. Ignored and secret files are not. Find it with directory_list.", shorten(path, 200)))
     }
 
@@ -100,7 +115,30 @@ impl View<'_> {
         all.sort_by_cached_key(|def| self.rank(def));
         let defs = all.first().map(|best| self.twins(best)).unwrap_or_default();
         all.retain(|def| !defs.contains(def));
-        Found { name: name.to_owned(), defs, namesakes: all, ..Found::default() }
+        let asked = if path.is_empty() { symbol.to_owned() } else { format!("{symbol} in {path}") };
+        let blank = Found {
+            name: name.to_owned(),
+            asked,
+            holder: holders.last().map(|holder| (*holder).to_owned()),
+            ..Found::default()
+        };
+        // `shop.cart` is that module before it is a member somewhere in `shop`.
+        let is_loose = |def: &Def| {
+            def.parent.is_some()
+                && !holders.last().is_some_and(|holder| def.qualified().contains(holder))
+        };
+        let stem = format!("/{}", parts(symbol).join("/"));
+        let is_it = |file: &FileId| format!("/{}", self.file_module(*file).folder).ends_with(&stem);
+        let module = (!holders.is_empty() && defs.first().is_none_or(is_loose)).then(|| {
+            self.files()
+                .filter(|(_, row)| row.path.contains(name))
+                .map(|(file, _)| file)
+                .find(is_it)
+        });
+        match module.flatten() {
+            Some(file) => Found { module: vec![file], ..blank },
+            None => Found { defs, namesakes: all, ..blank },
+        }
     }
 
     /// Lower for what people more likely mean.
@@ -178,8 +216,15 @@ impl View<'_> {
 
     /// What the word that starts at `spot` means.
     pub(crate) fn at_spot(&self, spot: Spot, name: &str) -> Found {
-        let (Spot { file, at }, blank) =
-            (spot, Found { name: name.to_owned(), spot: Some(spot), ..Found::default() });
+        let (Spot { file, at }, blank) = (
+            spot,
+            Found {
+                name: name.to_owned(),
+                asked: name.to_owned(),
+                spot: Some(spot),
+                ..Found::default()
+            },
+        );
         let knows = |facts: &std::sync::Arc<crate::facts::Facts>| {
             facts.use_at(at).is_some() || facts.symbol_at(at).is_some()
         };
@@ -199,7 +244,18 @@ impl View<'_> {
             }
         };
         match meaning {
-            Meaning::Symbols(defs) => Found { defs: defs.to_vec(), ..blank },
+            Meaning::Symbols(defs) => {
+                // Overloads are told apart by which was pointed at, and by their number of arguments.
+                let (mut defs, arguments) = (defs.to_vec(), self.source(file).arity(at));
+                defs.sort_by_cached_key(|def| {
+                    (
+                        !def.has_body,
+                        def.spot() != spot,
+                        self.source(def.file).arity(def.at) != arguments,
+                    )
+                });
+                Found { defs, ..blank }
+            }
             Meaning::Module(module) => Found { module: module.files.to_vec(), ..blank },
             Meaning::Outside => blank,
             Meaning::Unknown => {

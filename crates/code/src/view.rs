@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use deskgate_api::limits::EDIT_BYTES;
 use deskgate_files::Root;
 use deskgate_index::{Entry, Reader, Row, Rows};
 use memchr::memmem::Finder;
@@ -163,7 +164,7 @@ impl<'a> View<'a> {
         let read = || {
             let mut reader = Reader::new(self.root);
             Rc::new(Source::new(
-                reader.text(self.path(file), LARGEST).unwrap_or_default().into_owned(),
+                reader.text(self.path(file), EDIT_BYTES).unwrap_or_default().into_owned(),
             ))
         };
         self.sources.borrow_mut().entry(file).or_insert_with(read).clone()
@@ -201,6 +202,23 @@ impl<'a> View<'a> {
             .collect();
         files.sort_unstable();
         files
+    }
+
+    /// The source files that are too large or minified, and have `word` in their text.
+    pub(crate) fn unparsed_with(&self, word: &str) -> Vec<FileId> {
+        let mut reader = Reader::new(self.root);
+        let is_unparsed =
+            |row: &Row<Summary>| row.value.as_ref().is_none_or(|summary| !summary.is_parsed());
+        let files =
+            self.files().filter(|(_, row)| is_unparsed(row)).take_while(|_| !self.is_late());
+        files
+            .filter(|(_, row)| {
+                reader
+                    .text(&row.path, EDIT_BYTES)
+                    .is_some_and(|text| !crate::syntax::is_parsable(&text) && text.contains(word))
+            })
+            .map(|(file, _)| file)
+            .collect()
     }
 
     /// Every declaration of `name`, and every extension of a type that is called so.

@@ -158,10 +158,7 @@ fn awkward_files_are_left_out_or_cut_short() {
             column: Some(column),
         };
         assert!(
-            view.definition(&at("a.py", 4, 6), false)
-                .unwrap_err()
-                .message
-                .contains("no such missing")
+            view.definition(&at("a.py", 4, 6), false).unwrap_err().message.contains("no missing")
         );
         assert!(view.definition(&at("a.py", 5, 1), false).unwrap().contains("not declared"));
         assert!(view.definition(&at("chain.ts", 20_000, 3), false).is_err());

@@ -9,7 +9,7 @@ const ROLES = {
 /** @type {Record<string, string>} */
 const INPUT_ROLES = { button: "button", submit: "button", reset: "button", image: "button", file: "button", checkbox: "checkbox", radio: "radio", range: "slider" };
 /** What makes an element worth a line of its own. */
-const NOTABLE = "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,[role],[tabindex],[contenteditable]";
+const NOTABLE = "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,[role]:not([aria-hidden=true]),[tabindex],[contenteditable]";
 /** A field stays one even when the page shows what is in it. @type {WeakSet<Element>} */
 const passwords = new WeakSet();
 

@@ -1,8 +1,8 @@
 //! Using the page as a person would, with real mouse and key events.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use deskgate_api::Result;
+use deskgate_api::{Code, Result};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -73,7 +73,14 @@ impl Page {
     }
 
     fn mouse(&self, id: &str, events: &[&str]) -> Result<()> {
-        let point = self.run("aim", json!([id, events.len() > 1]))?;
+        // What covers an element is often a spinner that is about to go.
+        let (aim, start) = (|| self.run("aim", json!([id, events.len() > 1])), Instant::now());
+        while aim().is_err_and(|error| error.code == Code::Conflict)
+            && start.elapsed() < Duration::from_secs(2)
+        {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        let point = aim()?;
         events.iter().try_for_each(|kind| {
             let button = if *kind == "mouseMoved" { "none" } else { "left" };
             self.ask("Input.dispatchMouseEvent", json!({"type": kind, "x": point[0], "y": point[1], "button": button, "clickCount": 1})).map(drop)

@@ -175,8 +175,16 @@ impl Events {
     }
 
     fn add(&mut self, note: String) {
-        let lines: Vec<_> =
-            note.lines().map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
+        let lines: Vec<_> = note
+            .lines()
+            .map(str::trim)
+            .filter(|line| {
+                !line.is_empty()
+                    && (!line.starts_with("at ")
+                        || line.contains("://") && !line.contains("/node_modules/"))
+            })
+            .take(2)
+            .collect();
         let note = visible_line(&shorten(&lines.join(" "), 400));
         if self.notes.len() == MOST_NOTES {
             self.dropped += 1;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{Answer, Page, Pointer, Sources, events::text};
 
+const MOST_IMPORTS: usize = 60;
 const MOST_RULES: usize = 25;
 /// The starts of the properties that an element takes from those around it.
 const INHERITED: &[&str] = &[
@@ -28,6 +29,8 @@ const INHERITED: &[&str] = &[
 struct Taken {
     plain: HashSet<String>,
     important: HashSet<String>,
+    /// Those among them that are set to be inherited.
+    passed_on: HashSet<String>,
 }
 
 impl Page {
@@ -84,7 +87,11 @@ impl Page {
                 .filter(|declared| declared["important"] == true)
                 .flat_map(longhands)
                 .collect();
-            let mut taken = Taken { plain: &nearer | &has_important, important: nearer.clone() };
+            let mut taken = Taken {
+                plain: &nearer | &has_important,
+                important: nearer.clone(),
+                passed_on: HashSet::new(),
+            };
             for rule in rules.iter().take(4 * MOST_RULES) {
                 let counts = |declared: &&Value| {
                     depth == 0
@@ -112,9 +119,7 @@ impl Page {
                     .filter(|declared| declared["value"] != "inherit")
                     .flat_map(longhands),
             );
-            let passes_on =
-                |declared: &&Value| declared["value"] == "inherit" || declared["value"] == "unset";
-            all().filter(passes_on).flat_map(longhands).for_each(|name| _ = nearer.remove(&name));
+            nearer = &nearer - &taken.passed_on;
         }
         lines.insert(
             0,
@@ -159,7 +164,19 @@ impl Page {
                 .filter_map(|line| line.as_u64())
                 .sum::<u64>();
         let place = match (!name.is_empty()).then(|| sources(&name).into_iter().next()).flatten() {
-            Some((path, source)) => format!("{path}{}", line_of(selector, line as usize, &source)),
+            Some((path, source)) => match line_of(selector, line as usize, &source) {
+                Some(line) => path + &line,
+                None => {
+                    let found = imported(&path, &source, sources).into_iter().filter_map(
+                        |(path, source)| Some(path + &line_of(selector, usize::MAX, &source)?),
+                    );
+                    // The later of two rules wins, and the one that is asked about mostly has.
+                    found.last().map_or_else(
+                        || format!("{path} or what it imports, line unknown"),
+                        |place| format!("perhaps {place}"),
+                    )
+                }
+            },
             None if name.is_empty() => "made by a script".to_owned(),
             None => format!(
                 "{}, not a file of the project",
@@ -181,9 +198,13 @@ impl Taken {
         for declared in declarations.into_iter().rev() {
             let taken =
                 if declared["important"] == true { &mut self.important } else { &mut self.plain };
-            let wins = longhands(declared)
-                .into_iter()
-                .fold(false, |wins, name| taken.insert(name) || wins);
+            let own: Vec<_> =
+                longhands(declared).into_iter().filter(|name| taken.insert(name.clone())).collect();
+            let wins = !own.is_empty();
+            self.passed_on.extend(
+                own.into_iter()
+                    .filter(|_| declared["value"] == "inherit" || declared["value"] == "unset"),
+            );
             let line =
                 format!("{}: {}", text(&declared["name"]), shorten(text(&declared["value"]), 100));
             if wins { &mut won } else { &mut lost }.insert(0, line);
@@ -211,7 +232,7 @@ fn longhands(declared: &Value) -> Vec<String> {
 }
 
 /// What the browser got may have been compiled, so `line` counts only if the file has the selector there.
-fn line_of(selector: &str, line: usize, source: &str) -> String {
+fn line_of(selector: &str, line: usize, source: &str) -> Option<String> {
     /// What Vue, Svelte and CSS modules add to a selector.
     static SCOPING: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"\[data-v-[0-9a-f]+\]|:where\(\.svelte-\w+\)|\.svelte-\w+|(\.)_([\w-]+?)_[0-9a-z]{5}_\d+").ok()
@@ -237,18 +258,37 @@ fn line_of(selector: &str, line: usize, source: &str) -> String {
     };
     let (whole, nested) =
         (starting(&written), starting(written.rsplit(' ').next().unwrap_or_default()));
-    match (&whole[..], &nested[..]) {
+    Some(match (&whole[..], &nested[..]) {
         _ if whole.contains(&line) => format!(":{}", line + 1),
         ([only], _) => format!(":{}", only + 1),
-        ([], []) => ", line unknown".to_owned(),
+        ([], []) => return None,
         ([], some) | (some, _) => format!(
             ", perhaps line {}",
             some.iter().take(4).map(|line| (line + 1).to_string()).collect::<Vec<_>>().join(" or ")
         ),
-    }
+    })
 }
 
-pub(crate) fn list(value: &Value) -> std::slice::Iter<'_, Value> {
+/// The project's style sheets that one takes in, in their order.
+fn imported(path: &str, source: &str, sources: Sources<'_>) -> Vec<(String, String)> {
+    let folder = std::path::Path::new(path).parent().unwrap_or("".as_ref());
+    let lines = source.lines().filter(|line| {
+        line.starts_with("@import") || line.starts_with("@use") || line.starts_with("@forward")
+    });
+    let names = lines
+        .filter_map(|line| line.split(['"', '\'']).nth(1))
+        .take(MOST_IMPORTS)
+        .map(|name| folder.join(name.trim_start_matches("./")));
+    let file = |name: std::path::PathBuf| {
+        let partial = name.with_file_name(format!("_{}.scss", name.file_name()?.display()));
+        [name.with_extension("scss"), partial, name]
+            .iter()
+            .find_map(|name| sources(name.to_str()?).into_iter().next())
+    };
+    names.filter_map(file).collect()
+}
+
+fn list(value: &Value) -> std::slice::Iter<'_, Value> {
     value.as_array().map_or([].iter(), |items| items.iter())
 }
 
@@ -266,10 +306,10 @@ mod tests {
             ("._card_1x2y3_7", 0, ":2"),
             (".card .title", 0, ", perhaps line 3"),
             (".b>i, p", 0, ":6"),
-            (".car", 1, ", line unknown"),
+            (".car", 1, ""),
         ];
         cases.into_iter().for_each(|(selector, line, expected)| {
-            assert_eq!(line_of(selector, line, source), expected, "{selector}")
+            assert_eq!(line_of(selector, line, source).unwrap_or_default(), expected, "{selector}")
         });
     }
 }

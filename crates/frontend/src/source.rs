@@ -35,6 +35,8 @@ struct Step {
 }
 
 struct Place {
+    /// As it is written there.
+    tag: String,
     path: String,
     line: Option<(usize, String)>,
     precision: &'static str,
@@ -50,9 +52,9 @@ impl Page {
             serde_json::from_value(reply["result"]["value"].take()).unwrap_or_default();
         let steps = made.steps.iter().take(60).enumerate();
         let mut places = steps.filter_map(|(index, step)| {
-            Some((index, step, step.locate(if index == 0 { &made.marks } else { &[] }, sources)?))
+            Some((index, step.locate(if index == 0 { &made.marks } else { &[] }, sources)?))
         });
-        let Some((index, first, Place { path, line, precision })) = places.next() else {
+        let Some((index, Place { tag, path, line, precision })) = places.next() else {
             let why = if made.framework.is_empty() {
                 "no development build of React, Vue or Svelte made it".to_owned()
             } else {
@@ -70,13 +72,15 @@ impl Page {
         let at = |path: &str, line: &Option<(usize, String)>| {
             line.as_ref().map_or(path.to_owned(), |(number, _)| format!("{path}:{number}"))
         };
-        let mut lines = vec![format!("<{}> at {}", first.tag, at(&path, &line))];
+        let mut lines = vec![format!("<{tag}> at {}", at(&path, &line))];
         lines.extend(
             line.map(|(number, code)| format!("{number}\t{}", shorten(code.trim_end(), 200))),
         );
-        lines.extend(places.take(MOST_SHOWN).map(|(_, step, place)| {
-            format!("  in <{}> at {}", step.tag, at(&place.path, &place.line))
-        }));
+        lines.extend(
+            places.take(MOST_SHOWN).map(|(_, place)| {
+                format!("  in <{}> at {}", place.tag, at(&place.path, &place.line))
+            }),
+        );
         let mut text = lines
             .iter()
             .map(|line| deskgate_api::visible(&shorten(line, 400)).replace('\n', " "))
@@ -158,7 +162,17 @@ impl Step {
             _ if tagged.is_empty() => (None, "exact file, line unknown"),
             _ => (tagged.iter().max_by_key(likeness).copied(), "exact file, likeliest line"),
         };
+        let written = index.filter(|index| Some(*index) == given).and_then(|index| {
+            let rest: String = lines[index].chars().skip(column as usize).collect();
+            Some(
+                rest.strip_prefix('<')?
+                    .chars()
+                    .take_while(|c| c.is_alphanumeric() || "._-:".contains(*c))
+                    .collect(),
+            )
+        });
         Some(Place {
+            tag: written.unwrap_or_else(|| self.tag.clone()),
             line: index.map(|index| (index + 1, lines[index].to_owned())),
             path,
             precision,

@@ -5,8 +5,9 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -42,13 +43,7 @@ const USUAL: &[(&[&str], &[&str])] = &[
     (&["pyright-langserver", "--stdio"], &["py", "pyi"]),
     (&["gopls"], &["go"]),
     (
-        &[
-            "clangd",
-            "--log=error",
-            "--limit-references=0",
-            "--rename-file-limit=0",
-            "--pch-storage=memory",
-        ],
+        &["clangd", "--log=error", "--limit-references=0", "--pch-storage=memory"],
         &["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
     ),
 ];
@@ -96,7 +91,9 @@ impl Core {
         let describe = |words: Vec<String>| {
             let name = name_of(&words[0]);
             let state = match workspace.servers.0.lock().get(name) {
-                Some((server, _)) if server.has_ended() => "has ended by itself",
+                Some((server, _)) if server.has_ended() => {
+                    "has ended by itself, and server.log says why"
+                }
                 Some((server, _)) if server.is_ready() => "is running",
                 Some(_) => "is loading",
                 None => self.prepare(project, &words).err().unwrap_or("starts when it is needed"),
@@ -185,7 +182,15 @@ impl Core {
         limit_child_memory(&mut command, MEMORY);
         let mut command = tokio::process::Command::from(command);
         let Streams { output, input } = Streams::pipes(&mut command, true).about(name)?;
-        command.stderr(Stdio::null());
+        let (complaints, stderr) = std::io::pipe().about(name)?;
+        command.stderr(stderr);
+        let last_words = std::thread::spawn(|| {
+            BufReader::new(complaints)
+                .lines()
+                .map_while(Result::ok)
+                .filter(|line| !line.is_empty())
+                .last()
+        });
         let mut tree = ProcessTree::spawn(command).about(name)?;
         let server = Server::connect(
             name,
@@ -205,9 +210,18 @@ impl Core {
                     break;
                 }
             }
+            let has_failed = tokio::time::timeout(Duration::ZERO, tree.wait()).await.is_ok();
             tree.kill();
             _ = tree.wait().await;
             drop(held);
+            if let (true, Ok(Ok(Some(line)))) =
+                (has_failed, tokio::task::spawn_blocking(|| last_words.join()).await)
+            {
+                deskgate_platform::warn!(
+                    "A language server ended: {}",
+                    deskgate_api::visible_line(&deskgate_api::shorten(&line, 500))
+                );
+            }
         });
         Ok(server)
     }

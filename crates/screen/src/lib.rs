@@ -73,7 +73,7 @@ fn answer(request: &ScreenRequest) -> Result<ScreenAnswer> {
 fn describe(display: &Monitor) -> Result<String, XCapError> {
     let primary = if display.is_primary()? { ", primary" } else { "" };
     Ok(format!(
-        "{}: {}x{} at {},{}{primary}",
+        "Display {} is {}x{} at {},{}{primary}",
         display.name()?,
         display.width()?,
         display.height()?,
@@ -111,7 +111,9 @@ fn windows() -> Result<Vec<Window>> {
 }
 
 fn list_windows() -> Result<Seeing> {
-    let line = |window: &Window| format!("{}: {}", window.id().unwrap_or_default(), title(window));
+    let line = |window: &Window| {
+        format!("Window {} is {}", window.id().unwrap_or_default(), title(window))
+    };
     let lines: Vec<_> = windows()?.iter().take(MOST_WINDOWS).map(line).collect();
     let text = if lines.is_empty() {
         "No window can be seen. Wayland shows only those of X11 programs.".to_owned()

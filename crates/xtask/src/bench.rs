@@ -5,6 +5,7 @@ mod changes;
 mod client;
 mod code;
 mod corpus;
+mod page;
 mod search;
 mod stage;
 mod startup;
@@ -32,6 +33,7 @@ const ROWS: &[(&str, Row)] = &[
     ("changes", changes::rows),
     ("search", search::rows),
     ("code", code::rows),
+    ("page", page::rows),
 ];
 
 /// Set in the second stage, which runs with no network because some peers report to their makers.

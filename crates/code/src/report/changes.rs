@@ -6,9 +6,11 @@ use super::{Impact, impact::Reached, listed};
 use crate::{
     View,
     extract::extract,
-    facts::{Facts, Id, Kind},
+    facts::{Expr, Facts, Id, Kind},
     is_test,
+    language::Sight,
     modules::name_of,
+    server::Spot,
     source::Source,
     view::Def,
 };
@@ -113,7 +115,7 @@ impl View<'_> {
             for (name, shape) in old.iter().filter(|(name, _)| !new.contains_key(*name)) {
                 names.push(format!("{name} (removed)"));
                 broken.extend(is_api(shape).then(|| format!("{name} removed")));
-                gone.extend((!name.contains('.')).then(|| name.clone()));
+                gone.push((path, name.clone()));
             }
             for (name, shape) in &new {
                 match old.get(name) {
@@ -121,9 +123,11 @@ impl View<'_> {
                         new.contains_key(holder) && !old.contains_key(holder)
                     }) => {}
                     None => names.push(format!("{name} (new)")),
-                    Some(earlier) if earlier.code == shape.code => {}
+                    Some(earlier)
+                        if earlier.code == shape.code && earlier.is_public == shape.is_public => {}
                     Some(earlier) => {
-                        let is_reshaped = earlier.signature != shape.signature;
+                        let is_reshaped = earlier.signature != shape.signature
+                            || earlier.is_public != shape.is_public;
                         names.push(if is_reshaped {
                             format!("{name} (signature)")
                         } else {
@@ -147,13 +151,12 @@ impl View<'_> {
             self.note("left out: some of the changes, so set path for those".to_owned());
         }
         followed.iter().take(MOST_FOLLOWED).for_each(|def| self.reach_from(def, &mut reached));
-        let orphans =
-            gone.iter().take(MOST_FOLLOWED).filter(|name| self.declarations(name).is_empty());
-        let orphans = orphans.filter_map(|name| {
-            Some(format!("{name} at {}", self.location(self.mentions(name, 0).found.first()?.spot)))
+        let orphans = gone.iter().take(MOST_FOLLOWED).filter_map(|(path, name)| {
+            Some(format!("{name} at {}", self.location(self.orphaned(path, name, &mut reached)?)))
         });
+        let orphans: Vec<_> = orphans.collect();
 
-        let mut risks = listed("Risk, removed but still used", &orphans.collect::<Vec<_>>(), SHOWN)
+        let mut risks = listed("Risk, removed but still used", &orphans, SHOWN)
             + &listed("Risk, public API", &broken, SHOWN);
         for (risk, words) in BY_WORD {
             let signals = |path: &&str| {
@@ -184,6 +187,36 @@ impl View<'_> {
             text: listed("Changed symbols", &names, 2 * SHOWN) + &impact.text + &risks,
             ..impact
         })
+    }
+
+    /// The first use of a symbol that has gone from the file at `path`. All such uses count as reached.
+    fn orphaned(&self, path: &str, qualified: &str, reached: &mut Reached) -> Option<Spot> {
+        let (family, mut names) = (crate::Language::of(path)?.family, qualified.rsplit('.'));
+        let (name, holder) = (names.next()?, names.next());
+        let module = path
+            .rsplit(['/', '.'])
+            .skip(1)
+            .find(|name| !matches!(*name, "__init__" | "index" | "mod"))?;
+        let uses =
+            self.unresolved(name, 200, |facts, used| match (facts.expr(used.expr), holder) {
+                (Expr::Member { .. }, Some(holder)) => {
+                    facts.name_id(holder).is_some() && !family.is_everyday(name)
+                }
+                _ => true,
+            });
+        let could_see = |spot: &Spot| {
+            let names_module =
+                || self.facts(spot.file).is_some_and(|facts| facts.names.contains(module));
+            self.family(spot.file) == family
+                && (self.path(spot.file) == path
+                    || family.sight() != Sight::File
+                    || holder.is_some()
+                    || names_module())
+        };
+        let spots: Vec<_> =
+            uses.found.into_iter().map(|used| used.spot).filter(could_see).collect();
+        spots.iter().for_each(|spot| self.count_use(*spot, reached));
+        spots.first().copied()
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use deskgate_api::{Result, shorten};
 
-use super::section;
+use super::{Precision, section};
 use crate::{Target, View, facts::Kind, references::Reference, resolve::Meaning, view::Def};
 
 const BODY_BYTES: usize = 16 << 10;
@@ -14,7 +14,7 @@ const TESTS_SHOWN: usize = 10;
 impl View<'_> {
     pub fn context(&self, target: &Target) -> Result<String> {
         let (found, ..) = self.find_exactly(target)?;
-        let Some(def) = found.defs.first() else { return self.declared_in_text(&found.name) };
+        let Some(def) = found.defs.first() else { return self.declared_in_text(&found) };
         let (source, mut text) = (self.source(def.file), self.heading(def));
         for line in source.first_line(def)..=def.last_line.max(def.line) {
             if text.len() > BODY_BYTES {
@@ -33,6 +33,9 @@ impl View<'_> {
             });
 
         let (all, precision) = self.best_references(&found, 400);
+        if matches!(precision, Precision::Exact(_)) {
+            self.note("what it uses and what overrides it are structural".to_owned());
+        }
         let is_elsewhere = |used: &&Reference| {
             self.around(used.spot).is_some_and(|holder| holder != *def)
                 || used.is_call && used.spot.file != def.file
@@ -101,7 +104,19 @@ impl View<'_> {
 
     pub(super) fn is_test_spot(&self, spot: crate::server::Spot) -> bool {
         match self.facts(spot.file) {
-            Some(facts) => self.is_in_test(spot.file, &facts, facts.enclosing(spot.at)),
+            Some(facts) => {
+                let is_marked = |id| {
+                    let (source, symbol) = (self.source(spot.file), facts.symbol(id));
+                    (source.first_line(symbol)..=symbol.line).any(|line| {
+                        ["#[test]", "::test]", "::test("]
+                            .iter()
+                            .any(|mark| source.line(line).contains(mark))
+                    })
+                };
+                let holder = facts.enclosing(spot.at);
+                self.is_in_test(spot.file, &facts, holder)
+                    || self.path(spot.file).ends_with(".rs") && holder.is_some_and(is_marked)
+            }
             None => crate::is_test(self.path(spot.file)),
         }
     }

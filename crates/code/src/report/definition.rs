@@ -5,7 +5,7 @@ use std::fmt::Write;
 use deskgate_api::{Result, shorten, visible_line};
 
 use super::{Precision, section};
-use crate::{Target, View, facts::Kind, server::Place, target::Found, view::Def};
+use crate::{Target, View, facts::Kind, language::Family, server::Place, target::Found, view::Def};
 
 const DOC_BYTES: usize = 1200;
 
@@ -14,7 +14,7 @@ impl View<'_> {
         let (found, precision, elsewhere) = self.find_exactly(target)?;
         let mut text = match (found.defs.first(), &found.module[..], elsewhere) {
             (Some(def), ..) => {
-                self.describe(def)
+                self.describe(def, &found.defs)
                     + &section("Also declared as", found.defs[1..].iter(), 8, |def| {
                         self.heading(def)
                     })
@@ -27,7 +27,7 @@ impl View<'_> {
                 "{} comes from a dependency or the language, and is not declared in the project.",
                 found.name
             ),
-            _ => return self.declared_in_text(&found.name),
+            _ => return self.declared_in_text(&found),
         };
         // A signature already says what a server would, and needs no wait.
         let needs_type = found.spot.is_some()
@@ -39,7 +39,7 @@ impl View<'_> {
         if with_implementations {
             let all = self.implemented_at(&found);
             text += &if all.is_empty() {
-                "\nImplementations: none".to_owned()
+                "\nImplementations: none found".to_owned()
             } else {
                 section("Implementations", all.into_iter(), 60, |line| line)
             };
@@ -49,7 +49,7 @@ impl View<'_> {
 
     /// As [`Self::find`], but a language server has the last word on what a position means. It also
     /// gives the place of what is no symbol of the index.
-    pub(super) fn find_exactly(
+    pub(crate) fn find_exactly(
         &self,
         target: &Target,
     ) -> Result<(Found, Precision, Option<String>)> {
@@ -76,15 +76,26 @@ impl View<'_> {
             Place::Elsewhere(place) => format!("{}, in a dependency", visible_line(place)),
         };
         Ok((
-            Found { defs, name: found.name, spot: found.spot, ..Found::default() },
+            Found {
+                defs,
+                name: found.name,
+                asked: found.asked,
+                spot: found.spot,
+                ..Found::default()
+            },
             Precision::Exact(server),
             Some(place),
         ))
     }
 
-    fn describe(&self, def: &Def) -> String {
+    fn describe(&self, def: &Def, twins: &[Def]) -> String {
         let source = self.source(def.file);
-        let doc = source.doc(def, self.family(def.file)).join("\n");
+        // In C, it is the prototype that has the comment.
+        let docs = [def].into_iter().chain(twins.iter().filter(|twin| !twin.has_body).take(4));
+        let doc = docs
+            .map(|own| self.source(own.file).doc(own, self.family(own.file)).join("\n"))
+            .find(|doc| !doc.is_empty())
+            .unwrap_or_default();
         let mut text = format!("{}\n{}", self.heading(def), source.signature(def));
         shorten(&doc, DOC_BYTES)
             .lines()
@@ -99,11 +110,25 @@ impl View<'_> {
         value.def().filter(|typed| typed.kind.is_type()).map(|typed| self.heading(typed))
     }
 
+    pub(super) fn note_interfaces(&self, found: &Found) {
+        if found.defs.iter().any(|def| {
+            self.family(def.file) == Family::Go
+                && (def.kind == Kind::Interface || self.owner(def).is_some())
+        }) {
+            self.note(
+                "left out: which types fit which interfaces, and calls through those".to_owned(),
+            );
+        }
+    }
+
     fn implemented_at(&self, found: &Found) -> Vec<String> {
         let mut all = found.defs.first().map(|def| self.implementations(def)).unwrap_or_default();
         // Go's types do not say which interfaces they fit, so only its server knows.
         let exact =
             found.anchor().and_then(|spot| self.places("implementation", spot, &found.name));
+        if exact.is_none() {
+            self.note_interfaces(found);
+        }
         for place in exact.into_iter().flat_map(|(_, places)| places) {
             let Place::Inside(spot) = place else { continue };
             all.extend(

@@ -1,6 +1,9 @@
 //! The errors and warnings of some files.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+};
 
 use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
 
@@ -10,8 +13,8 @@ use crate::{View, syntax, view::FileId};
 const MOST_FILES: usize = 50;
 
 impl View<'_> {
-    /// A path can be a folder.
-    pub fn diagnostics(&self, paths: &[String]) -> Result<String> {
+    /// A path can be a folder. With `and_importers`, what a change to them may have broken is checked too.
+    pub fn diagnostics(&self, paths: &[String], and_importers: bool) -> Result<String> {
         let mut files = Vec::new();
         for path in paths {
             let below =
@@ -20,6 +23,14 @@ impl View<'_> {
         }
         files.sort_unstable();
         files.dedup();
+        if and_importers && files.len() < MOST_FILES {
+            let importers: BTreeSet<_> = files
+                .iter()
+                .flat_map(|file| self.importers(*file))
+                .filter(|file| !files.contains(file))
+                .collect();
+            files.extend(importers);
+        }
         if files.is_empty() {
             bail!(NotFound, "There is no source file to check there. Give path.");
         }
@@ -54,6 +65,9 @@ impl View<'_> {
                 }
             }
         }
+        if all.is_empty() {
+            bail!(Unavailable, "Nothing could be checked: {}.", self.notes.take().join("; "));
+        }
         let total = all.values().map(Vec::len).sum();
         let mut text =
             format!("{} in {}", count(total, "problem"), count(all.len(), "checked file"));
@@ -74,6 +88,10 @@ impl View<'_> {
             );
         }
         self.note(match parsed {
+            0 if servers.iter().any(|server| server == "rust-analyzer") => {
+                "left out: unknown names, borrows and files of no module, which cargo check finds"
+                    .to_owned()
+            }
             0 => "left out: what only a build finds".to_owned(),
             _ => format!("only the syntax of {} was checked", count(parsed, "file")),
         });

@@ -56,7 +56,7 @@ impl View<'_> {
             }
             _ => {
                 let (found, ..) = self.find_exactly(target)?;
-                let def = found.defs.first().ok_or_else(|| self.unknown(&found.name))?;
+                let def = found.defs.first().ok_or_else(|| self.unknown(&found.asked))?;
                 (
                     if relation == Relation::Imports {
                         Node::File(def.file)

@@ -9,6 +9,7 @@ use crate::{
     Target, View, is_test,
     language::Sight,
     modules::{closeness, name_of},
+    server::Spot,
     view::{Def, FileId},
 };
 
@@ -46,7 +47,7 @@ impl View<'_> {
             }
             _ => {
                 let (found, ..) = self.find_exactly(target)?;
-                let def = found.defs.first().ok_or_else(|| self.unknown(&found.name))?;
+                let def = found.defs.first().ok_or_else(|| self.unknown(&found.asked))?;
                 self.reach_from(def, &mut reached);
                 (self.heading(def), self.namesakes(&found))
             }
@@ -63,9 +64,7 @@ impl View<'_> {
         }
         for used in all.found {
             let is_test = self.is_test_spot(used.spot);
-            *if is_test { &mut reached.tests } else { &mut reached.dependents }
-                .entry(used.spot.file)
-                .or_default() += 1;
+            self.count_use(used.spot, reached);
             let is_new = |user: &Def| {
                 !is_test
                     && user != def
@@ -74,6 +73,12 @@ impl View<'_> {
             };
             reached.users.extend(self.around(used.spot).filter(is_new));
         }
+    }
+
+    pub(super) fn count_use(&self, spot: Spot, reached: &mut Reached) {
+        *if self.is_test_spot(spot) { &mut reached.tests } else { &mut reached.dependents }
+            .entry(spot.file)
+            .or_default() += 1;
     }
 
     pub(super) fn reach_from_file(&self, file: FileId, reached: &mut Reached) {

@@ -180,7 +180,10 @@ impl View<'_> {
                 && !(is_in_function && symbol.kind == Kind::Field)
         };
         let mut all: Vec<_> = facts.all().filter(is_shown).collect();
-        all.dedup_by_key(|(_, symbol)| symbol.line);
+        all.dedup_by(|(_, next), (_, first)| {
+            next.line == first.line
+                && matches!(next.kind, Kind::Field | Kind::Variant | Kind::Variable)
+        });
         if all.len() > 300 {
             all.retain(|(_, symbol)| !matches!(symbol.kind, Kind::Field | Kind::Variant));
             self.note("left out: fields".to_owned());

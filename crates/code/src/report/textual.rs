@@ -6,36 +6,57 @@ use deskgate_api::{Error, Result, count, error, visible_line};
 use deskgate_index::{Query, search};
 
 use super::{Precision, listed};
-use crate::View;
+use crate::{
+    View,
+    target::Found,
+    view::{Def, FileId},
+};
 
 const MOST_LINES: usize = 100;
 const DECLARING: &str = "class|def|defmodule|defp|enum|fn|fun|func|function|interface|module|object|procedure|record|struct|sub|table|trait|type|val";
 
 impl View<'_> {
-    pub(super) fn declared_in_text(&self, name: &str) -> Result<String> {
+    pub(super) fn declared_in_text(&self, found: &Found) -> Result<String> {
+        let name = &found.name;
         let pattern = format!(
             r"^\s*(\w+\s+){{0,4}}(?i:{DECLARING})\s+(self\.)?{0}\b|^\s*{0}\s*\(\)\s*\{{",
             regex::escape(name)
         );
-        self.in_text(name, &pattern.replace(r"\w", "[A-Za-z]").replace(r"\b", r"(?-u:\b)"))
+        self.in_text(found, &pattern.replace(r"\w", "[A-Za-z]").replace(r"\b", r"(?-u:\b)"))
     }
 
-    pub(super) fn used_in_text(&self, name: &str) -> Result<String> {
-        self.in_text(name, &format!(r"(?-u:\b){}(?-u:\b)", regex::escape(name)))
+    pub(super) fn used_in_text(&self, found: &Found) -> Result<String> {
+        let name = &found.name;
+        self.in_text(found, &format!(r"(?-u:\b){}(?-u:\b)", regex::escape(name)))
     }
 
-    pub(crate) fn unknown(&self, name: &str) -> Error {
+    pub(crate) fn unknown(&self, asked: &str) -> Error {
+        let name = asked
+            .split(" in ")
+            .next()
+            .and_then(|symbol| symbol.rsplit(['.', ':']).next())
+            .unwrap_or(asked);
+        let qualified = |(name, files): (String, Vec<FileId>)| {
+            let defs = self
+                .load_all(&files[..files.len().min(3)])
+                .into_iter()
+                .flat_map(|(file, facts)| Def::named(file, &facts, &name));
+            defs.filter(|def| def.kind.is_declared())
+                .map(|def| format!("{} in {}", def.qualified(), self.path(def.file)))
+                .collect::<Vec<_>>()
+        };
         let similar: Vec<_> =
-            self.matching_names(name).into_iter().map(|(name, _)| name).take(5).collect();
+            self.matching_names(name).into_iter().flat_map(qualified).take(5).collect();
         let late = if self.was_cut() { " Not every file has been read yet." } else { "" };
         error!(
             NotFound,
-            "The project declares no such {name}.{late} Try code_symbols or text_search.{}",
+            "The project declares no {asked}.{late} Try code_symbols or text_search.{}",
             listed("Similar names", &similar, 5)
         )
     }
 
-    fn in_text(&self, name: &str, pattern: &str) -> Result<String> {
+    fn in_text(&self, found: &Found, pattern: &str) -> Result<String> {
+        let (name, asked) = (&found.name, &found.asked);
         let is_prose = |path: &str| {
             [".md", ".txt", ".rst", ".po", ".json", ".lock", ".svg"]
                 .iter()
@@ -60,7 +81,7 @@ impl View<'_> {
             .flat_map(|file| file.lines.iter().map(|line| (&file.path, line)))
             .collect();
         if lines.is_empty() {
-            return Err(self.unknown(name));
+            return Err(self.unknown(asked));
         }
         let mut text = format!(
             "{} with {name}, in files that are not parsed",

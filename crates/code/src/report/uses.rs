@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use deskgate_api::{Result, count, limits::PAGE_BYTES, visible_line};
+use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
 
 use super::Precision;
 use crate::{
     Target, View,
+    facts::{Expr, Facts, Kind, Use},
     references::{Reference, References},
     server::{Place, Spot},
     target::Found,
@@ -23,13 +24,16 @@ impl View<'_> {
             && found.defs.is_empty()
             && matches!(precision, Precision::Structural)
         {
-            return self.used_in_text(&found.name);
+            return self.used_in_text(&found);
+        }
+        if skipped > 0 && skipped >= all.found.len() {
+            bail!(Stale, "There are fewer references than that cursor skips. Leave it out.");
         }
         let page = all.found.get(skipped..).unwrap_or_default();
         let (body, shown) = self.grouped(&page[..page.len().min(most)], PAGE_BYTES - 4096);
         let is_cut = shown < page.len();
         let subject = found.defs.first().map_or_else(
-            || format!("{}, which the project does not declare", found.name),
+            || format!("{}, which is no symbol of the project", found.asked),
             |def| self.heading(def),
         );
         let start = if skipped > 0 {
@@ -44,7 +48,7 @@ impl View<'_> {
             let more = if all.files_left > 0 {
                 format!(", with {} to go", count(all.files_left, "file"))
             } else {
-                String::new()
+                format!(", with {} to go", page.len() - shown)
             };
             _ = write!(text, "\n[cut{more}: repeat with cursor=\"{}\"]", skipped + shown);
         }
@@ -55,7 +59,17 @@ impl View<'_> {
     pub(super) fn best_references(&self, found: &Found, enough: usize) -> (References, Precision) {
         let exact = found.anchor().and_then(|spot| self.places("references", spot, &found.name));
         let mut own = match found.defs.is_empty() {
-            true => self.mentions(&found.name, enough),
+            true => self.unresolved(&found.name, enough, |facts, used| {
+                let receiver = if let Expr::Member { of, .. } = facts.expr(used.expr) {
+                    facts.name_of(of)
+                } else {
+                    None
+                };
+                found.holder.as_ref().is_none_or(|holder| {
+                    receiver
+                        .is_some_and(|receiver| facts.name(receiver).eq_ignore_ascii_case(holder))
+                })
+            }),
             false => {
                 self.references(&found.defs, if exact.is_some() { usize::MAX } else { enough })
             }
@@ -86,6 +100,22 @@ impl View<'_> {
             (own, precision) =
                 (References { found: all, ..References::default() }, Precision::Exact(server));
         }
+        if matches!(precision, Precision::Structural) {
+            self.note_interfaces(found);
+            if found
+                .defs
+                .iter()
+                .filter(|def| {
+                    def.has_body
+                        && def.kind == Kind::Function
+                        && self.family(def.file).has_implicit_self()
+                })
+                .count()
+                > 1
+            {
+                self.note("its overloads count as one".to_owned());
+            }
+        }
         if own.found.iter().any(|used| used.is_guess) {
             self.note("? marks a use that is only likely".to_owned());
         }
@@ -105,8 +135,13 @@ impl View<'_> {
         (own, precision)
     }
 
-    /// Every use of a name, whatever it means.
-    pub(super) fn mentions(&self, name: &str, enough: usize) -> References {
+    /// The uses of a name that lead to no symbol of the project, and that `counts`.
+    pub(super) fn unresolved(
+        &self,
+        name: &str,
+        enough: usize,
+        counts: impl Fn(&Facts, &Use) -> bool,
+    ) -> References {
         let mut all = References::default();
         for files in self.mentioning(name, name).chunks(48) {
             if all.found.len() > enough {
@@ -114,11 +149,19 @@ impl View<'_> {
                 continue;
             }
             for (file, facts) in self.load_all(files) {
-                all.found.extend(facts.uses_of(name).map(|used| Reference {
-                    spot: Spot { file, at: used.at },
-                    is_call: used.is_call,
-                    is_guess: false,
-                }));
+                all.found.extend(
+                    facts
+                        .uses_of(name)
+                        .filter(|used| {
+                            counts(&facts, used)
+                                && self.meaning(file, &facts, used.expr).defs().is_empty()
+                        })
+                        .map(|used| Reference {
+                            spot: Spot { file, at: used.at },
+                            is_call: used.is_call,
+                            is_guess: false,
+                        }),
+                );
             }
         }
         all

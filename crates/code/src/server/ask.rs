@@ -184,11 +184,18 @@ impl Asking<'_> {
 
     pub fn show_mentions(&mut self, beside: FileId, name: &str) {
         let view = self.view;
+        let mut unparsed = view.unparsed_with(name);
+        unparsed.retain(|file| {
+            view.family(*file) == view.family(beside) && !view.path(*file).contains(".min.")
+        });
         let files = view
             .mentioning(name, name)
             .into_iter()
             .filter(|file| view.family(*file) == view.family(beside));
-        files.take(MOST_SHOWN).for_each(|file| self.documents.open(self.server, view, file));
+        files
+            .take(MOST_SHOWN)
+            .chain(unparsed.into_iter().take(4))
+            .for_each(|file| self.documents.open(self.server, view, file));
     }
 
     fn pull(&mut self, file: FileId) -> Result<Value, String> {

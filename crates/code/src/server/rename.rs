@@ -2,17 +2,22 @@
 
 use std::ops::Range;
 
-use deskgate_api::{Result, bail, error};
+use deskgate_api::{Result, bail, error, visible_line};
 use serde_json::{Value, json};
 
-use crate::{Target, View, view::FileId};
+use super::Spot;
+use crate::{
+    Language, Target, View,
+    facts::Kind,
+    view::{Def, FileId},
+};
 
 pub struct Renaming {
     pub server: String,
     pub old_name: String,
     /// Each file's path, its text as the server saw it, its new text, and how many places differ.
     pub files: Vec<(String, String, String, usize)>,
-    /// Places that look like uses and that the server left alone, such as code for another system.
+    /// Places that still have the old name, such as code for another system or an export.
     pub left_alone: Vec<String>,
 }
 
@@ -25,8 +30,12 @@ impl View<'_> {
         {
             bail!(InvalidArgument, "new_name has to be a plain name, with no qualifier.");
         }
-        let found = self.find(target)?;
-        let Some(spot) = found.anchor() else { return Err(self.unknown(&found.name)) };
+        let (found, ..) = self.find_exactly(target)?;
+        // From a use of an import, a server renames only the importer's own name for it.
+        let Some(spot) = found.defs.first().map(Def::spot).or(found.spot) else {
+            return Err(self.unknown(&found.asked));
+        };
+        self.check_new_name(spot.file, found.defs.first(), new_name)?;
         if found.spot.is_none() && !found.namesakes.is_empty() {
             let all = found.defs.iter().take(1).chain(&found.namesakes).take(10);
             let all: Vec<_> = all.map(|def| self.heading(def)).collect();
@@ -44,7 +53,7 @@ impl View<'_> {
                 asking.about("rename", spot, json!({"newName": new_name}))?,
             ))
         });
-        let (server, reply) = answer.map_err(|reason| error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {reason}. Try again, or use code_references and file_patch."))?;
+        let (server, reply) = answer.map_err(|reason| error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {}. If it is loading, try again. Otherwise use code_references and file_patch.", reason.trim_end_matches('.')))?;
 
         let listed = reply["documentChanges"]
             .as_array()
@@ -86,7 +95,19 @@ impl View<'_> {
         let left = uses.filter(|spot| {
             !is_touched(spot.file, spot.at) && self.source(spot.file).word(spot.at).1 == found.name
         });
-        let left_alone = left.map(|spot| self.location(spot)).collect();
+        let unread = self
+            .unparsed_with(&found.name)
+            .into_iter()
+            .filter(|file| edits.iter().all(|(own, _)| own != file));
+        let kept = edits
+            .iter()
+            .filter(|(_, (_, text))| text.contains(" as "))
+            .map(|(file, (span, _))| Spot { file: *file, at: span.start });
+        let left_alone = left
+            .chain(kept)
+            .map(|spot| self.location(spot))
+            .chain(unread.map(|file| visible_line(self.path(file))))
+            .collect();
 
         let mut files = Vec::new();
         for edits in edits.chunk_by(|a, b| a.0 == b.0) {
@@ -110,6 +131,29 @@ impl View<'_> {
             ));
         }
         Ok(Renaming { server, old_name: found.name, files, left_alone })
+    }
+
+    fn check_new_name(&self, file: FileId, def: Option<&Def>, name: &str) -> Result<()> {
+        /// Grammars have these as words of their own, and still take them as names.
+        const SOFT: &str = "type get set default match print exec from of as async module namespace record value union auto open any object string number symbol require target meta file field property event method param add remove init select group into join on by where to with uses expr ident item path block pat tt ty literal raw";
+        let is_word = |language: &Language| (language.grammar)().id_for_node_kind(name, false) != 0;
+        if Language::of(self.path(file)).is_some_and(is_word)
+            && !SOFT.split(' ').any(|soft| soft == name)
+        {
+            bail!(InvalidArgument, "{name} is a word of the language. Choose another name.");
+        }
+        let beside = |def: &Def| {
+            Def::named(def.file, &def.facts, name).into_iter().find(|other| {
+                other.parent == def.parent
+                    && (other.kind == Kind::Field) == (def.kind == Kind::Field)
+            })
+        };
+        match def.and_then(beside) {
+            Some(other) => {
+                bail!(Exists, "There is a {} already. Choose another name.", self.heading(&other))
+            }
+            None => Ok(()),
+        }
     }
 
     /// `None` unless it inserts, or replaces text that has the old name.

@@ -8,7 +8,7 @@ use super::prelude::*;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CodeDiagnostics {
-    /// A file or folder. Default: the files that have changed.
+    /// A file or folder. Default: the files that have changed, and their importers.
     path: Option<String>,
 }
 
@@ -30,6 +30,7 @@ impl Tool for CodeDiagnostics {
     }
 
     fn execute(path: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let and_importers = path.is_none();
         let paths = match path {
             Some(path) => vec![path],
             None => {
@@ -41,6 +42,6 @@ impl Tool for CodeDiagnostics {
         if paths.is_empty() {
             return Ok("No source file has changed. Give path to check others.".to_owned().into());
         }
-        run.with_code(|view| view.diagnostics(&paths)).map(Outcome::from)
+        run.with_code(|view| view.diagnostics(&paths, and_importers)).map(Outcome::from)
     }
 }

@@ -6,7 +6,7 @@ use deskgate_api::visible_line;
 use deskgate_files::{ChangeSet, text};
 
 use super::{
-    editing::commit,
+    editing::{commit, syntax_notes},
     prelude::*,
     targeting::{located, summary, targeted},
 };
@@ -61,7 +61,7 @@ impl Tool for CodeRename {
         _ = write!(details, "\n[exact, from {}", renaming.server);
         if !renaming.left_alone.is_empty() {
             let places = &renaming.left_alone[..renaming.left_alone.len().min(SHOWN)];
-            _ = write!(details, "; left alone, though they look like uses: {}", places.join(", "));
+            _ = write!(details, "; the old name is still used at {}", places.join(", "));
         }
         let heading = format!(
             "Renamed {} to {} in {}",
@@ -69,7 +69,7 @@ impl Tool for CodeRename {
             self.new_name,
             count(renaming.files.len(), "file")
         );
-        Ok(Work { set, heading, details: details + "]" })
+        Ok(Work { heading, details: details + "]" + &syntax_notes(&set), set })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {

@@ -42,6 +42,22 @@ impl Stage {
         )
     }
 
+    pub fn playwright(&self) -> Result<Client> {
+        let mut command = Command::new("node");
+        command.arg(self.peers.join("node_modules/@playwright/mcp/cli.js")).args([
+            "--headless",
+            "--isolated",
+            "--no-sandbox",
+            "--executable-path",
+        ]);
+        Client::stdio(
+            command
+                .arg(which::which("chromium")?)
+                .current_dir(self.home.path())
+                .env("HOME", self.home.path()),
+        )
+    }
+
     fn peer(&self, package: &str) -> Command {
         let mut command = Command::new("node");
         command
