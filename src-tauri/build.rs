@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
-const COMMANDS: &[&str] = &["owner", "watch", "pick_folder", "console_program"];
+const COMMANDS: &[&str] = &["owner", "watch", "pick_folder", "export_activity", "console_program"];
 
 fn main() -> Result<()> {
     build_ui()?;
@@ -13,7 +13,7 @@ fn main() -> Result<()> {
 }
 
 fn build_ui() -> Result<()> {
-    for source in ["../ui/src", "../ui/Cargo.toml", "../crates/api/src"] {
+    for source in ["../ui/src", "../ui/Cargo.toml", "../crates/api/src", "../icons/pages"] {
         println!("cargo::rerun-if-changed={source}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);

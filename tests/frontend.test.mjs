@@ -35,7 +35,7 @@ async function open(t, pages, args) {
 
 for (const [name, app] of Object.entries(APPS)) {
   test(`${name}: from a pixel to its line, an edit, and back`, async (t) => {
-    const world = await World.create(t, { files: app.files, mode: "project" });
+    const world = await World.create(t, { files: { ...app.files, ".env": "A=1" }, mode: "project" });
     install(world, app);
     const client = await world.stdio();
     const first = await client.call("frontend_session_start");
@@ -53,10 +53,15 @@ for (const [name, app] of Object.entries(APPS)) {
     assert.match(source, name === "Vue" ? /\[exact file, likeliest line/ : /\[exact, from/);
     assert.match(await call("act", { action: "click", element }), /p "Count 1"/);
 
+    fs.writeFileSync("/dev/null", "a");
     await client.call("file_edit", { path: app.source.split(":")[0], old_text: " now", new_text: " later" });
     await until(async () => (await call("snapshot", { changes: true })).includes('button "Buy later"'));
     assert.match(await call("act", { action: "click", element }), /^stale: /);
+    assert.doesNotMatch(await client.call("shell_status", { id: idIn(first, "job"), wait_seconds: 0 }), /restart/);
     await call("session_stop");
+    const again = await client.call("frontend_session_start");
+    assert.match(again, /Buy later/);
+    await call("session_stop", { id: idIn(again, "web") });
     await until(() => isGone(world));
   });
 }
@@ -85,7 +90,11 @@ test("each action works as a person's would", async (t) => {
 <button onmouseover="o.textContent = innerWidth + ' ' + devicePixelRatio + ' ' + matchMedia('(prefers-color-scheme: dark)').matches">Tip</button>
 <button onclick="setTimeout(() => fetch('/missing').then(() => { console.error('bad %s', 'news'); nowhere() }), 30)">Fail</button>
 <div style="position: relative"><button>Under</button><div id="lid" style="position: absolute; inset: 0"></div></div>
-<ul><li>Ann <button onclick="this.previousSibling.data = 'Bob '">Remove</button></ul><p hidden>unseen</p>`;
+<ul><li>Ann <button onclick="this.previousSibling.data = 'Bob '">Remove</button></ul><p hidden>unseen</p>
+<div><div>Fig <button onclick="this.previousSibling.data = 'Yam '">Drop</button></div><div>Yam <button>Drop</button></div></div>
+<input type="checkbox" id="c" hidden><label for="c">Fancy</label>
+<style>@layer a, b; :root { --sky: blue } #v { background-color: red; margin-inline: 1px } .v { margin-left: 2px; background: var(--sky) }
+@layer a { .v { color: blue !important } } @layer b { .v { color: red !important } }</style><p id="v" class="v">Styled</p>`;
   const { first, act, call } = await open(t, { "/": page, "/next?q=a": "<h1>Next</h1>" }, { scale: 2, color_scheme: "dark" });
   assert.match(await act("fill", '"Name"', { value: "<Zoë>" }), /textbox "Name" = "<Zoë>" focused\n.*p "hi <Zoë>"/);
   assert.match(await act("press", '"Name"', { value: "Backspace" }), /"hi <Zoë"/);
@@ -98,6 +107,12 @@ test("each action works as a person's would", async (t) => {
   assert.match(await act("click", '"Under"'), /^conflict: .*covered by <div#lid>/);
   assert.match(await act("click", '"Remove"'), /"Bob"/);
   assert.match(await act("click", '"Remove"'), /^stale: /);
+
+  await act("click", '"Drop"');
+  assert.match(await act("click", '"Drop"'), /^stale: /);
+  assert.match(await act("click", '"Fancy"'), /checkbox "Fancy" checked/);
+  const rules = await call("inspect", { element: idOf(first, "Styled") });
+  assert.match(rules, /\{ background: var\(--sky\) \} overridden: margin-left.*overridden: color: red.*\{ color: blue/s);
 
   await act("click", '"Show"');
   assert.match(await act("fill", '"Secret"', { value: "a" }), /^refused: .*password/);

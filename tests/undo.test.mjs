@@ -154,7 +154,7 @@ test("the card says so when a project is too large to cover", async (t) => {
   const { world, client } = await start(t, { mode: "ask" });
   const notes = async (command) => {
     const id = await client.ask("execute_shell", { command });
-    return [id, (await world.cli("approvals")).at(-1).notes.join()];
+    return [id, (await world.cli("approvals")).at(-1).undo];
   };
   assert.match((await notes("true"))[1], /Undo covers/);
   for (let n = 0; n < 20; n++) {

@@ -16,7 +16,11 @@ test("the owner registers a folder, sets its mode, saves a grant and revokes it"
   const [project] = await world.cli("project", "list");
   assert.deepEqual([project.name, project.path, project.mode], ["shop", world.path("../shop"), "edit"]);
 
+  await window.click("Next: connect a client");
+  await window.sees("Apps on this computer");
   const client = await world.stdio();
+  await client.call("project_open");
+  await window.sees("It works: local last called");
   await window.click("Approvals");
   const first = client.call("execute_shell", { command: "echo hi" });
   await window.click("Always allow");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use deskgate_api::{Request, Result, Revision, error};
+use deskgate_api::{ActivityFilter, IoContext, Request, Result, Revision, error};
 use deskgate_platform::{DataDir, home_dir, sibling_program};
 use deskgate_server::Link;
 use serde_json::{Value, json};
@@ -13,6 +13,12 @@ use tokio::sync::watch::Receiver;
 pub struct Backend {
     pub data: DataDir,
     pub revisions: Receiver<Revision>,
+}
+
+impl Backend {
+    pub fn ask(&self, request: impl Into<Request>) -> Result<Value> {
+        Link::to_server(&self.data)?.ask(request)
+    }
 }
 
 /// The Owner API. It takes the same way whether this process hosts the server or not.
@@ -40,6 +46,32 @@ pub async fn pick_folder(window: WebviewWindow) -> tauri::Result<String> {
     let picked = spawn_blocking(|| dialog.blocking_pick_folder()).await?;
     let folder: Result<Option<PathBuf>> = Ok(picked.and_then(|folder| folder.into_path().ok()));
     Ok(json!(folder).to_string())
+}
+
+/// Asks where to, so that the page cannot name a file. Tells whether the owner chose one.
+#[tauri::command]
+pub async fn export_activity(
+    window: WebviewWindow,
+    backend: State<'_, Backend>,
+    input: String,
+) -> tauri::Result<String> {
+    let (data, filter) = (backend.data.clone(), serde_json::from_str::<ActivityFilter>(&input)?);
+    let dialog = window
+        .dialog()
+        .file()
+        .set_parent(&window)
+        .set_title("Export the activity")
+        .set_file_name("deskgate-activity.jsonl");
+    let dialog = home_dir().into_iter().fold(dialog, |dialog, home| dialog.set_directory(home));
+    let export = move || -> Result<bool> {
+        let Some(path) = dialog.blocking_save_file().and_then(|file| file.into_path().ok()) else {
+            return Ok(false);
+        };
+        Link::to_server(&data)?
+            .export_activity(&filter, std::fs::File::create(&path).about(path.display())?)
+            .map(|()| true)
+    };
+    Ok(json!(spawn_blocking(export).await?).to_string())
 }
 
 /// The path that clients have to start for stdio.

@@ -4,6 +4,8 @@
 
 mod assets;
 mod commands;
+mod notices;
+mod tray;
 mod watcher;
 mod window;
 
@@ -18,12 +20,15 @@ use deskgate_server::{Link, Server};
 #[derive(Parser)]
 #[command(name = "deskgate-desktop", version)]
 struct Args {
-    /// Serve without opening the window. It opens when a request needs you
+    /// Serve with only the tray icon and notifications
     #[arg(long)]
     headless: bool,
     /// Show the queue of the server that started this program, and leave that server running
     #[arg(long, hide = true)]
     attach: bool,
+    /// The data folder, in place of DESKGATE_HOME
+    #[arg(long, value_name = "DIR")]
+    data: Option<std::path::PathBuf>,
 }
 
 fn main() -> process::ExitCode {
@@ -43,7 +48,11 @@ fn main() -> process::ExitCode {
 }
 
 fn run(args: &Args) -> Result<()> {
-    let data = DataDir::locate().about("The data folder")?;
+    let data = args
+        .data
+        .as_deref()
+        .map_or_else(DataDir::locate, DataDir::open)
+        .about("The data folder")?;
     if let Ok(mut link) = Link::to_server(&data) {
         let status: Status = link.ask(ServerRequest::Status)?;
         let shown_by_another = !args.headless && link.ask(ServerRequest::ShowWindow)?;
@@ -71,11 +80,6 @@ fn run(args: &Args) -> Result<()> {
             process::exit(0)
         });
     }
-    let (revisions, wishes) = watcher::start(&data, hosts)?;
-    // The toolkit is loaded only once a window is wanted.
-    let first = match args.headless || args.attach {
-        true => wishes.recv().unwrap_or(watcher::Wish::Show),
-        false => watcher::Wish::Focus,
-    };
-    window::run(commands::Backend { data, revisions }, hosts, first, wishes)
+    let (revisions, news) = watcher::start(&data, hosts)?;
+    window::run(commands::Backend { data, revisions }, hosts, !args.headless && !args.attach, news)
 }

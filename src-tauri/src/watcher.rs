@@ -1,30 +1,29 @@
-//! Follows the server's state, and says when the window is wanted.
+//! Follows the server's state, and says what the owner should see of it.
 
 use std::{sync::mpsc, thread};
 
-use deskgate_api::{Program, Result, Revision, ServerRequest, Status};
+use deskgate_api::{Approval, OwnerRequest, Program, Result, Revision, ServerRequest, Settings};
 use deskgate_platform::DataDir;
 use deskgate_server::Link;
 use tokio::sync::watch;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wish {
-    /// A request has arrived. The window must not take keys that were meant for something else.
-    Show,
+pub enum News {
+    /// The requests that wait, or the settings, have changed.
+    State(Vec<Approval>, Settings),
     /// The owner asked for the window.
-    Focus,
+    Summons,
 }
 
 /// A program that does not host the server exits with it.
 pub fn start(
     data: &DataDir,
     hosts: bool,
-) -> Result<(watch::Receiver<Revision>, mpsc::Receiver<Wish>)> {
+) -> Result<(watch::Receiver<Revision>, mpsc::Receiver<News>)> {
     let link = Link::to_server(data)?;
     let (publish, revisions) = watch::channel(Revision::default());
-    let (wish, wishes) = mpsc::channel();
+    let (teller, news) = mpsc::channel();
     thread::spawn(move || {
-        _ = follow(link, &publish, &wish);
+        _ = follow(link, &publish, &teller);
         if hosts {
             // The server is shutting down, and ends the process when it is done.
             loop {
@@ -33,28 +32,27 @@ pub fn start(
         }
         std::process::exit(0);
     });
-    Ok((revisions, wishes))
+    Ok((revisions, news))
 }
 
 fn follow(
     mut link: Link,
     publish: &watch::Sender<Revision>,
-    wish: &mpsc::Sender<Wish>,
+    teller: &mpsc::Sender<News>,
 ) -> Result<()> {
-    let (mut seen, mut pending) = (None::<Revision>, 0);
+    let mut seen = None::<Revision>;
     loop {
         let now: Revision = link.ask(ServerRequest::Watch { seen, by: Some(Program::Desktop) })?;
-        if seen.is_none_or(|seen| seen.queue != now.queue) {
-            let status: Status = link.ask(ServerRequest::Status)?;
-            if status.pending > 0 && status.pending >= pending {
-                _ = wish.send(Wish::Show);
-            }
-            pending = status.pending;
+        publish.send_replace(now);
+        if seen.is_none_or(|seen| (seen.queue, seen.config) != (now.queue, now.config)) {
+            _ = teller.send(News::State(
+                link.ask(OwnerRequest::Approvals)?,
+                link.ask(OwnerRequest::Settings)?,
+            ));
         }
         if seen.is_some_and(|seen| seen.summons != now.summons) {
-            _ = wish.send(Wish::Focus);
+            _ = teller.send(News::Summons);
         }
         seen = Some(now);
-        publish.send_replace(now);
     }
 }

@@ -1,43 +1,57 @@
-//! The window and the tray icon.
+//! The program's event loop, and its window.
 
-use std::{sync::mpsc, thread};
+use std::{sync::mpsc, thread, time::Duration};
 
 use deskgate_api::{Result, ServerRequest, error};
 use deskgate_server::Link;
 use tauri::{
     AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder,
-    menu::MenuBuilder, tray::TrayIconBuilder,
 };
 
 use crate::{
     assets::Assets,
     commands::{self, Backend},
-    watcher::Wish,
+    notices::Notices,
+    tray::Tray,
+    watcher::News,
 };
 
 const WINDOW: &str = "main";
+/// Requests that follow each other this closely are told as one.
+const BURST: Duration = Duration::from_millis(300);
+const LONGEST_BURST: usize = 20;
 
-pub fn run(backend: Backend, hosts: bool, first: Wish, wishes: mpsc::Receiver<Wish>) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wish {
+    /// A request has arrived. The window must not take keys that were meant for something else.
+    Show,
+    /// The owner asked for the window.
+    Focus,
+    /// As that, and on the page of requests.
+    Review,
+}
+
+pub fn run(backend: Backend, hosts: bool, opens: bool, news: mpsc::Receiver<News>) -> Result<()> {
     let app = tauri::Builder::default()
         .plugin(tauri_plugin_dialog::init())
+        .plugin(tauri_plugin_notification::init())
         .manage(backend)
         .invoke_handler(tauri::generate_handler![
             commands::owner,
             commands::watch,
             commands::pick_folder,
+            commands::export_activity,
             commands::console_program
         ])
         .setup(move |app| {
             let app = app.handle().clone();
-            show(&app, first)?;
-            // A desktop with no tray still gets the window.
-            if hosts
-                && let Ok(Err(error)) =
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| tray(&app)))
-            {
-                eprintln!("There is no tray icon: {error}");
-            }
-            thread::spawn(move || wishes.iter().for_each(|wish| _ = show(&app, wish)));
+            opens.then(|| show(&app, Wish::Focus)).transpose()?;
+            // A desktop with no tray still gets the window. The toolkit panics when its library is missing.
+            let tray =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Tray::new(&app).ok()))
+                    .ok()
+                    .flatten();
+            thread::spawn(move || follow(&app, tray.as_ref(), &news));
             Ok(())
         })
         .build(tauri::generate_context!(assets = Assets))
@@ -49,26 +63,61 @@ pub fn run(backend: Backend, hosts: bool, first: Wish, wishes: mpsc::Receiver<Wi
         })?;
     app.run(move |app, event| match event {
         // Closing the window frees its webview, and the server goes on.
-        RunEvent::ExitRequested { api, code: None, .. } if hosts => api.prevent_exit(),
+        RunEvent::ExitRequested { api, code: None, .. } => api.prevent_exit(),
+        #[cfg(target_os = "macos")]
+        RunEvent::Reopen { .. } => _ = show(app, Wish::Focus),
         RunEvent::Exit if hosts => stop(app),
         _ => {}
     });
     Ok(())
 }
 
-fn show(app: &AppHandle, wish: Wish) -> tauri::Result<()> {
+fn follow(app: &AppHandle, tray: Option<&Tray>, news: &mpsc::Receiver<News>) {
+    let notices = Notices::new(app);
+    while let Ok(first) = news.recv() {
+        let mut latest = None;
+        for item in [first]
+            .into_iter()
+            .chain(std::iter::from_fn(|| news.recv_timeout(BURST).ok()))
+            .take(LONGEST_BURST)
+        {
+            match item {
+                News::Summons => _ = show(app, Wish::Focus),
+                News::State(waiting, settings) => {
+                    tray.inspect(|tray| _ = tray.update(app, waiting.len(), settings.paused));
+                    latest = Some((waiting, settings));
+                }
+            }
+        }
+        let Some((waiting, settings)) = latest else { continue };
+        let is_watched = app
+            .get_webview_window(WINDOW)
+            .is_some_and(|window| window.is_focused().unwrap_or(false));
+        if notices.take_in(app, &waiting)
+            && !is_watched
+            && !(settings.notifications && notices.tell(app, &waiting))
+        {
+            _ = show(app, Wish::Show);
+        }
+    }
+}
+
+/// Building a window from an event handler deadlocks on Windows, so those call this on a thread.
+pub fn show(app: &AppHandle, wish: Wish) -> tauri::Result<()> {
     let Some(window) = app.get_webview_window(WINDOW) else {
         let window =
             WebviewWindowBuilder::new(app, WINDOW, WebviewUrl::default()).title("Deskgate");
         let window = window
             .inner_size(1040.0, 720.0)
             .min_inner_size(420.0, 400.0)
-            .focused(wish == Wish::Focus);
+            .focused(wish != Wish::Show);
         return window.on_navigation(is_own_page).build().map(drop);
     };
+    if wish == Wish::Review {
+        window.eval("dispatchEvent(new Event('review'))")?;
+    }
     match wish {
-        Wish::Focus => window.unminimize().and_then(|()| window.set_focus()),
-        Wish::Show if window.is_focused()? => Ok(()),
+        Wish::Focus | Wish::Review => window.unminimize().and_then(|()| window.set_focus()),
         Wish::Show => window.request_user_attention(Some(UserAttentionType::Informational)),
     }
 }
@@ -77,30 +126,8 @@ fn is_own_page(url: &Url) -> bool {
     url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost")
 }
 
-fn tray(app: &AppHandle) -> tauri::Result<()> {
-    let menu = MenuBuilder::new(app)
-        .text("open", "Open Deskgate")
-        .separator()
-        .text("quit", "Quit")
-        .build()?;
-    let tray =
-        TrayIconBuilder::new().tooltip("Deskgate").menu(&menu).on_menu_event(|app, event| {
-            let app = app.clone();
-            // Building a window from an event handler deadlocks on Windows.
-            thread::spawn(move || {
-                if event.id() == "quit" { stop(&app) } else { _ = show(&app, Wish::Focus) }
-            });
-        });
-    app.default_window_icon()
-        .cloned()
-        .into_iter()
-        .fold(tray, TrayIconBuilder::icon)
-        .build(app)
-        .map(drop)
-}
-
-/// Stops the server, which ends the jobs and then this process.
-fn stop(app: &AppHandle) {
+/// Stops the server, which ends its tunnel, jobs and browsers, and then this process.
+pub fn stop(app: &AppHandle) {
     let data = &app.state::<Backend>().data;
     if let Ok(mut link) = Link::to_server(data) {
         _ = link.ask::<()>(ServerRequest::Stop);

@@ -111,6 +111,18 @@ test("with a keyring, a credential is kept there and nowhere in the data folder"
   assert.equal(world.runs()[0].env.NGROK_AUTHTOKEN, "ngrok-secret");
   const search = world.spawn(["-rlD", "skip", "ngrok-secret", world.data], ["grep"]);
   assert.equal((await search.exited)[0], 1, search.output);
+
+  // As at sign-in: the keyring is there, and still locked.
+  const start = (...args) => world.spawn(["--foreground", "--replace", "--components=secrets", ...args], ["gnome-keyring-daemon"]);
+  await world.cli("stop");
+  const locked = start();
+  await until(() => locked.output.includes("GNOME_KEYRING_CONTROL") || locked.output.includes("Replacing"));
+  await world.serve();
+  await until(async () => /keyring/.test(JSON.stringify((await world.cli("status")).tunnel)));
+  assert.deepEqual([world.runs().length, world.exists("../data/secrets")], [1, false]);
+  start("--unlock").stdin.end("password");
+  await world.up();
+  assert.equal(world.runs()[1].env.NGROK_AUTHTOKEN, "ngrok-secret");
 });
 
 test("OpenAI's tunnel works by an injected key, with no sign-in page", async (t) => {

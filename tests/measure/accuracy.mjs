@@ -9,7 +9,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import rpc from "vscode-jsonrpc/node.js";
-import { native, target, World } from "../support/world.mjs";
+import { native, World } from "../support/world.mjs";
 
 const SAMPLES = 200;
 const bin = (name) => path.resolve(import.meta.dirname, "../node_modules/.bin", name);
@@ -131,7 +131,7 @@ async function referencesOf(client, at) {
 
 const samples = saved && fs.existsSync(saved) ? JSON.parse(fs.readFileSync(saved)) : await sample();
 if (saved) fs.writeFileSync(saved, JSON.stringify(samples));
-const world = new World({ ...native, command: [path.join(target, process.env.PROFILE ?? "release", "deskgate")] }, {});
+const world = new World(native, {});
 await world.cli("project", "add", top, "--mode", "read-only");
 const client = await world.stdio();
 await world.cli("inspect");

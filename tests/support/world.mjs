@@ -11,7 +11,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 export const target = process.env.CARGO_TARGET_DIR ?? path.resolve(import.meta.dirname, "../../target");
-export const program = (name) => path.join(target, "debug", name);
+export const program = (name) => path.join(target, process.env.PROFILE ?? "debug", name);
 
 export const native = { command: [program("deskgate")], env: {}, path: (local) => local };
 

@@ -25,6 +25,11 @@ pub async fn pick_folder() -> Result<Option<PathBuf>> {
     call("pick_folder", ()).await
 }
 
+/// Tells whether the owner chose a file.
+pub async fn export_activity(filter: deskgate_api::ActivityFilter) -> Result<bool> {
+    call("export_activity", filter).await
+}
+
 pub async fn console_program() -> Result<String> {
     call("console_program", ()).await
 }

@@ -1,12 +1,15 @@
 //! One request, with exactly what it would do.
 
 use deskgate_api::{
-    Approval, Change, Decision, FileDiff, OwnerRequest, Picked, Preview, SECOND, Span,
-    command_setting, visible_line,
+    Approval, Decision, OwnerRequest, Picked, Preview, SECOND, Span, command_setting, visible_line,
 };
 use leptos::prelude::*;
 
-use crate::{backend, state::State};
+use crate::{
+    backend,
+    diff::file_diff,
+    state::{Page, State},
+};
 
 pub fn card(approval: Approval) -> impl IntoView {
     let Approval {
@@ -17,6 +20,8 @@ pub fn card(approval: Approval) -> impl IntoView {
         purpose,
         previews,
         notes,
+        undo,
+        is_confined,
         grants,
         prefix_grants,
         offers_all_edits,
@@ -54,47 +59,64 @@ pub fn card(approval: Approval) -> impl IntoView {
             decision: Decision::Deny { reason: Some(reason.get()) },
         });
     };
-    let button = move |label: &'static str, span| {
-        view! {
-            <button class:primary={span == Span::Once} disabled=move || !state.is_settled() || picks && chosen.with(Vec::is_empty) on:click=move |_| allow(span)>
-                {label}
-            </button>
-        }
-    };
+    let is_held = move || !state.is_settled() || picks && chosen.with(Vec::is_empty);
     let time_left = move || {
         let seconds = ((expires_at - state.now.get()) / SECOND).max(0);
         format!("{}:{:02} left", seconds / 60, seconds % 60)
     };
-    let by_prefix = (!prefix_grants.is_empty())
-        .then(|| format!("“Always allow the like” lets it {}.", prefix_grants.join(", and ")));
-    let can_grant = !grants.is_empty();
-    let granted =
-        format!("“For an hour” and “always” also let this client {}.", grants.join(", and "));
+    let lets = |rules: &[String]| format!("{client} may then {}.", rules.join(", and "));
+    let mut offers = Vec::new();
+    offers.extend((!grants.is_empty()).then(|| {
+        (lets(&grants), vec![("Allow for an hour", Span::Hour), ("Always allow", Span::Always)])
+    }));
+    offers
+        .extend((!prefix_grants.is_empty()).then(|| {
+            (lets(&prefix_grants), vec![("Always allow the like", Span::AlwaysByPrefix)])
+        }));
+    offers.extend(offers_all_edits.then(|| {
+        (
+            lets(&["edit any ordinary file in this project".to_owned()]),
+            vec![("All edits here for an hour", Span::AllEditsForHour)],
+        )
+    }));
+    let offer = move |(words, spans): (String, Vec<(&'static str, Span)>)| {
+        let button = |(label, span)| view! { <button disabled=is_held on:click=move |_| allow(span)>{label}</button> };
+        view! { <div class="row offer"><p class="grow quiet">{words}</p>{spans.into_iter().map(button).collect_view()}</div> }
+    };
+    let is_ticked = move || state.ticked.with(|ticked| ticked.contains(&id.get_value()));
+    let tick = move |event| {
+        state.ticked.update(|ticked| {
+            ticked.retain(|other| *other != id.get_value());
+            ticked.extend(event_target_checked(&event).then(|| id.get_value()));
+        })
+    };
+    let can_tick = move || {
+        !picks && !needs_folder && state.approvals.with(|cards| cards.iter().flatten().count() > 1)
+    };
+    let label = format!("Select: {title}");
     view! {
-        <article class="card approval" data-id=id.get_value() aria-label=title.clone()>
-            <div class="row">
+        <article class="card approval" class:ticked=is_ticked data-id=id.get_value() aria-label=title.clone()>
+            <div class="row top">
+                {move || can_tick().then(|| view! { <input type="checkbox" aria-label=label.clone() prop:checked=is_ticked disabled=move || !state.is_settled() on:change=tick /> })}
                 <div class="grow">
-                    <p class="quiet"><b>{client}</b>" asks"{project.map(|project| view! { " in "<b>{project}</b> })}</p>
+                    <p class="quiet"><b>{client.clone()}</b>" asks"{project.map(|project| view! { " in "<b>{project}</b> })}</p>
                     <h2>{title.clone()}</h2>
                 </div>
-                <span class="quiet">{time_left}</span>
+                <span class="quiet time" role="timer">{time_left}</span>
             </div>
             {purpose.map(|purpose| view! { <p class="purpose"><span class="quiet">"In its own words: "</span>{purpose}</p> })}
             {previews.into_iter().map(preview).collect_view()}
-            {notes.into_iter().map(|note| view! { <p class="note">{note}</p> }).collect_view()}
+            {notes.into_iter().map(|note| view! { <p class=if is_confined { "fact" } else { "note" }>{is_confined.then(|| Page::Approvals.icon())}{note}</p> }).collect_view()}
+            {undo.map(|undo| view! { <p class=if undo.contains("cannot") { "note" } else { "fact" }>{Page::History.icon()}{undo.clone()}</p> })}
             {picks.then(|| file_ticks(choices, chosen))}
-            <div class="row">
-                {button(if needs_folder { "Choose folder and allow" } else { "Allow once" }, Span::Once)}
-                {can_grant.then(|| (button("Allow for an hour", Span::Hour), button("Always allow", Span::Always)))}
-                {by_prefix.is_some().then(|| button("Always allow the like", Span::AlwaysByPrefix))}
-                {offers_all_edits.then(|| button("All edits here for an hour", Span::AllEditsForHour))}
-            </div>
-            {can_grant.then(|| view! { <p class="quiet">{granted}</p> })}
-            {by_prefix.clone().map(|text| view! { <p class="quiet">{text}</p> })}
             <form class="row" on:submit=deny>
-                <input class="grow" type="text" aria-label="Reason" placeholder="Reason for the client (optional)" bind:value=reason />
-                <button class="danger" type="submit">"Deny"</button>
+                <button class="primary" type="button" disabled=is_held on:click=move |_| allow(Span::Once)>
+                    {if needs_folder { "Choose folder and allow" } else { "Allow once" }}
+                </button>
+                <button class="danger" type="submit" disabled=move || !state.is_settled()>"Deny"</button>
+                <input class="grow" type="text" aria-label="Reason" placeholder="If you deny it: a reason for the client (optional)" bind:value=reason />
             </form>
+            {offers.into_iter().map(offer).collect_view()}
         </article>
     }
 }
@@ -145,34 +167,6 @@ pub fn file_ticks(files: Vec<String>, chosen: RwSignal<Vec<String>>) -> impl Int
         <div class="row" role="group" aria-label="Files to take back">
             <button on:click=move |_| chosen.set(all.get_value())>"Tick all"</button>
             {files.into_iter().map(file).collect_view()}
-        </div>
-    }
-}
-
-pub fn file_diff(diff: FileDiff) -> impl IntoView {
-    let kind = |line: &str| match line.as_bytes().first() {
-        Some(b'+') => "added",
-        Some(b'-') => "removed",
-        Some(b' ') => "kept",
-        _ => "place",
-    };
-    // One element for each run of lines keeps a long diff light.
-    let lines: Vec<_> = diff.hunks.lines().collect();
-    let runs = lines
-        .chunk_by(|a, b| kind(a) == kind(b))
-        .map(|run| view! { <pre class=kind(run[0])>{run.join("\n")}</pre> });
-    let change = match diff.change {
-        Change::Added => "new file, ",
-        Change::Modified => "",
-        Change::Deleted => "deleted, ",
-    };
-    view! {
-        <div class="block">
-            <div class="row">
-                <code class="grow">{diff.path.clone()}</code>
-                <span class="quiet">{format!("{change}+{} −{}", diff.added, diff.removed)}</span>
-            </div>
-            <div class="diff" tabindex="0">{runs.collect_view()}</div>
         </div>
     }
 }

@@ -3,11 +3,11 @@
 mod backend;
 mod card;
 mod consent;
+mod diff;
 mod pages;
 mod parts;
 mod state;
 
-use deskgate_api::OwnerRequest;
 use leptos::prelude::*;
 use strum::VariantArray;
 
@@ -23,12 +23,18 @@ fn App() -> impl IntoView {
     provide_context(state);
     let paused =
         move || state.status.with(|status| status.as_ref().is_some_and(|status| status.paused));
-    let toggle_pause = move |_| {
-        state.send(OwnerRequest::SetSetting {
-            name: "paused".into(),
-            value: (!paused()).to_string(),
-        })
-    };
+    let toggle_pause = move |_| state.set("paused", !paused());
+    window_event_listener_untyped("review", move |_| state.page.set(Page::Approvals));
+    // The click that brings the window forward lands on whatever is there.
+    window_event_listener(leptos::ev::focus, move |_| state.unsettle());
+    Effect::new(move || state.page.with(|_| state.unsettle()));
+    Effect::new(move || {
+        let theme = state.settings.with(|settings| Some(settings.as_ref()?.theme.to_string()));
+        document()
+            .document_element()
+            .zip(theme)
+            .map(|(top, theme)| top.set_attribute("data-theme", &theme));
+    });
     let page = move || match state.page.get() {
         Page::Approvals => pages::Approvals().into_any(),
         Page::Jobs => pages::Jobs().into_any(),
@@ -37,6 +43,8 @@ fn App() -> impl IntoView {
         Page::Connect => pages::Connect().into_any(),
         Page::Clients => pages::Clients().into_any(),
         Page::Grants => pages::Grants().into_any(),
+        Page::Screenshots => pages::Screenshots().into_any(),
+        Page::Settings => pages::SettingsPage().into_any(),
         Page::Activity => pages::ActivityLog().into_any(),
     };
     let failure = move |message: String| {
@@ -72,11 +80,13 @@ fn tab(state: State, page: Page) -> impl IntoView {
     view! {
         <button
             class="tab"
+            title=page.to_string()
             aria-current=move || (state.page.get() == page).then_some("page")
             on:click=move |_| state.page.set(page)
         >
+            {page.icon()}
             {page.to_string()}
-            {move || waiting().map(|waiting| view! { <span class="badge">{waiting}</span> })}
+            {move || waiting().map(|waiting| view! { <span class="badge" role="status" aria-label=format!("{waiting} waiting")>{waiting}</span> })}
         </button>
     }
 }

@@ -8,6 +8,9 @@ mod grants;
 mod history;
 mod jobs;
 mod projects;
+mod screenshots;
+mod settings;
+mod welcome;
 
 pub use activity::ActivityLog;
 pub use approvals::Approvals;
@@ -17,3 +20,5 @@ pub use grants::Grants;
 pub use history::History;
 pub use jobs::Jobs;
 pub use projects::Projects;
+pub use screenshots::Screenshots;
+pub use settings::SettingsPage;

@@ -20,9 +20,41 @@ pub fn heading(title: &'static str, lead: &'static str) -> impl IntoView {
 pub fn empty(title: &'static str, advice: &'static str) -> impl IntoView {
     view! {
         <div class="card empty">
+            {crate::state::State::get().page.get_untracked().icon()}
             <h2>{title}</h2>
             <p class="quiet">{advice}</p>
         </div>
+    }
+}
+
+/// What stands in for something that has not arrived, or has failed to.
+pub fn loading() -> impl IntoView {
+    let state = crate::state::State::get();
+    move || match state.failure.get() {
+        None => view! { <p class="quiet" role="status">"Loading…"</p> }.into_any(),
+        Some(cause) => view! {
+            <div class="card empty">
+                <h2>"This could not be loaded"</h2>
+                <p class="quiet">{cause}</p>
+                <button on:click=|_| _ = window().location().reload()>"Try again"</button>
+            </div>
+        }
+        .into_any(),
+    }
+}
+
+/// A labelled field that reports its text when the owner leaves it or presses Enter.
+pub fn field(
+    label: &'static str,
+    value: String,
+    placeholder: &'static str,
+    change: impl Fn(String) + 'static,
+) -> impl IntoView {
+    view! {
+        <label class="field">
+            <span class="quiet">{label}</span>
+            <input type="text" value=value placeholder=placeholder on:change=move |event| change(event_target_value(&event)) />
+        </label>
     }
 }
 
@@ -42,7 +74,7 @@ where
 {
     let is_empty = Memo::new(move |_| items.with(|items| items.as_ref().map(Vec::is_empty)));
     view! {
-        {move || is_empty.get().is_none().then(|| view! { <p class="quiet" role="status">"Loading…"</p> })}
+        {move || is_empty.get().is_none().then(loading)}
         {move || (is_empty.get() == Some(true)).then(when_empty)}
         <For each=move || items.get().unwrap_or_default() key=key children=item />
     }
@@ -67,7 +99,7 @@ where
             .for_each(|value| choose(*value));
     };
     view! {
-        <label>
+        <label class="field">
             <span class="quiet">{label}</span>
             <select on:change=changed>{T::VARIANTS.iter().map(option).collect_view()}</select>
         </label>

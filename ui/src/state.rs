@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use deskgate_api::{
     Approval, Client, Connection, Consent, GrantView, Millis, OwnerRequest, Project, Request,
-    Result, Revision, ServerRequest, Status,
+    Result, Revision, ServerRequest, Settings, Status,
 };
 use leptos::{prelude::*, task::spawn_local};
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -17,13 +17,33 @@ const SETTLING: Duration = Duration::from_millis(400);
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Page {
     Approvals,
+    Projects,
     Jobs,
     History,
-    Projects,
+    Activity,
+    Screenshots,
+    Grants,
     Connect,
     Clients,
-    Grants,
-    Activity,
+    Settings,
+}
+
+impl Page {
+    pub fn icon(self) -> impl IntoView {
+        let svg = match self {
+            Page::Approvals => include_str!("../../icons/pages/approvals.svg"),
+            Page::Projects => include_str!("../../icons/pages/projects.svg"),
+            Page::Jobs => include_str!("../../icons/pages/jobs.svg"),
+            Page::History => include_str!("../../icons/pages/history.svg"),
+            Page::Activity => include_str!("../../icons/pages/activity.svg"),
+            Page::Screenshots => include_str!("../../icons/pages/screenshots.svg"),
+            Page::Grants => include_str!("../../icons/pages/grants.svg"),
+            Page::Connect => include_str!("../../icons/pages/connect.svg"),
+            Page::Clients => include_str!("../../icons/pages/clients.svg"),
+            Page::Settings => include_str!("../../icons/pages/settings.svg"),
+        };
+        view! { <span class="icon" inner_html=svg></span> }
+    }
 }
 
 /// `None` until it has been loaded.
@@ -40,6 +60,9 @@ pub struct State {
     pub projects: Loaded<Vec<Project>>,
     pub clients: Loaded<Vec<Client>>,
     pub grants: Loaded<Vec<GrantView>>,
+    pub settings: Loaded<Settings>,
+    /// The requests that are ticked, to be decided together.
+    pub ticked: RwSignal<Vec<String>>,
     pub failure: RwSignal<Option<String>>,
     pub now: RwSignal<Millis>,
     /// How many recent changes may have moved a card.
@@ -58,6 +81,8 @@ impl State {
             projects: RwSignal::default(),
             clients: RwSignal::default(),
             grants: RwSignal::default(),
+            settings: RwSignal::default(),
+            ticked: RwSignal::default(),
             failure: RwSignal::default(),
             now: RwSignal::new(js_sys::Date::now() as Millis),
             moves: RwSignal::default(),
@@ -88,6 +113,40 @@ impl State {
         self.moves.get() == 0
     }
 
+    /// Cards have just appeared or moved under the pointer.
+    pub fn unsettle(self) {
+        self.moves.update(|moves| *moves += 1);
+        set_timeout(move || self.moves.update(|moves| *moves -= 1), SETTLING);
+    }
+
+    pub fn set(self, name: &str, value: impl ToString) {
+        self.send(OwnerRequest::SetSetting { name: name.into(), value: value.to_string() });
+    }
+
+    /// Loads now, and again whenever the server's state or something that `request` reads has changed.
+    pub fn keep_loaded<T>(self, request: impl Fn() -> OwnerRequest + 'static) -> Loaded<T>
+    where
+        T: DeserializeOwned + PartialEq + Send + Sync + 'static,
+    {
+        let (signal, latest) = (RwSignal::new(None), StoredValue::new(0));
+        Effect::new(move || {
+            self.revision.track();
+            latest.update_value(|latest| *latest += 1);
+            let (request, own) = (request(), latest.get_value());
+            self.attempt(async move {
+                let fresh = Some(backend::ask(request).await?);
+                // A slow answer must not replace that to a later question.
+                if latest.try_get_value() == Some(own)
+                    && signal.with_untracked(|known| *known != fresh)
+                {
+                    signal.set(fresh);
+                }
+                Ok(())
+            });
+        });
+        signal
+    }
+
     /// Makes a request whose effect will show through the next revision.
     pub fn send(self, request: impl Into<Request> + 'static) {
         self.attempt(async { backend::ask::<IgnoredAny>(request).await.map(drop) });
@@ -109,11 +168,11 @@ impl State {
             if seen.is_none_or(|seen| seen.queue != now.queue)
                 && load(self.approvals, OwnerRequest::Approvals).await?
             {
-                self.moves.update(|moves| *moves += 1);
-                set_timeout(move || self.moves.update(|moves| *moves -= 1), SETTLING);
+                self.unsettle();
             }
             if seen.is_none_or(|seen| seen.config != now.config) {
                 load(self.status, ServerRequest::Status).await?;
+                load(self.settings, OwnerRequest::Settings).await?;
                 load(self.projects, OwnerRequest::Projects).await?;
                 load(self.clients, OwnerRequest::Clients).await?;
                 load(self.grants, OwnerRequest::Grants).await?;

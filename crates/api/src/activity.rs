@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Millis;
+use crate::{Millis, named_enum};
 
 /// Holds names as they were at the time, so that it outlives the client and the project.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,30 @@ pub struct Activity {
     /// `ok`, `pending`, `running`, `joined`, a decision or an error code.
     pub outcome: String,
     pub action: Option<String>,
+}
+
+/// Every part that is given has to fit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ActivityFilter {
+    /// Found in any column, whatever its case.
+    pub text: String,
+    pub actor: Option<String>,
+    pub project: Option<String>,
+    pub kind: ActivityKind,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum ActivityKind {
+        #[default]
+        All,
+        /// What clients did.
+        Calls,
+        /// What the owner did.
+        Decisions,
+        /// What failed, or was refused or denied.
+        Problems,
+    }
 }
 
 /// The actor of whatever the owner does. No client can take this name.

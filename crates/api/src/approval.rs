@@ -19,6 +19,12 @@ pub struct Approval {
     pub previews: Vec<Preview>,
     /// What the request can reach, and why it asks.
     pub notes: Vec<String>,
+    /// Whether and how it can be taken back, if it changes anything.
+    #[serde(default)]
+    pub undo: Option<String>,
+    /// Whether it is a sandboxed command that asks for nothing more.
+    #[serde(default)]
+    pub is_confined: bool,
     /// What allowing it for an hour or always would grant. Empty when it can only be allowed once.
     pub grants: Vec<String>,
     /// What allowing commands that start like it would grant, where that can be offered.
@@ -106,6 +112,22 @@ pub fn command_setting(shell: &str, cwd: &str, timeout_seconds: u64) -> String {
 }
 
 impl Approval {
+    /// The whole request, if a notification has room for it.
+    pub fn in_brief(&self) -> Option<String> {
+        match &self.previews[..] {
+            [Preview::Command { command, cwd, stdin: None, .. }]
+                if self.is_confined
+                    && cwd.is_empty()
+                    && command.len() <= 60
+                    && command.is_ascii()
+                    && !command.contains(['\n', '\t']) =>
+            {
+                Some(format!("Run in the sandbox: {command}"))
+            }
+            _ => None,
+        }
+    }
+
     /// The card as plain text. Whatever the client wrote stands behind a bar, so that it cannot
     /// pass for Deskgate's words.
     pub fn in_words(&self) -> String {
@@ -145,7 +167,7 @@ impl Approval {
                 }
             }
         }
-        self.notes.iter().for_each(|note| _ = writeln!(text, "  {note}"));
+        self.notes.iter().chain(&self.undo).for_each(|note| _ = writeln!(text, "  {note}"));
         text
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::named_enum;
+use crate::{Millis, named_enum};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Project {
@@ -14,6 +14,8 @@ pub struct Project {
     /// Absolute, with every link resolved.
     pub path: PathBuf,
     pub mode: Mode,
+    /// Set while `full` mode is limited in time.
+    pub full_until: Option<FullUntil>,
     pub commands: Commands,
     /// Ports on the owner's loopback that sandboxed commands can connect to.
     pub ports: Vec<u16>,
@@ -22,6 +24,13 @@ pub struct Project {
     pub dev_command: String,
     /// Where its dev server answers. If this is empty, its processes tell.
     pub dev_url: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FullUntil {
+    pub since: Millis,
+    pub at: Millis,
+    pub then: Mode,
 }
 
 named_enum! {

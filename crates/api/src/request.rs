@@ -108,6 +108,7 @@ pub enum OwnerRequest {
     Activity {
         limit: u32,
         before: Option<i64>,
+        filter: crate::ActivityFilter,
     },
     /// `Vec<CheckpointView>`, newest first
     History {
@@ -154,6 +155,10 @@ pub enum ServerRequest {
         config: Option<TunnelConfig>,
         credential: Option<String>,
     },
+    /// `bool`: whether Deskgate starts at sign-in, after any change
+    Autostart {
+        on: Option<bool>,
+    },
     /// `Vec<Finding>`
     Doctor,
     /// `Vec<Arrival>`: the latest requests with a higher number
@@ -179,6 +184,8 @@ pub enum ServerRequest {
 pub struct ProjectChange {
     pub name: Option<String>,
     pub mode: Option<Mode>,
+    /// With `full` mode: when the earlier mode comes back.
+    pub minutes: Option<u32>,
     pub commands: Option<Commands>,
     pub ports: Option<Vec<u16>>,
     pub language_servers: Option<LanguageServers>,

@@ -25,6 +25,9 @@ pub struct Settings {
     pub registry_hosts: Vec<String>,
     /// Servers for other languages, or in place of the usual ones.
     pub language_servers: Vec<LanguageServer>,
+    pub theme: Theme,
+    /// Without them, the window opens for a request.
+    pub notifications: bool,
     /// Refuses every call while it is set.
     pub paused: bool,
 }
@@ -36,6 +39,14 @@ pub struct LanguageServer {
     pub command: Vec<String>,
     /// The files that it is for, such as `rb`.
     pub extensions: Vec<String>,
+}
+
+crate::named_enum! {
+    pub enum Theme {
+        System,
+        Light,
+        Dark,
+    }
 }
 
 /// The public registries of Rust, Node, Python, Go, .NET, Java and Ruby.
@@ -82,6 +93,8 @@ impl Default for Settings {
             language_servers: Vec::new(),
             screenshots_kept: 100,
             browser_idle_seconds: 900,
+            theme: Theme::System,
+            notifications: true,
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

@@ -6,7 +6,7 @@ use clap::{
     Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use deskgate_api::{Commands, LanguageServers, Mode, Scope, ToolSet, TunnelKind};
+use deskgate_api::{ActivityKind, Commands, LanguageServers, Mode, Scope, ToolSet, TunnelKind};
 use strum::VariantNames;
 
 /// Lets AI clients work in the projects that you choose, and gives you the last word.
@@ -109,6 +109,18 @@ pub enum Command {
     Activity {
         #[arg(long, default_value_t = 50)]
         limit: u32,
+        /// Only entries with this text
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        search: String,
+        #[arg(long)]
+        client: Option<String>,
+        #[arg(long)]
+        project: Option<String>,
+        #[arg(long, default_value = "all", value_parser = named::<ActivityKind>())]
+        kind: ActivityKind,
+        /// Print every entry that fits, as JSON Lines
+        #[arg(long, conflicts_with = "limit")]
+        export: bool,
     },
     /// Show the latest changes, or the diff of one
     History {
@@ -148,6 +160,13 @@ pub enum Command {
     Pause,
     /// Accept calls again
     Resume,
+    /// Start at sign-in with no window, or show whether Deskgate does
+    Autostart {
+        #[arg(value_parser = ["on", "off"])]
+        state: Option<String>,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Show or change settings
     #[command(subcommand)]
     Settings(SettingsCommand),
@@ -233,6 +252,9 @@ pub enum ProjectCommand {
         project: String,
         #[arg(long, value_parser = named::<Mode>())]
         mode: Option<Mode>,
+        /// With --mode full: go back to the earlier mode after this long
+        #[arg(long, requires = "mode")]
+        minutes: Option<u32>,
         #[arg(long)]
         name: Option<String>,
         #[arg(long, value_parser = named::<Commands>())]

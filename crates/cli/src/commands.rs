@@ -3,9 +3,9 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use deskgate_api::{
-    Approval, ClientChange, Consent, Credential, Decision, IoContext, OwnerRequest as Ask, Picked,
-    ProjectChange, ProjectChoice, Request, Result, ServerRequest, Span, Status, Terms, UndoChoice,
-    error,
+    ActivityFilter, Approval, ClientChange, Consent, Credential, Decision, IoContext,
+    OwnerRequest as Ask, Picked, ProjectChange, ProjectChoice, Request, Result, ServerRequest,
+    Span, Status, Terms, UndoChoice, error,
 };
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
@@ -83,13 +83,30 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
         }
         Command::Jobs { command } => crate::jobs::run(data, command, out)?,
         Command::Screenshots { command } => crate::screenshots::run(data, command, out)?,
-        Command::Activity { limit } => {
-            out.list(
-                ask(data, Ask::Activity { limit, before: None })?,
-                "Nothing has happened yet.",
-                show::activity,
-            );
+        Command::Activity { limit, search, client, project, kind, export } => {
+            let filter = ActivityFilter { text: search, actor: client, project, kind };
+            match export {
+                true => Link::open(data)?.export_activity(&filter, std::io::stdout())?,
+                false => out.list(
+                    ask(data, Ask::Activity { limit, before: None, filter })?,
+                    "There is no such activity.",
+                    show::activity,
+                ),
+            }
         }
+        Command::Autostart { state } => {
+            let on: bool =
+                ask(data, ServerRequest::Autostart { on: state.map(|state| state == "on") })?;
+            out.report(&json!({"on": on}), |_| {
+                format!("Deskgate {} at sign-in.", if on { "starts" } else { "does not start" })
+            });
+        }
+        Command::Completions { shell } => clap_complete::generate(
+            shell,
+            &mut <crate::args::Cli as clap::CommandFactory>::command(),
+            "deskgate",
+            &mut std::io::stdout(),
+        ),
         Command::History { id: Some(id), .. } => {
             out.report(&ask(data, Ask::Checkpoint { id })?, show::checkpoint_detail)
         }
@@ -220,6 +237,7 @@ fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
         ProjectCommand::Set {
             project,
             mode,
+            minutes,
             name,
             commands,
             ports,
@@ -230,6 +248,7 @@ fn project(data: &DataDir, command: ProjectCommand, out: Output) -> Result<()> {
             let change = ProjectChange {
                 name,
                 mode,
+                minutes,
                 commands,
                 ports,
                 language_servers,

@@ -156,7 +156,11 @@ pub fn arrival(arrival: &Arrival) -> String {
 pub fn project(project: &Project) -> String {
     let Project { name, mode, commands, path, ports, .. } = project;
     let ports = if ports.is_empty() { String::new() } else { format!("  ports: {}", list(ports)) };
-    format!("{name:<20} {mode:<10} commands {commands:<11} {}{ports}", path.display())
+    let limit = project
+        .full_until
+        .map(|limit| format!("  {} mode from {}", limit.then, time(limit.at, "%F %R")))
+        .unwrap_or_default();
+    format!("{name:<20} {mode:<10} commands {commands:<11} {}{ports}{limit}", path.display())
 }
 
 pub fn client(client: &Client, known: &[Project]) -> String {

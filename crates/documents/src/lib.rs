@@ -11,7 +11,7 @@ use std::{
 };
 
 use deskgate_api::{IoContext, Result, bail, limits::EDIT_BYTES};
-pub use picture::{Picture, is_small, picture};
+pub use picture::{Picture, picture, whole_picture};
 
 /// The argument that makes one of Deskgate's programs extract text, and do nothing else.
 const FLAG: &str = "--extract-text";

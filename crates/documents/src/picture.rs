@@ -15,14 +15,14 @@ pub struct Picture {
     pub shown: (u32, u32),
 }
 
-/// Whether a picture that is known to be whole needs no scaling. Only its header is read.
-pub fn is_small(bytes: &[u8]) -> bool {
-    let size = ImageReader::new(Cursor::new(bytes))
-        .with_guessed_format()
-        .ok()
-        .and_then(|reader| reader.into_dimensions().ok());
-    bytes.len() <= MOST_BYTES
-        && size.is_some_and(|(width, height)| width.max(height) <= LONGEST_SIDE)
+/// As [`picture`], for a JPEG that is known to be whole and upright, so that a small one need not be decoded.
+pub fn whole_picture(bytes: Vec<u8>) -> Option<Picture> {
+    let size =
+        ImageReader::with_format(Cursor::new(&bytes), ImageFormat::Jpeg).into_dimensions().ok()?;
+    match bytes.len() <= MOST_BYTES && size.0.max(size.1) <= LONGEST_SIDE {
+        true => Some(Picture { media_type: "image/jpeg", bytes, original: size, shown: size }),
+        false => picture(&bytes),
+    }
 }
 
 /// `None` for what is not a picture, or is damaged or too large to decode.

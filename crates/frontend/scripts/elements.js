@@ -32,7 +32,11 @@ function selectorOf(element) {
 function contrastOf(element) {
   const layers = [];
   for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement) layers.unshift(getComputedStyle(own));
-  const style = getComputedStyle(element);
+  const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
+  const stack = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+  const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(own).background);
+  const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
+  if (other && !other.contains(element) && stack.includes(element)) return `Contrast: unknown, because it lies over ${selectorOf(other)}`;
   const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
   const cover = (/** @type {string} */ colour) => {
     paint.fillStyle = colour;
@@ -68,8 +72,9 @@ function measure(pointer, last) {
   return { heading: (last === null ? "" : `${idOf(element)} `) + selectorOf(element), lines, lastId };
 }
 
-/** Brings it into view, and gives a point at which the mouse meets it. @param {string} id @param {boolean} isClick @returns {number[]} */
+/** Brings it into view, and gives a point at which the mouse meets it. @param {string | [number, number]} id @param {boolean} isClick @returns {number[]} */
 function aim(id, isClick) {
+  if (typeof id !== "string") return find(id) && id;
   const element = elementOf(id);
   if (isClick && element.matches(":disabled")) throw `refused: ${id} is disabled.`;
   let cover = null;
@@ -113,7 +118,7 @@ function beginFill(id, text) {
   const element = elementOf(id);
   if (!/textbox|slider|searchbox|spinbutton|combobox/.test(roleOf(element)) || !(element.matches(":read-write") || roleOf(element) === "slider")) throw `invalid_argument: ${id} is not a field that can be filled.`;
   beginKey(id, false);
-  if (element instanceof HTMLInputElement && /date|time|month|week|color|range/.test(element.type)) {
+  if (element instanceof HTMLInputElement && /date|time|month|week|color|range|number/.test(element.type)) {
     element.value = text;
     if (element.value !== text) throw `invalid_argument: ${id} does not take that value. It is of type ${element.type}.`;
     announce(element);

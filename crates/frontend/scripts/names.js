@@ -63,6 +63,8 @@ function stateOf(element) {
       if (element.getAttribute(`aria-${state}`) === "true") states.push(state);
     }
   }
+  if (element.localName === "summary" && element.parentElement?.hasAttribute("open")) states.push("expanded");
+  if (element.matches(":user-invalid")) states.push(`invalid: ${isPassword(element) ? "" : clip(/** @type {HTMLInputElement} */ (element).validationMessage)}`);
   if (element.matches(":disabled")) states.push("disabled");
   if (element !== document.body && element === document.activeElement) states.push("focused");
   return states.map((state) => ` ${state}`).join("");

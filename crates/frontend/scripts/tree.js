@@ -15,15 +15,26 @@ let changedAt = performance.now();
 new MutationObserver((records) => {
   changedAt = performance.now();
   for (const { target, attributeName, oldValue } of records) {
-    if (attributeName === "type" && oldValue === "password") passwords.add(/** @type {Element} */ (target));
+    if (attributeName !== "type" || oldValue !== "password" || !(target instanceof HTMLElement)) continue;
+    passwords.add(target);
+    target.style.setProperty("-webkit-text-security", "disc", "important");
   }
 }).observe(document, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
 
-/** What it is called, and for a control in a list or a table, what its row starts with. @param {Element} element @returns {string} */
+/** The row, card or other repeated thing that holds an element. @param {Element} element @returns {Element | undefined} */
+function itemOf(element) {
+  const isLike = (/** @type {Element} */ own, /** @type {Element | null} */ other) => other?.localName === own.localName && other.classList[0] === own.classList[0] && Boolean(other.querySelector(element.localName));
+  for (let [own, left] = [element.parentElement, 6]; own && left-- > 0; own = own.parentElement) {
+    const isRepeated = own.matches("tr,li,[role=row],[role=listitem]") || isLike(own, own.nextElementSibling) || isLike(own, own.previousElementSibling);
+    if (isRepeated && own.textContent !== element.textContent && own.childElementCount < 30) return own;
+  }
+}
+
+/** What it is called, and for a control in a list, what its item starts with. @param {Element} element @returns {string} */
 function identityOf(element) {
   const role = roleOf(element);
   if (!element.matches(NOTABLE) || !NAMED_BY_TEXT.test(role)) return role;
-  const row = element.parentElement?.closest("tr,li,[role=row],[role=listitem]");
+  const row = itemOf(element);
   const own = /textbox|combobox/.test(role) ? "" : element.textContent;
   return `${role} ${clip(labelOf(element) || own)} ${clip(row?.textContent, 40)}`;
 }
@@ -63,13 +74,19 @@ function summary(element) {
     return [`row ${cells.join("|")}`, hasControls];
   }
   if (NAMED_BY_TEXT.test(role)) {
-    const text = /select|textarea|iframe|svg/.test(tag) ? "" : shownText(element);
+    const text = /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : shownText(element);
     const inner = () => element.querySelector("[alt],[aria-label]");
     const name = clip(labelOf(element) || text) || clip(element.getAttribute("title") ?? (inner() && labelOf(/** @type {Element} */ (inner()))));
     const isDecoration = tag === "svg" && !name;
     return [isDecoration ? "" : role + quoted(name) + stateOf(element), hasControls && tag !== "svg" && Boolean(element.querySelector("a[href],button,input,select,textarea"))];
   }
-  const own = clip([...childrenOf(element)].map((node) => (node instanceof Text ? node.data : " ")).join(""), 200);
+  const control = element instanceof HTMLLabelElement ? element.control : null;
+  // Where a checkbox is hidden, its label is drawn and clicked in its place.
+  if (control && !control.checkVisibility({ visibilityProperty: true })) return [roleOf(control) + quoted(clip(shownText(element))) + stateOf(control), false];
+  if (tag === "pre") return [tag + quoted(clip(shownText(element), 200)), false];
+  const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
+  const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
+  const own = hasText ? clip(nodes.map((node) => (node instanceof Text ? node.data : node instanceof HTMLAnchorElement ? node.textContent : " ")).join(""), 200) : "";
   const isInline = (/** @type {Element} */ child) => /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
   const text = isLeaf ? clip(shownText(element), 200) : own;
@@ -77,6 +94,20 @@ function summary(element) {
   if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls)) return ["", false];
   const name = text && !(element instanceof HTMLLabelElement && element.control) ? text : clip(element.getAttribute("aria-label"));
   return [role || name || element.hasAttribute("tabindex") ? (role || tag) + quoted(name) + stateOf(element) : "", !isLeaf];
+}
+
+/** Whether it is there and still cannot be seen. A control that is drawn over is often transparent. @param {Element} element @returns {boolean} */
+function isFolded(element) {
+  if (!element.hasAttributes()) return false;
+  const { opacity, overflowY, display } = getComputedStyle(element);
+  return (opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE)) || (overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0);
+}
+
+/** What a picture shows and a list of elements does not. @returns {string[]} */
+function remarks() {
+  const [top, wide] = [document.elementFromPoint(innerWidth / 2, innerHeight / 2), document.documentElement.scrollWidth];
+  const cover = [top, top?.parentElement].find((own) => own && getComputedStyle(own).position === "fixed" && own.clientWidth >= innerWidth && own.clientHeight >= innerHeight && !own.querySelector(NOTABLE.replace("img,", "")));
+  return [cover ? `${selectorOf(cover)} covers the page.` : "", wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : ""].filter(Boolean);
 }
 
 /** @param {Element} top @param {boolean} isNear @param {string} wanted @returns {{found: [Element, number, string][], isCut: boolean}} */
@@ -90,10 +121,11 @@ function collect(top, isNear, wanted) {
     const [element, depth] = next;
     if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
     if (!element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents") continue;
+    if (isFolded(element)) continue;
     const box = isNear && element.getBoundingClientRect();
     if (box && box.height > 0 && (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) && element.childElementCount < 50 && element !== top && !element.querySelector("dialog,[role=dialog]")) continue;
     const [line, hasMore] = summary(element);
-    const isShown = line !== "" && (!wanted || line.toLowerCase().includes(wanted));
+    const isShown = line !== "" && (!wanted || line.toLowerCase().includes(wanted) || (line.includes("…") && !hasMore && shownText(element).toLowerCase().includes(wanted)));
     if (isShown) {
       found.push([element, wanted ? 0 : depth, line]);
       characters += line.length + depth + 6;
@@ -113,7 +145,7 @@ function tree(last, inside, text) {
   const isNear = isCut && !wanted && !inside;
   if (isNear) ({ found, isCut } = collect(top, true, ""));
   const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
-  return { title: clip(document.title), url: location.href, lines, lastId, isCut, isNear, scrolled: Math.round(scrollY), height: document.documentElement.scrollHeight };
+  return { title: clip(document.title), url: location.href, lines, lastId, isCut, isNear, remarks: remarks(), scrolled: Math.round(scrollY), height: document.documentElement.scrollHeight };
 }
 
 /** For how many milliseconds the document has not changed. @returns {number} */

@@ -6,12 +6,12 @@ use deskgate_api::{Code, Result};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::{Answer, Page, Viewport, Wanted, keys};
+use crate::{Answer, Page, Pointer, Viewport, Wanted, keys};
 
 /// An element comes first, by its id.
 pub enum Act {
-    Click(String),
-    Hover(String),
+    Click(Pointer),
+    Hover(Pointer),
     Focus(String),
     Fill(String, String),
     Select(String, String),
@@ -23,10 +23,11 @@ pub enum Act {
 }
 
 impl Page {
-    pub fn act(&mut self, act: &Act, accepts_dialogs: bool) -> Result<Answer> {
-        self.connection.events.lock().accepts_dialogs = accepts_dialogs;
+    /// With `answer`, a dialog is accepted.
+    pub fn act(&mut self, act: &Act, answer: Option<String>) -> Result<Answer> {
+        self.connection.events.lock().answer = answer;
         let settled = self.perform(act).and_then(|()| self.settle(Duration::from_secs(5), true));
-        self.connection.events.lock().accepts_dialogs = false;
+        self.connection.events.lock().answer = None;
         let only_changes = !matches!(act, Act::Navigate(_));
         self.describe(
             &Wanted { only_changes, without_picture: true, ..Wanted::default() },
@@ -72,7 +73,7 @@ impl Page {
         }
     }
 
-    fn mouse(&self, id: &str, events: &[&str]) -> Result<()> {
+    fn mouse(&self, id: &Pointer, events: &[&str]) -> Result<()> {
         // What covers an element is often a spinner that is about to go.
         let (aim, start) = (|| self.run("aim", json!([id, events.len() > 1])), Instant::now());
         while aim().is_err_and(|error| error.code == Code::Conflict)

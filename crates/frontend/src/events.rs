@@ -20,7 +20,8 @@ pub(crate) struct Events {
     origins: Arc<Origins>,
     pub frame: String,
     pub is_loading: bool,
-    pub accepts_dialogs: bool,
+    /// Set while dialogs are accepted, to the answer for a prompt.
+    pub answer: Option<String>,
     /// When the network was last used.
     pub active_at: Instant,
     /// Their headers, by id.
@@ -36,7 +37,7 @@ impl Events {
             origins,
             frame: String::new(),
             is_loading: false,
-            accepts_dialogs: false,
+            answer: None,
             active_at: Instant::now(),
             sheets: HashMap::new(),
             requests: HashMap::new(),
@@ -99,20 +100,17 @@ impl Events {
                 self.active_at = Instant::now()
             }
             "Runtime.consoleAPICalled" if matches!(text(&params["type"]), "error" | "assert") => {
-                let word = |argument: &Value| {
-                    argument["value"]
-                        .as_str()
-                        .or(argument["description"].as_str())
-                        .map_or_else(|| argument["value"].to_string(), str::to_owned)
-                };
-                let mut words = params["args"].as_array()?.iter().take(10).map(word);
+                let mut words = params["args"].as_array()?.iter().take(10).map(argument);
                 let message = words.next().unwrap_or_default();
-                let place = |message: String, word: String| {
-                    if message.contains("%s") {
-                        message.replacen("%s", &word, 1)
-                    } else {
-                        format!("{message} {word}")
+                let place = |message: String, word: String| match ["%s", "%o", "%O", "%d", "%c"]
+                    .iter()
+                    .filter_map(|mark| Some((message.find(mark)?, *mark)))
+                    .min()
+                {
+                    Some((_, mark)) => {
+                        message.replacen(mark, if mark == "%c" { "" } else { &word }, 1)
                     }
+                    None => format!("{message} {word}"),
                 };
                 self.add(format!("Console error: {}", words.fold(message, place)));
             }
@@ -123,6 +121,11 @@ impl Events {
                     .or(details["exception"]["value"].as_str());
                 self.add(format!("Uncaught {}", thrown.unwrap_or(text(&details["text"]))));
             }
+            "Page.fileChooserOpened" => {
+                self.add("A file chooser opened, which cannot be answered here".to_owned())
+            }
+            "Page.downloadWillBegin" => self
+                .add(format!("The download of {} was refused", text(&params["suggestedFilename"]))),
             "Inspector.targetCrashed" => self.add("The page crashed".to_owned()),
             "CSS.styleSheetAdded" => {
                 _ = self.sheets.insert(
@@ -133,7 +136,7 @@ impl Events {
             "CSS.styleSheetRemoved" => _ = self.sheets.remove(text(&params["styleSheetId"])),
             "Page.javascriptDialogOpening" => {
                 let kind = text(&params["type"]);
-                let accept = self.accepts_dialogs || !matches!(kind, "confirm" | "prompt");
+                let accept = self.answer.is_some() || !matches!(kind, "confirm" | "prompt");
                 self.add(format!(
                     "Dialog ({kind}, {}): {}",
                     if accept { "accepted" } else { "declined; set accept to say yes" },
@@ -141,7 +144,7 @@ impl Events {
                 ));
                 return Some((
                     "Page.handleJavaScriptDialog",
-                    json!({"accept": accept, "promptText": text(&params["defaultPrompt"])}),
+                    json!({"accept": accept, "promptText": self.answer.as_deref().filter(|answer| !answer.is_empty()).unwrap_or(text(&params["defaultPrompt"]))}),
                 ));
             }
             "Target.targetCreated"
@@ -185,6 +188,18 @@ impl Events {
             })
             .take(2)
             .collect();
+        // The numbers in a stack are those of compiled code.
+        let lines: Vec<_> = lines
+            .into_iter()
+            .map(|line| {
+                if line.starts_with("at ") {
+                    line.trim_end_matches(|c: char| c.is_ascii_digit() || ":)".contains(c))
+                        .replace('(', "in ")
+                } else {
+                    line.to_owned()
+                }
+            })
+            .collect();
         let note = visible_line(&shorten(&lines.join(" "), 400));
         if self.notes.len() == MOST_NOTES {
             self.dropped += 1;
@@ -196,4 +211,22 @@ impl Events {
 
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn argument(value: &Value) -> String {
+    let fields =
+        value["preview"]["properties"].as_array().filter(|_| value["description"] == "Object");
+    let fields = fields.map(|fields| {
+        fields
+            .iter()
+            .map(|field| format!("{}: {}", text(&field["name"]), text(&field["value"])))
+            .collect::<Vec<_>>()
+    });
+    let plain = || {
+        value["value"]
+            .as_str()
+            .or(value["description"].as_str())
+            .map_or_else(|| value["value"].to_string(), str::to_owned)
+    };
+    fields.map_or_else(plain, |fields| format!("{{{}}}", fields.join(", ")))
 }

@@ -1,6 +1,10 @@
 //! Why an element looks as it does: its box, its styles, and the rules that give them.
 
-use std::{collections::HashSet, fmt::Write, sync::LazyLock};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+    sync::LazyLock,
+};
 
 use deskgate_api::{Result, shorten, visible_line};
 use regex::Regex;
@@ -24,14 +28,8 @@ const INHERITED: &[&str] = &[
     "direction",
 ];
 
-/// What the rules before have set, without `!important` and with it.
-#[derive(Default)]
-struct Taken {
-    plain: HashSet<String>,
-    important: HashSet<String>,
-    /// Those among them that are set to be inherited.
-    passed_on: HashSet<String>,
-}
+/// A file's path and text, and those of the files that it imports.
+type Sheets = HashMap<String, Vec<(String, String)>>;
 
 impl Page {
     pub fn inspect(&mut self, pointer: &Pointer, sources: Sources<'_>) -> Result<Answer> {
@@ -73,7 +71,7 @@ impl Page {
         self.ask("DOM.getDocument", json!({"depth": 0}))?;
         let id = self.ask("DOM.pushNodesByBackendIdsToFrontend", json!({"backendNodeIds": [node]}))?["nodeIds"][0].take();
         let matched = self.ask("CSS.getMatchedStylesForNode", json!({"nodeId": id}))?;
-        let (mut lines, mut nearer) = (Vec::new(), HashSet::new());
+        let (mut lines, mut nearer, mut sheets) = (Vec::new(), HashSet::new(), Sheets::new());
         for (depth, element) in
             [&matched].into_iter().chain(list(&matched["inherited"])).enumerate()
         {
@@ -82,44 +80,59 @@ impl Page {
                 .into_iter()
                 .chain(list(&element["matchedCSSRules"]).rev().map(|matched| &matched["rule"]));
             let rules: Vec<_> = rules.filter(|rule| rule["origin"] == "regular").collect();
-            let all = || rules.iter().flat_map(|rule| declarations(rule));
-            let has_important: HashSet<_> = all()
-                .filter(|declared| declared["important"] == true)
-                .flat_map(longhands)
-                .collect();
-            let mut taken = Taken {
-                plain: &nearer | &has_important,
-                important: nearer.clone(),
-                passed_on: HashSet::new(),
-            };
+            let winners = winners(&rules);
             for rule in rules.iter().take(4 * MOST_RULES) {
                 let counts = |declared: &&Value| {
                     depth == 0
                         || INHERITED.iter().any(|start| text(&declared["name"]).starts_with(start))
                 };
-                let (won, lost) = taken.weigh(declarations(rule).filter(counts).collect());
+                let wins = |declared: &&Value| {
+                    longhands(declared, rule).iter().any(|name| {
+                        !nearer.contains(name)
+                            && winners
+                                .get(name)
+                                .is_some_and(|(_, winner)| std::ptr::eq(*winner, *declared))
+                    })
+                };
+                let (won, lost): (Vec<_>, Vec<_>) =
+                    declarations(rule).filter(counts).partition(wins);
+                let [won, lost] = [won, lost].map(|all| {
+                    all.iter()
+                        .map(|declared| {
+                            format!(
+                                "{}: {}",
+                                text(&declared["name"]),
+                                shorten(text(&declared["value"]), 100)
+                            )
+                        })
+                        .collect::<Vec<_>>()
+                        .join("; ")
+                });
                 if lines.len() < MOST_RULES && (!won.is_empty() || depth == 0 && !lost.is_empty()) {
                     let mut line = format!(
-                        "  {}{} {{ {} }}",
+                        "  {}{} {{ {won} }}",
                         if depth > 0 { "inherited from " } else { "" },
-                        self.heading(rule, sources),
-                        won.join("; ")
+                        self.heading(rule, sources, &mut sheets)
                     );
                     if depth == 0 && !lost.is_empty() {
-                        _ = write!(line, " overridden: {}", lost.join("; "));
+                        _ = write!(line, " overridden: {lost}");
                     }
                     lines.push(line);
                 }
             }
-            nearer.extend(all().flat_map(longhands));
             // The browser's own rules, such as those for a button, stop what would be inherited.
-            nearer.extend(
-                list(&element["matchedCSSRules"])
-                    .flat_map(|matched| list(&matched["rule"]["style"]["cssProperties"]))
-                    .filter(|declared| declared["value"] != "inherit")
-                    .flat_map(longhands),
-            );
-            nearer = &nearer - &taken.passed_on;
+            let own = list(&element["matchedCSSRules"])
+                .flat_map(|matched| list(&matched["rule"]["style"]["cssProperties"]));
+            let stopped: Vec<_> = own
+                .map(|declared| text(&declared["name"]).to_owned())
+                .chain(winners.keys().cloned())
+                .collect();
+            let passes_on = |name: &String| {
+                winners.get(name).is_some_and(|(_, winner)| {
+                    winner["value"] == "inherit" || winner["value"] == "unset"
+                })
+            };
+            nearer.extend(stopped.into_iter().filter(|name| !passes_on(name)));
         }
         lines.insert(
             0,
@@ -134,7 +147,7 @@ impl Page {
     }
 
     /// The selector, its conditions and where it is written.
-    fn heading(&self, rule: &Value, sources: Sources<'_>) -> String {
+    fn heading(&self, rule: &Value, sources: Sources<'_>, sheets: &mut Sheets) -> String {
         let Some(selector) = rule["selectorList"]["text"].as_str() else {
             return "its style attribute".to_owned();
         };
@@ -163,18 +176,17 @@ impl Page {
                 .iter()
                 .filter_map(|line| line.as_u64())
                 .sum::<u64>();
-        let place = match (!name.is_empty()).then(|| sources(&name).into_iter().next()).flatten() {
-            Some((path, source)) => match line_of(selector, line as usize, &source) {
-                Some(line) => path + &line,
+        let files = sheets.entry(name.clone()).or_insert_with(|| with_imports(&name, sources));
+        let place = match files.split_first() {
+            Some(((path, source), imported)) => match line_of(selector, line as usize, source) {
+                Some(line) => format!("{path}{line}"),
                 None => {
-                    let found = imported(&path, &source, sources).into_iter().filter_map(
-                        |(path, source)| Some(path + &line_of(selector, usize::MAX, &source)?),
-                    );
-                    // The later of two rules wins, and the one that is asked about mostly has.
-                    found.last().map_or_else(
-                        || format!("{path} or what it imports, line unknown"),
-                        |place| format!("perhaps {place}"),
-                    )
+                    let mut found = imported.iter().filter_map(|(path, source)| {
+                        Some(format!("perhaps {path}{}", line_of(selector, usize::MAX, source)?))
+                    });
+                    found
+                        .next()
+                        .unwrap_or_else(|| format!("{path} or what it imports, line unknown"))
                 }
             },
             None if name.is_empty() => "made by a script".to_owned(),
@@ -191,26 +203,29 @@ impl Page {
     }
 }
 
-impl Taken {
-    /// The declarations of one rule that win, and those that are overridden.
-    fn weigh(&mut self, declarations: Vec<&Value>) -> (Vec<String>, Vec<String>) {
-        let (mut won, mut lost) = (Vec::new(), Vec::new());
-        for declared in declarations.into_iter().rev() {
-            let taken =
-                if declared["important"] == true { &mut self.important } else { &mut self.plain };
-            let own: Vec<_> =
-                longhands(declared).into_iter().filter(|name| taken.insert(name.clone())).collect();
-            let wins = !own.is_empty();
-            self.passed_on.extend(
-                own.into_iter()
-                    .filter(|_| declared["value"] == "inherit" || declared["value"] == "unset"),
-            );
-            let line =
-                format!("{}: {}", text(&declared["name"]), shorten(text(&declared["value"]), 100));
-            if wins { &mut won } else { &mut lost }.insert(0, line);
+/// For each property, the declaration that decides it, after its rule. `rules` has the strongest first.
+fn winners<'v>(rules: &[&'v Value]) -> HashMap<String, (&'v Value, &'v Value)> {
+    let mut all = HashMap::<_, (&Value, &Value)>::new();
+    for rule in rules {
+        for declared in declarations(rule).collect::<Vec<_>>().into_iter().rev() {
+            // `!important` turns the order of layers around.
+            let beats = |(other_rule, other): &(&Value, &Value)| {
+                let layers = |rule: &Value| {
+                    list(&rule["layers"]).map(|layer| layer["text"].clone()).collect::<Vec<_>>()
+                };
+                declared["important"] == true
+                    && (other["important"] != true
+                        || other_rule["selectorList"].is_object()
+                            && layers(rule) != layers(other_rule))
+            };
+            for name in longhands(declared, rule) {
+                if all.get(&name).is_none_or(beats) {
+                    all.insert(name, (rule, declared));
+                }
+            }
         }
-        (won, lost)
     }
+    all
 }
 
 /// Those that are written in the rule. The browser adds what they stand for.
@@ -225,10 +240,36 @@ fn declarations(rule: &Value) -> impl Iterator<Item = &Value> {
         .filter(|declared| !text(&declared["name"]).starts_with("--tw-"))
 }
 
-fn longhands(declared: &Value) -> Vec<String> {
-    let parts: Vec<_> =
-        list(&declared["longhandProperties"]).map(|part| text(&part["name"]).to_owned()).collect();
-    if parts.is_empty() { vec![text(&declared["name"]).to_owned()] } else { parts }
+/// The properties that a declaration sets, with the sides as they are for text that runs left to right.
+fn longhands(declared: &Value, rule: &Value) -> Vec<String> {
+    const SIDES: [(&str, &str); 6] = [
+        ("inline-start", "left"),
+        ("inline-end", "right"),
+        ("block-start", "top"),
+        ("block-end", "bottom"),
+        ("inline-size", "width"),
+        ("block-size", "height"),
+    ];
+    let name = text(&declared["name"]);
+    let mut parts: Vec<_> =
+        list(&declared["longhandProperties"]).map(|part| text(&part["name"])).collect();
+    if parts.is_empty() {
+        // A shorthand with a variable cannot be taken apart yet, so its parts are listed with no value.
+        let pending = list(&rule["style"]["cssProperties"])
+            .filter(|part| part["value"] == "")
+            .map(|part| text(&part["name"]));
+        parts.extend(pending.filter(|part| part.starts_with(name) && !name.starts_with("--")));
+    }
+    parts.extend(parts.is_empty().then_some(name));
+    parts
+        .into_iter()
+        .map(|part| {
+            SIDES
+                .iter()
+                .fold(part.to_owned(), |part, (logical, side)| part.replace(logical, side))
+                .replace("inset-", "")
+        })
+        .collect()
 }
 
 /// What the browser got may have been compiled, so `line` counts only if the file has the selector there.
@@ -244,10 +285,16 @@ fn line_of(selector: &str, line: usize, source: &str) -> Option<String> {
     let starting = |selector: &str| {
         let selector = squeezed(selector);
         let starts = |own: &&str| {
-            squeezed(own.rsplit("<style>").next().unwrap_or(own))
-                .trim_start_matches('&')
-                .strip_prefix(&selector)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['{', ',']))
+            let own = squeezed(own);
+            own.split(['{', '}']).any(|part| {
+                part.rsplit("<style>")
+                    .next()
+                    .unwrap_or(part)
+                    .trim_start_matches('&')
+                    .split(',')
+                    .next()
+                    == Some(&selector)
+            })
         };
         source
             .lines()
@@ -269,23 +316,35 @@ fn line_of(selector: &str, line: usize, source: &str) -> Option<String> {
     })
 }
 
-/// The project's style sheets that one takes in, in their order.
-fn imported(path: &str, source: &str, sources: Sources<'_>) -> Vec<(String, String)> {
-    let folder = std::path::Path::new(path).parent().unwrap_or("".as_ref());
-    let lines = source.lines().filter(|line| {
-        line.starts_with("@import") || line.starts_with("@use") || line.starts_with("@forward")
-    });
-    let names = lines
-        .filter_map(|line| line.split(['"', '\'']).nth(1))
-        .take(MOST_IMPORTS)
-        .map(|name| folder.join(name.trim_start_matches("./")));
-    let file = |name: std::path::PathBuf| {
-        let partial = name.with_file_name(format!("_{}.scss", name.file_name()?.display()));
-        [name.with_extension("scss"), partial, name]
-            .iter()
-            .find_map(|name| sources(name.to_str()?).into_iter().next())
-    };
-    names.filter_map(file).collect()
+/// A style sheet of the project, and then those that it takes in.
+fn with_imports(name: &str, sources: Sources<'_>) -> Vec<(String, String)> {
+    let mut all: Vec<_> = (!name.is_empty())
+        .then(|| sources(name).into_iter().next())
+        .flatten()
+        .into_iter()
+        .collect();
+    for index in 0..MOST_IMPORTS {
+        let Some((path, source)) = all.get(index).cloned() else { break };
+        let folder = std::path::Path::new(&path).parent().unwrap_or("".as_ref());
+        let lines = source.lines().filter(|line| {
+            ["@import", "@use", "@forward"].iter().any(|start| line.starts_with(start))
+        });
+        for name in lines
+            .filter_map(|line| line.split(['"', '\'']).nth(1))
+            .take(MOST_IMPORTS)
+            .map(|name| folder.join(name.trim_start_matches("./")))
+        {
+            let partial = name.with_file_name(format!(
+                "_{}.scss",
+                name.file_name().unwrap_or_default().display()
+            ));
+            let found = [name.with_extension("scss"), partial, name]
+                .iter()
+                .find_map(|name| sources(name.to_str()?).into_iter().next());
+            all.extend(found.filter(|file| !all.contains(file)));
+        }
+    }
+    all
 }
 
 fn list(value: &Value) -> std::slice::Iter<'_, Value> {

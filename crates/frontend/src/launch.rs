@@ -40,6 +40,7 @@ const OPTIONS: &[&str] = &[
     "--hide-scrollbars",
     "--force-color-profile=srgb",
     "--disable-gpu",
+    "--enable-features=CDPScreenshotNewSurface",
 ];
 
 pub struct Launch {

@@ -38,8 +38,8 @@ pub struct Page {
 
 pub struct Answer {
     pub text: String,
-    /// A JPEG.
-    pub picture: Option<Vec<u8>>,
+    /// A JPEG, and how many CSS pixels it is wide.
+    pub picture: Option<(Vec<u8>, u32)>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub struct Viewport {
 }
 
 /// An element's id, or a point.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Pointer {
     Element(String),

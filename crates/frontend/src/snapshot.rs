@@ -30,6 +30,7 @@ struct Tree {
     height: u64,
     is_near: bool,
     is_cut: bool,
+    remarks: Vec<String>,
 }
 
 impl Page {
@@ -77,22 +78,42 @@ impl Page {
             let how = if tree.is_cut { "cut" } else { "only what is near the viewport" };
             _ = write!(text, "\n[{how}: scroll, or narrow frontend_snapshot with element or text]");
         }
+        tree.remarks.iter().for_each(|remark| _ = write!(text, "\n[{}]", visible_line(remark)));
         if !has_settled {
             text += "\n[The page is still loading.]";
         }
         if is_whole {
             self.seen = (heading, lines);
         }
-        Ok(Answer { text: text + &self.connection.events.lock().take_notes(), picture })
+        Ok(Answer {
+            text: text + &self.connection.events.lock().take_notes(),
+            picture: picture.map(|jpeg| (jpeg, width)),
+        })
     }
 
     fn changes(&self, heading: &str, lines: &[String]) -> String {
         let id = |line: &'_ str| line.split_whitespace().next().unwrap_or_default().to_owned();
-        let (old, ids): (HashSet<_>, HashSet<_>) = (
-            self.seen.1.iter().map(|line| line.trim_start()).collect(),
+        let old: HashSet<_> = self
+            .seen
+            .1
+            .iter()
+            .flat_map(|line| [line.trim_start(), line.trim_start().trim_end_matches(" focused")])
+            .collect();
+        let (order, earlier): (Vec<_>, Vec<_>) = (
             lines.iter().map(|line| id(line)).collect(),
+            self.seen.1.iter().map(|line| id(line)).collect(),
         );
+        let ids: HashSet<_> = order.iter().cloned().collect();
         let new: Vec<_> = lines.iter().filter(|line| !old.contains(line.trim_start())).collect();
+        let kept = order
+            .iter()
+            .filter(|id| earlier.contains(id))
+            .zip(earlier.iter().filter(|id| ids.contains(*id)));
+        let moved: Vec<_> = kept
+            .filter(|(now, before)| now != before)
+            .map(|(now, _)| &**now)
+            .take(MOST_CHANGES)
+            .collect();
         let gone: Vec<_> =
             self.seen.1.iter().map(|line| id(line)).filter(|id| !ids.contains(id)).collect();
         let mut parts: Vec<_> =
@@ -112,6 +133,7 @@ impl Page {
                 format!("Gone: {}", gone.join(" "))
             }
         }));
+        parts.extend((!moved.is_empty()).then(|| format!("In a new order: {}", moved.join(" "))));
         if parts.is_empty() { "No element changed.".to_owned() } else { parts.join("\n") }
     }
 }

@@ -7,7 +7,7 @@ use deskgate_api::{
 };
 use deskgate_changes::History;
 use deskgate_files::{ChangeSet, Root};
-use deskgate_policy::{Effect, Standing, prefix_rules_for, rules_for};
+use deskgate_policy::{Effect, Run, Standing, prefix_rules_for, rules_for};
 
 use crate::{
     action::{Action, Offered},
@@ -26,11 +26,13 @@ pub(crate) struct Showing<'a> {
     pub title: Option<String>,
     pub previews: Vec<Preview>,
     pub notes: Vec<String>,
+    pub undo: Option<String>,
     pub choices: Vec<String>,
 }
 
 impl Showing<'_> {
     pub fn changes(&mut self, set: &ChangeSet) {
+        self.undo = Some("You can undo this afterwards, in History.".to_owned());
         match self.history(|history, root| Ok(history.diffs(root, set, DIFF_BYTES))) {
             Ok(diffs) => self.previews.extend(diffs.into_iter().map(Preview::Diff)),
             Err(error) => {
@@ -67,8 +69,15 @@ pub(crate) fn draw(
         let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
         notes.splice(MOST_NOTES.., [more]);
     }
-    let mut shown =
-        Showing { core, standing, title: None, previews: Vec::new(), notes, choices: Vec::new() };
+    let mut shown = Showing {
+        core,
+        standing,
+        title: None,
+        previews: Vec::new(),
+        notes,
+        undo: None,
+        choices: Vec::new(),
+    };
     match &request.work {
         Ok(work) => work.show(&mut shown),
         Err(error) => shown.notes.push(format!("This cannot be carried out, and nothing will change. Allowing it only tells the client: {error}")),
@@ -89,6 +98,11 @@ pub(crate) fn draw(
             .map(|preview| made_visible(preview, &mut room))
             .collect(),
         notes: shown.notes.iter().map(|note| visible_line(note)).collect(),
+        undo: shown.undo.as_deref().map(visible_line),
+        is_confined: action.tool == "execute_shell"
+            && effects.iter().all(|effect| {
+                matches!(effect, Effect::Use { .. } | Effect::Run(Run { sandboxed: true, .. }))
+            }),
         grants: rules.iter().map(Rule::to_string).collect(),
         prefix_grants: by_prefix.iter().map(Rule::to_string).collect(),
         offers_all_edits: !rules.is_empty()
@@ -112,7 +126,15 @@ fn title(effects: &[Effect]) -> Option<String> {
         _ => None,
     });
     let runs = effects.iter().any(|effect| matches!(effect, Effect::Run(_)));
+    let seen = effects.iter().find_map(|effect| {
+        if let Effect::Screen { target, .. } = effect {
+            Some(format!("See {target}"))
+        } else {
+            None
+        }
+    });
     runs.then(|| "Run a command".to_owned())
+        .or(seen)
         .or_else(|| one_or_count("Change", effects.iter().filter_map(Effect::written).collect()))
         .or_else(|| one_or_count("Read", asked_reads.collect()))
 }

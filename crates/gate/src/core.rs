@@ -102,8 +102,27 @@ impl Core {
         (self.clock)()
     }
 
+    /// A `full` mode whose time is up has ended here, before anything is decided by it.
     pub fn config(&self) -> Arc<Config> {
-        self.config.read().clone()
+        let is_over = |project: &Project| {
+            project.full_until.is_some_and(|limit| !(limit.since..limit.at).contains(&self.now()))
+        };
+        let config = self.config.read().clone();
+        if !config.projects.iter().any(is_over) {
+            return config;
+        }
+        let mut config = self.config.write();
+        for project in
+            Arc::make_mut(&mut config).projects.iter_mut().filter(|project| is_over(project))
+        {
+            project.mode = project.full_until.take().map_or(project.mode, |limit| limit.then);
+            // The caller may be in the middle of a change to the stored configuration.
+            let (core, id) = (self.this.clone(), project.id.clone());
+            std::thread::spawn(move || {
+                crate::owner::projects::set(&*core.upgrade()?, &id, Default::default()).ok()
+            });
+        }
+        config.clone()
     }
 
     /// Runs a change to the stored configuration, one at a time, and then loads the result.

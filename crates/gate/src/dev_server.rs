@@ -43,6 +43,9 @@ pub(crate) struct DevServers {
 pub(crate) struct Started {
     pub job_id: String,
     job: Arc<Job>,
+    /// Names the sandbox, with the port once that is known.
+    store: std::path::PathBuf,
+    port: Option<u16>,
 }
 
 impl Core {
@@ -173,7 +176,15 @@ impl Execution<'_> {
             Err(error) => Err(error.clone()),
         };
         record(core, &action, Nature::Runs, outcome);
-        let (started, since) = (Started { job_id: action.job_id(), job: job? }, Instant::now());
+        let (mut started, since) = (
+            Started {
+                job_id: action.job_id(),
+                job: job?,
+                store: core.sandbox_store(&project.id),
+                port: None,
+            },
+            Instant::now(),
+        );
         loop {
             let progress = started.job.progress();
             let output = started
@@ -190,6 +201,7 @@ impl Execution<'_> {
             if let Some(url) = printed.next().or_else(|| {
                 servers.running().filter(|_| servers.named.is_some() || since.elapsed() > SILENT)
             }) {
+                started.port = url.port();
                 return Ok((url, Arc::new(started)));
             }
             if progress.gone || since.elapsed() > START_UP {
@@ -212,6 +224,13 @@ impl Execution<'_> {
 impl Drop for Started {
     fn drop(&mut self) {
         self.job.cancel();
+        // A start straight after this must not take it for running.
+        let (since, is_listed) = (Instant::now(), || {
+            deskgate_sandbox::job_ports(&self.store).iter().any(|port| Some(*port) == self.port)
+        });
+        while (!self.job.progress().gone || is_listed()) && since.elapsed() < SILENT {
+            thread::sleep(Duration::from_millis(10));
+        }
     }
 }
 

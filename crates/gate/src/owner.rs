@@ -78,8 +78,8 @@ impl Owner {
                 json(consent::decide(core, &code, terms)?)
             }
             OwnerRequest::Grants => return json(grants::list(core)),
-            OwnerRequest::Activity { limit, before } => {
-                return json(core.store.activity(limit, before)?);
+            OwnerRequest::Activity { limit, before, filter } => {
+                return json(core.store.activity(limit, before, &filter)?);
             }
             OwnerRequest::History { project, limit } => {
                 return json(history::list(core, project.as_deref(), limit)?);

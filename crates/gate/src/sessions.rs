@@ -91,13 +91,14 @@ impl Session {
         *self.used_at.lock() = Instant::now();
         let Answer { text, picture } = work(&mut self.page.lock())?;
         // A dev server names files by their whole path.
-        let text = text.replace(&*run.root()?.path().join("").to_string_lossy(), "");
-        let attachments = picture.and_then(|jpeg| match deskgate_documents::is_small(&jpeg) {
-            true => Some(Attachment::Picture { media_type: "image/jpeg", bytes: jpeg.into() }),
-            false => deskgate_documents::picture(&jpeg).map(|scaled| Attachment::Picture {
-                media_type: scaled.media_type,
-                bytes: scaled.bytes.into(),
-            }),
+        let top = run.root()?.path().join("").to_string_lossy().into_owned();
+        let mut text = text.replace(&format!("file://{top}"), "").replace(&top, "");
+        let attachments = picture.and_then(|(jpeg, css_width)| {
+            let picture = deskgate_documents::whole_picture(jpeg)?;
+            if picture.shown.0 != css_width {
+                text += &format!("\n[The picture is {}x{}, so a point in it is {:.2} times its place in CSS pixels.]", picture.shown.0, picture.shown.1, f64::from(picture.shown.0) / f64::from(css_width));
+            }
+            Some(Attachment::Picture { media_type: picture.media_type, bytes: picture.bytes.into() })
         });
         Ok(Reply { attachments: attachments.into_iter().collect(), ..text.into() })
     }

@@ -8,6 +8,7 @@ mod console;
 mod data_dir;
 pub mod ipc;
 mod lineage;
+pub mod log;
 #[cfg(target_os = "linux")]
 mod namespace;
 mod ports;
@@ -44,7 +45,7 @@ pub use tree::ProcessTree;
 #[macro_export]
 macro_rules! warn {
     ($($message:tt)*) => {{
-        _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($message)*)));
+        $crate::log::write(format_args!($($message)*))
     }};
 }
 

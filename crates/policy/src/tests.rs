@@ -41,6 +41,7 @@ impl Case {
             language_servers: Default::default(),
             dev_command: String::new(),
             dev_url: String::new(),
+            full_until: None,
             ports: Vec::new(),
         };
         Self { client, project, grants: Vec::new(), now: 100 }

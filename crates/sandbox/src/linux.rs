@@ -99,7 +99,7 @@ pub(crate) fn launcher(
         } else if path.is_dir() {
             Path::new("/dev/pts")
         } else {
-            Path::new("/dev/null")
+            Path::new(mounts::COVER)
         };
         namespaces.cover(first_process(&facts)?, source, path)
     }));

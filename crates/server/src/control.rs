@@ -53,6 +53,7 @@ impl Control {
                 tunnel::choose(&self.owner, &self.data, config, credential)?;
                 self.tunnels().map(Tunnels::restart).transpose().map(|_| Value::Null)
             }
+            ServerRequest::Autostart { on } => json(crate::autostart::set(&self.data, on)?),
             ServerRequest::Doctor => json(doctor::examine(self)?),
             ServerRequest::Arrivals { after } => {
                 json(self.tunnels().map(|tunnels| tunnels.traffic.after(after)).unwrap_or_default())

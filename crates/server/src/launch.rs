@@ -1,7 +1,7 @@
 //! Starting a server, or the window, in the background.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek},
     path::Path,
     process::{Child, Command},
@@ -13,12 +13,9 @@ use deskgate_api::{IoContext, Program, Result, bail};
 use deskgate_platform::{
     DataDir, has_display,
     ipc::{self, Channel},
-    sibling_program, spawn_detached,
+    log, sibling_program, spawn_detached,
 };
 use parking_lot::Mutex;
-
-const LOG: &str = "server.log";
-const LOG_BYTES: u64 = 1 << 20;
 
 /// For the console program: starts itself as a detached server unless a server is running, and waits until it answers.
 pub fn ensure_running(data: &DataDir) -> Result<()> {
@@ -39,7 +36,7 @@ pub fn ensure_running(data: &DataDir) -> Result<()> {
             );
         }
         if begun.elapsed() > Duration::from_secs(30) {
-            bail!(Unavailable, "The server does not answer. See {}.", data.join(LOG).display());
+            bail!(Unavailable, "The server does not answer. See {}.", log::path(data).display());
         }
         thread::sleep(Duration::from_micros(500));
     }
@@ -63,19 +60,20 @@ pub(crate) fn summoner(data: DataDir, program: Program) -> impl Fn() + Send + Sy
 
 /// Also gives the length of the log before the start.
 fn start(data: &DataDir, program: &Path, arguments: &[&str]) -> io::Result<(Child, u64)> {
-    let path = data.join(LOG);
-    if fs::metadata(&path).is_ok_and(|log| log.len() > LOG_BYTES) {
-        fs::rename(&path, path.with_extension("old.log"))?;
-    }
-    let log = File::options().create(true).append(true).open(path)?;
+    let log = log::open(&log::path(data))?;
     let logged = log.metadata()?.len();
     let mut command = Command::new(program);
-    command.args(arguments).current_dir(data.path()).env("DESKGATE_HOME", data.path()).stderr(log);
+    command
+        .args(arguments)
+        .current_dir(data.path())
+        .env("DESKGATE_HOME", data.path())
+        .env(log::REDIRECTED, "1")
+        .stderr(log);
     Ok((spawn_detached(&mut command)?, logged))
 }
 
 fn log_from(data: &DataDir, offset: u64) -> io::Result<String> {
-    let (mut log, mut text) = (File::open(data.join(LOG))?, String::new());
+    let (mut log, mut text) = (File::open(log::path(data))?, String::new());
     log.seek(io::SeekFrom::Start(offset))?;
     log.read_to_string(&mut text).map(|_| text)
 }

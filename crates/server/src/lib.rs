@@ -4,6 +4,7 @@
 //! Each gets a `Requester`.
 //! The Owner API has a local socket of its own and no TCP route.
 
+mod autostart;
 mod connection;
 mod control;
 mod doctor;

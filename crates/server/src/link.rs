@@ -7,7 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Error, IoContext, Request, Result, bail, error};
+use deskgate_api::{
+    Activity, ActivityFilter, Error, IoContext, OwnerRequest, Request, Result, bail, error,
+};
 use deskgate_gate::{LocalOptions, Owner};
 use deskgate_platform::{
     DataDir, JOB_VARIABLE,
@@ -51,6 +53,22 @@ impl Link {
     pub fn to_server(data: &DataDir) -> Result<Self> {
         let (reader, writer) = ipc::connect(data, Channel::Owner).map_err(|_| gone())?;
         Ok(Self(Way::Socket(BufReader::new(reader), writer)))
+    }
+
+    /// Writes all the activity that fits as JSON Lines, newest first.
+    pub fn export_activity(&mut self, filter: &ActivityFilter, file: impl Write) -> Result<()> {
+        let (mut file, mut before) = (std::io::BufWriter::new(file), None);
+        loop {
+            let page: Vec<Activity> =
+                self.ask(OwnerRequest::Activity { limit: 2000, before, filter: filter.clone() })?;
+            page.iter()
+                .try_for_each(|entry| writeln!(file, "{}", serde_json::json!(entry)))
+                .about("The export")?;
+            match page.last() {
+                Some(last) => before = Some(last.number),
+                None => return file.flush().about("The export"),
+            }
+        }
     }
 
     /// `T` is the type that the request's documentation names.

@@ -30,6 +30,7 @@ impl Server {
     /// `None` when a server is running for this data folder already.
     pub fn start(data: &DataDir, program: Program) -> Result<Option<Self>> {
         let Claim::Locked(lock) = claim(data)? else { return Ok(None) };
+        deskgate_platform::log::keep_in(data);
         let owner = Owner::open(data.clone())?;
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         // The workers only move bytes. Tools run on the blocking pool.

@@ -1,3 +1,4 @@
 ALTER TABLE projects ADD COLUMN language_servers TEXT NOT NULL DEFAULT 'auto';
 ALTER TABLE projects ADD COLUMN dev_command TEXT NOT NULL DEFAULT '';
 ALTER TABLE projects ADD COLUMN dev_url TEXT NOT NULL DEFAULT '';
+ALTER TABLE projects ADD COLUMN full_until TEXT NOT NULL DEFAULT 'null'; -- JSON

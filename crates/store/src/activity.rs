@@ -2,7 +2,7 @@
 
 use std::{mem, sync::Arc, thread, time::Duration};
 
-use deskgate_api::{Activity, Millis, Result};
+use deskgate_api::{Activity, ActivityFilter, ActivityKind, Millis, OWNER, Result};
 use parking_lot::Mutex;
 use rusqlite::{Connection, Row, params};
 
@@ -42,10 +42,38 @@ impl Store {
     }
 
     /// The newest entries before number `before`, newest first.
-    pub fn activity(&self, limit: u32, before: Option<i64>) -> Result<Vec<Activity>> {
+    pub fn activity(
+        &self,
+        limit: u32,
+        before: Option<i64>,
+        filter: &ActivityFilter,
+    ) -> Result<Vec<Activity>> {
         self.flush();
-        let query = "SELECT * FROM activity WHERE number < ? ORDER BY number DESC LIMIT ?";
-        self.with(|db| all(db, query, params![before.unwrap_or(i64::MAX), limit], activity))
+        let ActivityFilter { text, actor, project, kind } = filter;
+        let kind = match kind {
+            ActivityKind::All => "?6 = ?6",
+            ActivityKind::Calls => "actor != ?6",
+            ActivityKind::Decisions => "actor = ?6",
+            ActivityKind::Problems => {
+                "?6 = ?6 AND outcome NOT IN ('ok', 'pending', 'joined', 'started', 'exit 0') AND outcome NOT LIKE '%allowed%'"
+            }
+        };
+        let query = format!(
+            "SELECT * FROM activity WHERE number < ?1 AND (?3 IS NULL OR actor = ?3 COLLATE NOCASE)
+             AND (?4 IS NULL OR project = ?4 COLLATE NOCASE) AND {kind}
+             AND (?5 = '%%' OR summary LIKE ?5 ESCAPE '!' OR concat_ws(' ', actor, project, event, outcome, action) LIKE replace(replace(?5, '!_', '_'), ' ', '_') ESCAPE '!')
+             ORDER BY number DESC LIMIT ?2"
+        );
+        let pattern =
+            format!("%{}%", text.trim().replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+        self.with(|db| {
+            all(
+                db,
+                &query,
+                params![before.unwrap_or(i64::MAX), limit, actor, project, pattern, OWNER],
+                activity,
+            )
+        })
     }
 
     /// Drops history from before `oldest` or beyond the caps, and grants that have run out.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Small enough to be held in memory whole, so that no call has to query for it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Config {
     pub projects: Vec<Project>,
     pub clients: Vec<Client>,
@@ -49,15 +49,16 @@ impl Store {
             language_servers,
             dev_command,
             dev_url,
+            full_until,
         } = project;
         self.durably(|db| {
             run(
                 db,
-                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                "INSERT INTO projects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
                  ON CONFLICT (id) DO UPDATE
                  SET name = ?2, path = ?3, mode = ?4, commands = ?5, ports = ?6, language_servers = ?7,
-                     dev_command = ?8, dev_url = ?9",
-                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?, language_servers.to_string(), dev_command, dev_url],
+                     dev_command = ?8, dev_url = ?9, full_until = ?10",
+                params![id, name, path.to_str(), mode.to_string(), commands.to_string(), to_json(ports)?, language_servers.to_string(), dev_command, dev_url, to_json(full_until)?],
             )
         })
     }
@@ -168,6 +169,7 @@ pub(crate) fn project(row: &Row<'_>) -> rusqlite::Result<Project> {
         ports: json(row, "ports")?,
         language_servers: named(row, "language_servers")?,
         dev_command: row.get("dev_command")?,
+        full_until: json(row, "full_until")?,
         dev_url: row.get("dev_url")?,
     })
 }

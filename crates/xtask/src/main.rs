@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up, runs, tests and measures Deskgate.
 
 mod bench;
+mod package;
 mod setup;
 mod shell;
 
@@ -18,6 +19,7 @@ const USAGE: &str = "\
 cargo xtask run [ARGS]    build and start Deskgate; with no display it serves headless
 cargo xtask test          check formatting and lints, and run every test
 cargo xtask bench [ROW]…  measure the speed table beside the peers
+cargo xtask package       build this system's installer in target/package
 cargo xtask docs          write docs/tools.md from the tools' definitions";
 
 fn main() -> Result<()> {
@@ -26,6 +28,7 @@ fn main() -> Result<()> {
         Some(("run", rest)) => start(rest),
         Some(("test", [])) => test(),
         Some(("bench", rows)) => bench::run(rows),
+        Some(("package", [])) => package::build(),
         Some(("docs", [])) => run(cargo("test --test reference").env("UPDATE_DOCS", "1")),
         _ => bail!("usage:\n{USAGE}"),
     }
@@ -61,7 +64,9 @@ fn test() -> Result<()> {
         "--all-targets".to_owned(),
         format!("--package deskgate-ui --target {WASM} --profile wasm"),
     ];
-    lints.extend(linux.then(|| format!("--package deskgate --target {WINDOWS}")));
+    lints.extend(
+        linux.then(|| format!("--package deskgate --package deskgate-desktop --target {WINDOWS}")),
+    );
     for selection in lints {
         run(&mut cargo(&format!("clippy --locked {selection} -- --deny warnings")))?;
     }

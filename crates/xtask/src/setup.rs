@@ -19,6 +19,7 @@ pub enum Need {
     Desktop,
     Tests,
     Bench,
+    Package,
 }
 
 enum Probe {
@@ -71,6 +72,7 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Tests, Program("sshd"), "openssh-server openssh-client"),
     (Need::Tests, Program("caddy"), "caddy"),
     (Need::Tests, Program("gnome-keyring-daemon"), "gnome-keyring"),
+    (Need::Package, Program("dpkg-shlibdeps"), "dpkg-dev"),
     (Need::Bench, Program("chromium"), "chromium"),
     (Need::Bench, Program("git"), "git"),
     (Need::Bench, Program("rg"), "ripgrep"),

@@ -1,37 +1,70 @@
 //! The live queue.
 
+use deskgate_api::{Decision, OwnerRequest, Span};
 use leptos::prelude::*;
 
-use super::projects::add_button;
+use super::welcome::welcome;
 use crate::{
+    backend,
     card::card,
-    parts::{empty, heading, list},
+    parts::{heading, list},
     state::State,
 };
 
 #[component]
 pub fn Approvals() -> impl IntoView {
+    let state = State::get();
+    let has_several = move || state.approvals.with(|cards| cards.iter().flatten().count() > 1);
     view! {
         <div class="row">{heading("Approvals", "Nothing here happens until you allow it.")}</div>
-        {list(State::get().approvals, |approval| approval.id.clone(), card, nothing_waiting)}
+        <Show when=has_several>{together()}</Show>
+        {list(state.approvals, |approval| approval.id.clone(), card, welcome)}
         {crate::consent::sign_in()}
     }
 }
 
-fn nothing_waiting() -> impl IntoView {
+/// Only ticked requests are decided, so one that has just arrived never is.
+fn together() -> impl IntoView {
     let state = State::get();
-    move || {
-        match state.projects.with(|projects| projects.as_ref().is_some_and(Vec::is_empty)) {
-        true => view! {
-            <div class="card empty">
-                <h2>"Start with a project"</h2>
-                <p class="quiet">"Choose a folder that AI clients may read. They will ask here before they change or run anything."</p>
-                {add_button()}
-            </div>
-        }
-        .into_any(),
-        false if state.sign_ins() > 0 => ().into_any(),
-        false => empty("Nothing is waiting", "When a client wants to edit a file or run a command, it shows up here at once.").into_any(),
-    }
+    let tickable = move || {
+        state.approvals.with(|cards| {
+            cards
+                .iter()
+                .flatten()
+                .filter(|card| !card.needs_folder && card.choices.is_empty())
+                .map(|card| card.id.clone())
+                .collect::<Vec<_>>()
+        })
+    };
+    let ticked = Memo::new(move |_| {
+        state.ticked.with(|ticked| {
+            tickable().into_iter().filter(|id| ticked.contains(id)).collect::<Vec<_>>()
+        })
+    });
+    let decide = move |decision: Decision| {
+        let ids = ticked.get();
+        state.ticked.set(Vec::new());
+        state.attempt(async move {
+            for id in ids {
+                let failure = backend::ask::<Option<String>>(OwnerRequest::Decide {
+                    id,
+                    decision: decision.clone(),
+                })
+                .await;
+                failure.unwrap_or_else(|error| Some(error.message)).inspect(|failure| {
+                    state.failure.set(Some(format!("One of them failed. {failure}")))
+                });
+            }
+            Ok(())
+        });
+    };
+    let is_held = move || !state.is_settled() || ticked.with(Vec::is_empty);
+    view! {
+        <div class="row bar" role="group" aria-label="Decide several">
+            <button disabled=move || !state.is_settled() on:click=move |_| state.ticked.set(tickable())>"Select all"</button>
+            <span class="grow quiet">{move || format!("{} selected", ticked.with(Vec::len))}</span>
+            <button class="primary" disabled=is_held on:click=move |_| decide(Decision::allow(Span::Once))>"Allow selected"</button>
+            <button class="danger" disabled=is_held on:click=move |_| decide(Decision::Deny { reason: None })>"Deny selected"</button>
+        </div>
     }
 }

@@ -28,6 +28,7 @@ pub fn Connect() -> impl IntoView {
     view! {
         <div class="row">{heading("Connect", "Each step turns green when a real request has proved it.")}</div>
         {sign_in()}
+        {super::welcome::last_call()}
         <section class="card">
             <h2>"ChatGPT"</h2>
             {move || config.get().map(tunnel_form)}

@@ -5,7 +5,8 @@ use leptos::prelude::*;
 
 use crate::{
     backend,
-    card::{file_diff, file_ticks},
+    card::file_ticks,
+    diff::file_diff,
     parts::{confirmed, empty, heading, list, moment},
     state::{State, load},
 };
@@ -14,12 +15,9 @@ const SHOWN: u32 = 200;
 
 #[component]
 pub fn History() -> impl IntoView {
-    let (state, checkpoints) = (State::get(), RwSignal::new(None::<Vec<CheckpointView>>));
-    Effect::new(move || {
-        state.revision.track();
-        state.attempt(async move {
-            load(checkpoints, OwnerRequest::History { project: None, limit: SHOWN }).await.map(drop)
-        });
+    let checkpoints = State::get().keep_loaded::<Vec<CheckpointView>>(|| OwnerRequest::History {
+        project: None,
+        limit: SHOWN,
     });
     let lead = "Each change can be taken back, and so can each undo. Build output, dependency folders and ignored files over 1 MiB are not covered.";
     let none = || {

@@ -7,18 +7,24 @@ use leptos::prelude::*;
 
 use crate::{
     backend,
-    parts::{choice, confirmed, empty, heading, list, sandbox},
+    parts::{choice, confirmed, empty, field, heading, list, moment, sandbox},
     state::{Page, State, load},
 };
 
 #[component]
 pub fn Projects() -> impl IntoView {
+    let state = State::get();
+    let has_no_client = move || {
+        state.clients.with(|clients| clients.as_ref().is_some_and(Vec::is_empty))
+            && state.projects.with(|all| all.iter().flatten().next().is_some())
+    };
     let none =
         || empty("No projects yet", "Add a folder. Clients can work in no other without asking.");
     view! {
         <div class="row">{heading("Projects", "The folders that clients can work in, and how freely.")}{add_button()}</div>
         {sandbox()}
-        {list(State::get().projects, |project| format!("{project:?}"), project, none)}
+        {list(state.projects, |project| format!("{} {} {:?}", project.id, project.mode, project.full_until), project, none)}
+        {move || has_no_client().then(|| view! { <div class="row"><button class="primary" on:click=move |_| state.page.set(Page::Connect)>"Next: connect a client"</button></div> })}
     }
 }
 
@@ -41,16 +47,15 @@ fn project(project: Project) -> impl IntoView {
     let (state, id) = (State::get(), StoredValue::new(project.id));
     let set =
         move |change| state.send(OwnerRequest::SetProject { project: id.get_value(), change });
-    let rename = move |event| {
-        set(ProjectChange { name: Some(event_target_value(&event)), ..Default::default() })
-    };
     let ports = project.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
-    let set_ports = move |event| {
-        let text = event_target_value(&event);
-        match text.split([',', ' ']).filter(|port| !port.is_empty()).map(str::parse).collect() {
-            Ok(ports) => set(ProjectChange { ports: Some(ports), ..Default::default() }),
-            Err(_) => state.failure.set(Some("Enter port numbers, such as 5432, 6379.".to_owned())),
-        }
+    let set_ports = move |text: String| match text
+        .split([',', ' '])
+        .filter(|port| !port.is_empty())
+        .map(str::parse)
+        .collect()
+    {
+        Ok(ports) => set(ProjectChange { ports: Some(ports), ..Default::default() }),
+        Err(_) => state.failure.set(Some("Enter port numbers, such as 5432, 6379.".to_owned())),
     };
     let grant_checks = move |_| {
         state.attempt(async move {
@@ -60,27 +65,67 @@ fn project(project: Project) -> impl IntoView {
             Ok(())
         });
     };
-    let asks =
-        matches!(project.mode, Mode::Ask | Mode::Edit) && project.commands == Commands::Sandbox;
+    let asks = matches!(project.mode, Mode::Ask | Mode::Edit);
     let remove = move || state.send(OwnerRequest::RemoveProject { project: id.get_value() });
+    let name = move || {
+        state.projects.with(|all| {
+            all.iter().flatten().find(|own| own.id == id.get_value()).map(|own| own.name.clone())
+        })
+    };
+    let wants_full = RwSignal::new(false);
+    let choose = move |mode| {
+        wants_full.set(mode == Mode::Full);
+        (mode != Mode::Full).then(|| set(ProjectChange { mode: Some(mode), ..Default::default() }));
+    };
+    // Drawing it anew takes back a choice that was not confirmed.
+    let redraw = Trigger::new();
+    let modes = move || {
+        redraw.track();
+        choice("Mode", project.mode, mode, choose)
+    };
+    let full = move |label: &'static str, minutes| view! { <button on:click=move |_| { wants_full.set(false); set(ProjectChange { mode: Some(Mode::Full), minutes, ..Default::default() }) }>{label}</button> };
+    let limit = project.full_until.map(|limit| {
+        // Asking makes the server notice that the time is up.
+        Effect::new(move || {
+            _ = (state.now.get() >= limit.at).then(|| state.send(OwnerRequest::Projects));
+        });
+        format!(" At {} it goes back to {}.", moment(limit.at), mode(limit.then))
+    });
     view! {
         <section class="card project">
             <div class="row">
                 <div class="grow">
-                    <h2>{project.name.clone()}</h2>
+                    <h2>{name}</h2>
                     <code class="quiet">{project.path.display().to_string()}</code>
                 </div>
                 {confirmed("Remove", "Remove, and keep its files", remove)}
             </div>
-            <div class="row">
-                {choice("Mode", project.mode, mode, move |mode| set(ProjectChange { mode: Some(mode), ..Default::default() }))}
+            <div class="row fields">
+                {modes}
                 {choice("Commands", project.commands, commands, move |commands| set(ProjectChange { commands: Some(commands), ..Default::default() }))}
-                {choice("Language servers", project.language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
-                <label><span class="quiet">"Name"</span><input type="text" value=project.name.clone() on:change=rename /></label>
-                <label><span class="quiet">"Your ports that commands may use"</span><input type="text" placeholder="None" value=ports on:change=set_ports /></label>
+                {asks.then(|| view! { <button title="Its test, lint and build commands then run in the sandbox without asking." on:click=grant_checks>"Allow this project's checks"</button> })}
             </div>
-            <p class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}</p>
-            {asks.then(|| view! { <div class="row"><button on:click=grant_checks>"Allow this project's checks"</button><span class="quiet grow">"Its test, lint and build commands then run in the sandbox without asking."</span></div> })}
+            <Show when=move || wants_full.get()>
+                <div class="note stack" role="alertdialog" aria-label="Full mode">
+                    <b>"Full mode gives clients all of your access, and they no longer ask."</b>
+                    <p>"They can run any command with your keys and the network, change files outside this project, and see your screen. A web page or file that the AI reads can steer it. Undo covers only this project's files."</p>
+                    <div class="row">
+                        {full("For 15 minutes", Some(15))}{full("For an hour", Some(60))}{full("Until I change it", None)}
+                        <button class="primary" on:click=move |_| { wants_full.set(false); redraw.notify() }>"Cancel"</button>
+                    </div>
+                </div>
+            </Show>
+            <p class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}{limit}</p>
+            <details>
+                <summary>"More settings"</summary>
+                <div class="grid">
+                    {field("Name", project.name, "", move |name| set(ProjectChange { name: Some(name), ..Default::default() }))}
+                    {field("Your ports that commands may use", ports, "None", set_ports)}
+                    {field("Command for its dev server", project.dev_command, "From package.json", move |text| set(ProjectChange { dev_command: Some(text), ..Default::default() }))}
+                    {field("Address of its dev server", project.dev_url, "Found by itself", move |text| set(ProjectChange { dev_url: Some(text), ..Default::default() }))}
+                    {choice("Language servers", project.language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
+                </div>
+            </details>
             {coverage(id)}
         </section>
     }

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use deskgate_api::{Commands, IoContext, Mode, Project, ProjectChange, Result, bail, error};
+use deskgate_api::{
+    Commands, FullUntil, IoContext, MINUTE, Millis, Mode, Project, ProjectChange, Result, bail,
+    error,
+};
 use deskgate_platform::random_id;
 use deskgate_store::Config;
 
@@ -32,6 +35,7 @@ pub(crate) fn add(
             language_servers: Default::default(),
             dev_command: String::new(),
             dev_url: String::new(),
+            full_until: None,
         };
         core.store.put_project(&project).map(|()| project)
     })?;
@@ -58,7 +62,27 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
             .filter(|url| !url.is_empty())
             .try_for_each(|url| deskgate_frontend::web_address(url).map(drop))?;
         let name = change.name.map(|name| free_name(config, &name, Some(old))).transpose()?;
+        let full_until = match (change.mode, change.minutes) {
+            (Some(Mode::Full), Some(minutes @ 1..)) => {
+                let then = old.full_until.map_or(
+                    if old.mode == Mode::Full { Mode::default() } else { old.mode },
+                    |limit| limit.then,
+                );
+                Some(FullUntil {
+                    since: core.now(),
+                    at: core.now() + Millis::from(minutes) * MINUTE,
+                    then,
+                })
+            }
+            (_, Some(_)) => bail!(
+                InvalidArgument,
+                "Only full mode can be limited, to a minute or more. Give that mode too."
+            ),
+            (Some(_), None) => None,
+            (None, None) => old.full_until,
+        };
         let project = Project {
+            full_until,
             name: name.unwrap_or_else(|| old.name.clone()),
             mode: change.mode.unwrap_or(old.mode),
             commands: change.commands.unwrap_or(old.commands),

@@ -154,7 +154,7 @@ impl Tool for ExecuteShell {
             stdin,
             timeout_seconds,
         });
-        card.notes.push(match card.history(|history, root| history.check_size(root)) {
+        card.undo = Some(match card.history(|history, root| history.check_size(root)) {
             Ok(()) => "Undo covers the project's files and git refs, but not build output, dependencies or anything outside.".to_owned(),
             Err(error) => format!("What it changes cannot be undone. {}", error.message),
         });

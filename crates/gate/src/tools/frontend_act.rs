@@ -1,7 +1,7 @@
 //! `frontend_act`
 
 use deskgate_api::error;
-use deskgate_frontend::Act;
+use deskgate_frontend::{Act, Pointer};
 use deskgate_policy::Effect;
 
 use super::{frontend_session_start::Size, prelude::*};
@@ -16,12 +16,15 @@ pub struct FrontendAct {
     action: Action,
     /// For press and scroll it can be left out.
     element: Option<String>,
+    /// With y, a point to click or hover instead.
+    x: Option<f64>,
+    y: Option<f64>,
     /// The text to fill, the option to select, a key such as Enter or Control+a, pixels to scroll
     /// down, or a route to navigate to.
     value: Option<String>,
     /// For resize.
     viewport: Option<Size>,
-    /// Say yes to a confirm or prompt dialog. Default no.
+    /// Say yes to a confirm dialog, or answer a prompt with value. Default no.
     #[serde(default)]
     accept: bool,
 }
@@ -65,7 +68,7 @@ impl Tool for FrontendAct {
     }
 
     fn execute(call: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Self { id, action, element, value, viewport, accept } = call;
+        let Self { id, action, element, x, y, value, viewport, accept } = call;
         let needs = |what| error!(InvalidArgument, "That action needs {what}.");
         let (target, given) = (
             || element.clone().ok_or_else(|| needs("element")),
@@ -73,8 +76,8 @@ impl Tool for FrontendAct {
         );
         let reply = run.session(&id)?.with_page(run, |page| {
             let act = match action {
-                Action::Click => Act::Click(target()?),
-                Action::Hover => Act::Hover(target()?),
+                Action::Click => Act::Click(Pointer::new(element.clone(), x, y)?),
+                Action::Hover => Act::Hover(Pointer::new(element.clone(), x, y)?),
                 Action::Focus => Act::Focus(target()?),
                 Action::Fill => Act::Fill(target()?, given()?),
                 Action::Select => Act::Select(target()?, given()?),
@@ -95,7 +98,7 @@ impl Tool for FrontendAct {
                     check_page(&url).map(|()| Act::Navigate(url))?
                 }
             };
-            page.act(&act, accept)
+            page.act(&act, accept.then(|| value.clone().unwrap_or_default()))
         });
         reply.map(Outcome::Reply)
     }

@@ -11,6 +11,9 @@ use std::{
 use deskgate_platform::pass_descriptors;
 use rustix::fs::{CWD, MemfdFlags, Mode, OFlags, ResolveFlags, memfd_create, openat2};
 
+/// What a hidden file becomes. With `/dev/null`, a watcher of the file would see every write to that.
+pub(super) const COVER: &str = "/dev/full";
+
 pub(super) enum Mount {
     Processes,
     Devices,
@@ -62,7 +65,7 @@ impl Mounts {
             Mount::Replaced(text) => self.with_data("--ro-bind-data", text.as_bytes())?,
             Mount::Hidden if path.is_dir() => command.arg("--tmpfs").arg(path).arg("--remount-ro"),
             // Git cannot commit a device over the real file, as it would an empty file.
-            Mount::Hidden => command.args(["--ro-bind", "/dev/null"]),
+            Mount::Hidden => command.args(["--ro-bind", COVER]),
         }
         .arg(path);
         Ok(())
