@@ -27,14 +27,18 @@ test("the sign-in entry serves with no window, and a notification's button decid
   fs.chmodSync(world.path("../menu"), 0o755);
   const dunst = world.spawn(["-oL", "dunst", "-print", "-conf", world.path("../dunstrc")], ["stdbuf"]);
   const { call } = connect(world);
-  const dunstctl = (member) => call("org.freedesktop.Notifications", "/org/freedesktop/Notifications", "org.dunstproject.cmd0", member, "");
+  const dunstctl = (member) =>
+    call("org.freedesktop.Notifications", "/org/freedesktop/Notifications", "org.dunstproject.cmd0", member, "");
   await until(() => dunstctl("Ping").catch(() => false));
   const press = async (button, words) => {
     await until(() => dunst.output.includes(words), words);
     await sleep(900);
     world.write({ "../pick": button, "../offered": "" });
     await dunstctl("ContextMenuCall");
-    return (await until(() => world.read("../offered"))).match(/Review|Deny|Allow/g).sort().join();
+    return (await until(() => world.read("../offered")))
+      .match(/(?<=#)(Review|Deny|Allow)/g)
+      .sort()
+      .join();
   };
 
   assert.deepEqual([await world.cli("autostart"), await world.cli("autostart", "on")], [{ on: false }, { on: true }]);
@@ -64,7 +68,8 @@ test("the tray counts, pauses and quits, and a closed window frees its webview",
   const { bus, call } = connect(world);
   let item;
   bus.addMethodHandler((asked) => {
-    if (asked.member === "RegisterStatusNotifierItem") item = [asked.sender, `${asked.body[0]}/Menu`, "com.canonical.dbusmenu"];
+    if (asked.member === "RegisterStatusNotifierItem")
+      item = [asked.sender, `${asked.body[0]}/Menu`, "com.canonical.dbusmenu"];
     return item && asked.member === "RegisterStatusNotifierItem" && !bus.send(dbus.Message.newMethodReturn(asked));
   });
   await bus.requestName("org.kde.StatusNotifierWatcher");
@@ -74,10 +79,14 @@ test("the tray counts, pauses and quits, and a closed window frees its webview",
       const layout = item && (await call(...item, "GetLayout", "iias", 0, -1, ["label"]).catch(() => false));
       return layout?.[1]?.[2].map(({ value }) => value).find(([, about]) => about.label?.value === label);
     }, label);
-  const choose = async (label) => call(...item, "Event", "isvu", (await entry(label))[0], "clicked", new dbus.Variant("i", 0), 0).catch(() => {});
+  const choose = async (label) =>
+    call(...item, "Event", "isvu", (await entry(label))[0], "clicked", new dbus.Variant("i", 0), 0).catch(() => {});
   await entry("Nothing is waiting");
 
-  const webviews = async () => (await processesWith(world, "WebKitWebProcess")).filter((pid) => fs.readFileSync(`/proc/${pid}/status`, "utf8").includes(`PPid:\t${desktop.pid}\n`));
+  const webviews = async () =>
+    (await processesWith(world, "WebKitWebProcess")).filter((pid) =>
+      fs.readFileSync(`/proc/${pid}/status`, "utf8").includes(`PPid:\t${desktop.pid}\n`),
+    );
   const [webview] = await until(async () => ((all) => all.length > 0 && all)(await webviews()));
   xdotool(world, "windowactivate", "--sync", await until(() => findWindow(world, "Deskgate")), "key", "alt+F4");
   await until(() => !isAlive(webview));

@@ -42,21 +42,45 @@ test("each code tool answers by structure", async (t) => {
     await call("code_definition", { path: "shop/till.py", line: 5, column: 18 }),
     `method Cart.total at shop/cart.py:7-9\ndef total(self)\n  The sum to pay.\n${label}`,
   );
-  assert.match(await call("code_definition", { symbol: "Base.total", implementations: true }), /Implementations:\n {2}method Cart.total/);
+  assert.match(
+    await call("code_definition", { symbol: "Base.total", implementations: true }),
+    /Implementations:\n {2}method Cart.total/,
+  );
   assert.match(await call("code_definition", { symbol: "total" }), /Also called so/);
   assert.equal(
     await call("code_references", { symbol: "cart.tax" }),
     `1 reference to function tax at shop/cart.py:12-13\nshop/cart.py\n Cart.total\n  9: return tax(2)\n${label}`,
   );
   const first = await call("code_references", { symbol: "Cart", max_results: 1 });
-  assert.match(await call("code_references", { symbol: "Cart", cursor: first.match(/cursor="(.+)"/)[1] }), /^Next 1 .*\n.*\n pay\n {2}4:/);
-  assert.match(await call("code_context", { symbol: "pay" }), /4\tdef pay.*Uses:.*class Cart.*def total.*Tests:.*test_pay/s);
+  assert.match(
+    await call("code_references", { symbol: "Cart", cursor: first.match(/cursor="(.+)"/)[1] }),
+    /^Next 1 .*\n.*\n pay\n {2}4:/,
+  );
+  assert.match(
+    await call("code_context", { symbol: "pay" }),
+    /4\tdef pay.*Uses:.*class Cart.*def total.*Tests:.*test_pay/s,
+  );
   assert.match(await call("code_symbols", { query: "crt" }), /^1 symbol\nshop\/cart.py:6-9: class Cart\(Base\)/);
-  assert.match(await call("code_symbols", { path: "shop/cart.py" }), /\n6-9 class Cart\(Base\)\n 7-9 def total\(self\)\n/);
-  assert.match(await call("code_hierarchy", { symbol: "tax", depth: 3 }), /\n {2}method Cart.total.*\n {4}function pay.*\n {6}function test_pay/);
-  assert.match(await call("code_hierarchy", { symbol: "Cart", kind: "types", direction: "outgoing" }), /\n {2}class Base/);
-  assert.match(await call("code_hierarchy", { path: "shop/cart.py", kind: "imports" }), /\n {2}shop\/till.py\n {4}tests\/test_till.py/);
-  assert.match(await call("code_impact", { symbol: "Cart.total" }), /Dependents: shop\/till.py\n.*\nVerify: python3 -m pytest tests\/test_till.py/);
+  assert.match(
+    await call("code_symbols", { path: "shop/cart.py" }),
+    /\n6-9 class Cart\(Base\)\n 7-9 def total\(self\)\n/,
+  );
+  assert.match(
+    await call("code_hierarchy", { symbol: "tax", depth: 3 }),
+    /\n {2}method Cart.total.*\n {4}function pay.*\n {6}function test_pay/,
+  );
+  assert.match(
+    await call("code_hierarchy", { symbol: "Cart", kind: "types", direction: "outgoing" }),
+    /\n {2}class Base/,
+  );
+  assert.match(
+    await call("code_hierarchy", { path: "shop/cart.py", kind: "imports" }),
+    /\n {2}shop\/till.py\n {4}tests\/test_till.py/,
+  );
+  assert.match(
+    await call("code_impact", { symbol: "Cart.total" }),
+    /Dependents: shop\/till.py\n.*\nVerify: python3 -m pytest tests\/test_till.py/,
+  );
   assert.match(await call("code_overview"), /Python: 4 files.*Project types: Python.*\n {2}shop \(3\)/s);
   assert.match(await call("code_definition", { symbol: "polish" }), /tool.rb:1: def polish\n\[textual/);
   assert.match(await call("code_references", { symbol: "polish" }), /^2 lines/);
@@ -64,7 +88,9 @@ test("each code tool answers by structure", async (t) => {
   assert.match(await call("code_definition", { path: "shop/till.py", line: 99 }), /^invalid_argument: /);
   assert.match(await call("code_rename", { symbol: "tax", new_name: "duty" }), /^unavailable: Nothing was renamed/);
   assert.match(await call("code_reindex"), /^Index: /);
-  assert.deepEqual((await world.cli("inspect")).languages, [{ name: "Python", files: 4, indexed: 4, left_out: 0, symbols: 6 }]);
+  assert.deepEqual((await world.cli("inspect")).languages, [
+    { name: "Python", files: 4, indexed: 4, left_out: 0, symbols: 6 },
+  ]);
 });
 
 test("answers follow the disk, however a file is saved, and outlive damage", async (t) => {
@@ -72,7 +98,12 @@ test("answers follow the disk, however a file is saved, and outlive damage", asy
   const where = async (symbol) => (await call("code_definition", { symbol })).match(/ at ([^\n]+)|^not_found/)[0];
   await world.cli("inspect");
   const source = "# é\r\ndef fresh(): pass\r\n";
-  for (const bytes of [source, `\ufeff${source}`, Buffer.from(`\ufeff${source}`, "utf16le"), Buffer.from(source, "latin1")]) {
+  for (const bytes of [
+    source,
+    `\ufeff${source}`,
+    Buffer.from(`\ufeff${source}`, "utf16le"),
+    Buffer.from(source, "latin1"),
+  ]) {
     world.write({ "né w.py": bytes });
     assert.equal(await where("fresh"), " at né w.py:2");
     world.write({ "né w.py": "" });
@@ -99,7 +130,11 @@ test("an edit tells of its syntax error, and show_changes of what it touches", a
   assert.match(await edit("Cart):", "Cart, tip:"), /\n\[New at shop\/till.py:\d: syntax error/);
   assert.match(await call("code_diagnostics"), /^\d problems? in 2 checked files\nshop\/till.py:\d: syntax error/);
   assert.doesNotMatch(await edit("tip:", "tip):"), /syntax/);
-  world.write({ "shop/cart.py": SHOP["shop/cart.py"].split("\n\ndef tax")[0], "shop/auth.py": "", "pyproject.toml": "[tool.pytest]\n#\n" });
+  world.write({
+    "shop/cart.py": SHOP["shop/cart.py"].split("\n\ndef tax")[0],
+    "shop/auth.py": "",
+    "pyproject.toml": "[tool.pytest]\n#\n",
+  });
   const analysis = `Changed symbols: tax (removed), pay (signature)
 Dependents: none found
 Tests: tests/test_till.py
@@ -112,7 +147,10 @@ Verify: python3 -m pytest tests/test_till.py
   assert.equal((await call("show_changes")).split("\n\n").at(-1), analysis);
   assert.equal((await world.cli("review")).message, `Changes since the last commit: 4 files\n${analysis}`);
   fs.rmSync(world.path("shop/cart.py"));
-  assert.match(await call("show_changes", { path: "shop/cart.py" }), /Dependents: shop\/till.py\n.*still used: Cart at shop\/till.py:1/s);
+  assert.match(
+    await call("show_changes", { path: "shop/cart.py" }),
+    /Dependents: shop\/till.py\n.*still used: Cart at shop\/till.py:1/s,
+  );
 });
 
 test("a language server waits for the opt-in, and is then exact and current", async (t) => {
@@ -120,7 +158,10 @@ test("a language server waits for the opt-in, and is then exact and current", as
   const at = { path: "shop/till.py", line: 5, column: 18 };
   assert.match(await call("code_definition", at), /\[structural; pyright needs the owner to turn on/);
   await world.cli("project", "set", "app", "--language-servers", "on");
-  assert.match(await exactly("code_definition", at), /^method Cart.total .*\nType: .*total.*\n\[exact, from pyright\]$/s);
+  assert.match(
+    await exactly("code_definition", at),
+    /^method Cart.total .*\nType: .*total.*\n\[exact, from pyright\]$/s,
+  );
   world.write({ "shop/more.py": "from shop.cart import tax\r\n\r\nprint('😀', tax(1), missing)\r\n" });
   assert.match(await exactly("code_references", { symbol: "tax" }), /^3 references.*\n 3: print/s);
   assert.match(await call("code_diagnostics", { path: "shop/more.py" }), /more.py:3: error: "missing" is not defined/);
@@ -146,7 +187,10 @@ test("TypeScript's server is exact, and is never the project's copy", async (t) 
   assert.match(await exactly("code_definition", { path: "b.ts", line: 2, column: 30 }), /^size is declared at a.ts:1/);
   assert.match(await call("code_diagnostics", { path: "b.ts" }), /b.ts:2: error: Type 'number' is not assignable/);
   world.write({ "big.ts": `import { make } from "./a";\nmake();\n${"// padding\n".repeat(200_000)}` });
-  assert.match(await call("code_rename", { symbol: "make", path: "b.ts", new_name: "build" }), /^Renamed make to build in 3 files/);
+  assert.match(
+    await call("code_rename", { symbol: "make", path: "b.ts", new_name: "build" }),
+    /^Renamed make to build in 3 files/,
+  );
 });
 
 test("a server is confined, holds no answer up, and ends with its permission", async (t) => {
@@ -161,14 +205,18 @@ exec sleep 987${process.pid}`;
   for (const file of ["../tools/mute", "bin/planted"]) fs.chmodSync(world.path(file), 0o755);
   world.env.PATH = `${world.path("bin")}:${tools}:${world.env.PATH}`;
   const { call } = await world.stdio();
-  const use = (name) => world.cli("settings", "set", "language_servers", JSON.stringify([{ command: [name], extensions: ["py"] }]));
+  const use = (name) =>
+    world.cli("settings", "set", "language_servers", JSON.stringify([{ command: [name], extensions: ["py"] }]));
   const ask = () => call("code_references", { symbol: "tax" });
   const running = () => processesWith(world, `^sleep 987${process.pid}`);
   await use("planted");
   assert.match(await ask(), /planted is not installed/);
   await use("mute");
   await until(async () => /^1 reference.*\[structural; mute did not answer in time/s.test(await ask()));
-  assert.match(await call("execute_shell", { command: "cat /tmp/report" }), /polish.*\.env: Permission denied.*Read-only file system/s);
+  assert.match(
+    await call("execute_shell", { command: "cat /tmp/report" }),
+    /polish.*\.env: Permission denied.*Read-only file system/s,
+  );
 
   world.write({ ".env.local": "KEY=2" });
   await until(async () => (await running()).length === 0);

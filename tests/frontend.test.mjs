@@ -7,7 +7,9 @@ import { test } from "node:test";
 import { APPS, idOf, install } from "./support/apps.mjs";
 import { idIn, processesWith, until, World } from "./support/world.mjs";
 
-const isGone = async (world) => (await processesWith(world, `${world.top}/`)).length === 0 && fs.readdirSync(path.join(world.data, "browsers")).length === 0;
+const isGone = async (world) =>
+  (await processesWith(world, `${world.top}/`)).length === 0 &&
+  fs.readdirSync(path.join(world.data, "browsers")).length === 0;
 
 /** A server of the test's own, which counts what reaches it. */
 async function serve(t, pages) {
@@ -47,9 +49,15 @@ for (const [name, app] of Object.entries(APPS)) {
     assert.match(inspected, /role button, name "Buy now".*padding 2px.*Contrast: 8.59/s);
     assert.ok(inspected.includes(`(${app.rule}) { color: rgb(0, 0, 255); background: white }`), inspected);
     assert.ok(inspected.includes("button (src/style.css:3) { padding: 2px } overridden: color: red"), inspected);
-    const [x, y] = inspected.match(/ at ([\d.]+),([\d.]+);/).slice(1).map((start) => Number(start) + 3);
+    const [x, y] = inspected
+      .match(/ at ([\d.]+),([\d.]+);/)
+      .slice(1)
+      .map((start) => Number(start) + 3);
     const source = await call("source", { x, y });
-    assert.ok(source.startsWith(`<button> at ${app.source}\n`) && source.includes(`in <Counter> at ${app.parent}\n`), source);
+    assert.ok(
+      source.startsWith(`<button> at ${app.source}\n`) && source.includes(`in <Counter> at ${app.parent}\n`),
+      source,
+    );
     assert.match(source, name === "Vue" ? /\[exact file, likeliest line/ : /\[exact, from/);
     assert.match(await call("act", { action: "click", element }), /p "Count 1"/);
 
@@ -77,7 +85,10 @@ test("the owner's dev server is used and left alone, and a killed Deskgate leave
   assert.match(await client.call("frontend_session_start", { route: "/" }), /is open\.\n.*Buy now/s);
   assert.match(await client.call("frontend_session_start", { route: "/%2Eenv" }), /^refused: .*secret/);
   await world.crash();
-  await until(async () => (await processesWith(world, world.data)).length === 0 && fs.readdirSync(`${world.data}/browsers`).length === 0);
+  await until(
+    async () =>
+      (await processesWith(world, world.data)).length === 0 && fs.readdirSync(`${world.data}/browsers`).length === 0,
+  );
   assert.equal(vite.exitCode, null);
 });
 
@@ -95,7 +106,11 @@ test("each action works as a person's would", async (t) => {
 <input type="checkbox" id="c" hidden><label for="c">Fancy</label>
 <style>@layer a, b; :root { --sky: blue } #v { background-color: red; margin-inline: 1px } .v { margin-left: 2px; background: var(--sky) }
 @layer a { .v { color: blue !important } } @layer b { .v { color: red !important } }</style><p id="v" class="v">Styled</p>`;
-  const { first, act, call } = await open(t, { "/": page, "/next?q=a": "<h1>Next</h1>" }, { scale: 2, color_scheme: "dark" });
+  const { first, act, call } = await open(
+    t,
+    { "/": page, "/next?q=a": "<h1>Next</h1>" },
+    { scale: 2, color_scheme: "dark" },
+  );
   assert.match(await act("fill", '"Name"', { value: "<Zoë>" }), /textbox "Name" = "<Zoë>" focused\n.*p "hi <Zoë>"/);
   assert.match(await act("press", '"Name"', { value: "Backspace" }), /"hi <Zoë"/);
   assert.match(await act("select", '"Size"', { value: "L" }), /p "large"/);
@@ -103,7 +118,10 @@ test("each action works as a person's would", async (t) => {
   assert.match(await act("click", '"Delete"', { accept: true }), /p "true"/);
   await act("resize", null, { viewport: { width: 400, height: 600 } });
   assert.match(await act("hover", '"Tip"'), /p "400 2 true"/);
-  assert.match(await act("click", '"Fail"'), /failed: 404 .*missing.*Console error: bad news.*Uncaught ReferenceError/s);
+  assert.match(
+    await act("click", '"Fail"'),
+    /failed: 404 .*missing.*Console error: bad news.*Uncaught ReferenceError/s,
+  );
   assert.match(await act("click", '"Under"'), /^conflict: .*covered by <div#lid>/);
   assert.match(await act("click", '"Remove"'), /"Bob"/);
   assert.match(await act("click", '"Remove"'), /^stale: /);
@@ -112,13 +130,19 @@ test("each action works as a person's would", async (t) => {
   assert.match(await act("click", '"Drop"'), /^stale: /);
   assert.match(await act("click", '"Fancy"'), /checkbox "Fancy" checked/);
   const rules = await call("inspect", { element: idOf(first, "Styled") });
-  assert.match(rules, /\{ background: var\(--sky\) \} overridden: margin-left.*overridden: color: red.*\{ color: blue/s);
+  assert.match(
+    rules,
+    /\{ background: var\(--sky\) \} overridden: margin-left.*overridden: color: red.*\{ color: blue/s,
+  );
 
   await act("click", '"Show"');
   assert.match(await act("fill", '"Secret"', { value: "a" }), /^refused: .*password/);
   await act("focus", '"Secret"');
   assert.match(await act("press", null, { value: "a" }), /^refused: .*password/);
-  assert.doesNotMatch(first + (await call("snapshot")) + (await call("inspect", { element: idOf(first, "Secret") })), /hunter2|unseen/);
+  assert.doesNotMatch(
+    first + (await call("snapshot")) + (await call("inspect", { element: idOf(first, "Secret") })),
+    /hunter2|unseen/,
+  );
   assert.match(await call("source", { element: idOf(first, "Tip") }), /is unknown/);
 
   await act("press", '"Query"', { value: "a" });
@@ -149,7 +173,10 @@ new Worker(URL.createObjectURL(new Blob(['fetch("${other.origin}").catch(() => {
   assert.ok(other.hits >= 4);
   assert.match(await client.call("frontend_session_start", { url: other.origin }), /heading "Other"/);
   await world.cli("project", "set", "app", "--mode", "full");
-  assert.match(await client.call("frontend_session_start", { url: (await world.cli("status")).url }), /^refused: .*Deskgate's own/);
+  assert.match(
+    await client.call("frontend_session_start", { url: (await world.cli("status")).url }),
+    /^refused: .*Deskgate's own/,
+  );
 });
 
 test("a huge page stays small, and a session is its client's until it is idle", async (t) => {
@@ -162,7 +189,10 @@ test("a huge page stays small, and a session is its client's until it is idle", 
   assert.ok((await call("act", { action: "click", element: idOf(found, "Edit") })).length < 3000);
   assert.match(await act("scroll", null, { value: "-9999999" }), /Row 0\|/);
   const { content } = await client.callTool({ name: "frontend_snapshot", arguments: { id } });
-  assert.deepEqual([content[1].mimeType, Buffer.from(content[1].data, "base64").readUInt16BE()], ["image/jpeg", 0xffd8]);
+  assert.deepEqual(
+    [content[1].mimeType, Buffer.from(content[1].data, "base64").readUInt16BE()],
+    ["image/jpeg", 0xffd8],
+  );
 
   assert.match(await (await world.http()).call("frontend_snapshot", { id }), /^not_found: /);
   await world.cli("project", "set", "app", "--mode", "read-only");

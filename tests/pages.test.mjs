@@ -2,14 +2,18 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Window } from "./support/window.mjs";
+import { findWindow, Window, xdotool } from "./support/window.mjs";
 import { until, World } from "./support/world.mjs";
 
 const PAGES = "Approvals Projects Jobs History Activity Screenshots Grants Connect Clients Settings".split(" ");
-const CART = "export function total(items, tax) {\n  const sum = items.reduce((all, item) => all + item.price, 0);\n  return sum + tax;\n}\n";
+const CART =
+  "export function total(items, tax) {\n  const sum = items.reduce((all, item) => all + item.price, 0);\n  return sum + tax;\n}\n";
 
-async function tour(window, name) {
+async function tour(window, name, width = 1040) {
   if (!process.env.SCREENSHOTS) return;
+  const resize = (width) =>
+    xdotool(window.world, "windowsize", "--sync", findWindow(window.world, "Deskgate"), `${width}`, "720");
+  if (width !== 1040) resize(width);
   for (const theme of ["dark", "light"]) {
     await window.world.cli("settings", "set", "theme", theme);
     for (const page of PAGES) {
@@ -17,6 +21,7 @@ async function tour(window, name) {
       await window.picture(`${name}-${theme}-${page}`);
     }
   }
+  if (width !== 1040) resize(1040);
 }
 
 test("each page does its job", async (t) => {
@@ -27,26 +32,49 @@ test("each page does its job", async (t) => {
   await world.cli("project", "add", world.project, "--name", "shop");
   const client = await world.stdio(["--client", "ChatGPT"]);
   await window.click("Approvals");
-  const edit = { path: "src/cart.js", old_text: "sum + tax", new_text: "sum + sum * tax", purpose: "Tax is a rate, not an amount" };
-  const ids = [await client.ask("file_edit", edit), await client.ask("execute_shell", { command: "node --check src/cart.js" })];
+  const edit = {
+    path: "src/cart.js",
+    old_text: "sum + tax",
+    new_text: "sum + sum * tax",
+    purpose: "Tax is a rate, not an amount",
+  };
+  const ids = [
+    await client.ask("file_edit", edit),
+    await client.ask("execute_shell", { command: "node --check src/cart.js" }),
+  ];
   await window.sees("You can undo this afterwards");
-  assert.deepEqual(await window.script("return [...document.querySelectorAll('.added mark')].map((mark) => mark.textContent.trim())"), ["sum *"]);
+  assert.deepEqual(
+    await window.script("return [...document.querySelectorAll('.added mark')].map((mark) => mark.textContent.trim())"),
+    ["sum *"],
+  );
   await window.picture("approval");
   await window.click("Select all");
   const late = await client.ask("screenshot_capture", { purpose: `<b id="injected">${"very long ".repeat(30)}\u202E` });
   await window.sees("See a picture of");
   await window.click("Allow selected");
   for (const id of ids) assert.match(await client.call("action_status", { id }), /^(Edited|exit 0)/);
-  assert.deepEqual((await world.cli("approvals")).map(({ id }) => id), [late]);
+  assert.deepEqual(
+    (await world.cli("approvals")).map(({ id }) => id),
+    [late],
+  );
   await window.click("Always allow");
   await window.click("Screenshots");
   await window.sees("To ChatGPT in shop");
-  await until(() => window.script("return document.querySelector('.picture')?.naturalWidth === 1280 && !document.querySelector('#injected')"));
+  await until(() =>
+    window.script(
+      "return document.querySelector('.picture')?.naturalWidth === 1280 && !document.querySelector('#injected')",
+    ),
+  );
 
   await world.cli("client", "add", "W".repeat(64));
-  await client.ask("execute_shell", { command: `echo ${"long".repeat(90)}`, network: ["example.com"], purpose: "W".repeat(300) });
+  await client.ask("execute_shell", {
+    command: `echo ${"long".repeat(90)}`,
+    network: ["example.com"],
+    purpose: "W".repeat(300),
+  });
   await client.ask("file_write", { path: `${"deep/".repeat(30)}a.js`, content: CART.repeat(2500) });
   await tour(window, "full");
+  await tour(window, "small", 420);
   await window.click("Approvals");
   await window.sees("9801 lines more below");
   await window.script("document.querySelector('.diff').scrollTop = 1e9");
@@ -63,12 +91,19 @@ test("each page does its job", async (t) => {
   await window.click("Activity");
   await window.choose("Show", "Failed or refused");
   await window.type("Search", "file write");
-  await until(async () => (await window.script("return document.querySelector('tbody').innerText")).match(/^You\s+[\d:]+\s+file write in shop\s+\S+\s+denied\s*$/));
+  await until(async () =>
+    (await window.script("return document.querySelector('tbody').innerText")).match(
+      /^You\s+[\d:]+\s+file write in shop\s+\S+\s+denied\s*$/,
+    ),
+  );
   await window.click("Export…");
   await window.pickFolder(world.path("../out.jsonl"), "Export the activity", "");
   await until(() => world.exists("../out.jsonl") && world.read("../out.jsonl").endsWith("\n"));
   assert.equal(JSON.parse(world.read("../out.jsonl")).outcome, "denied");
-  assert.equal((await world.run("activity", "--export", "--kind", "problems", "--search", "file_write")).stdout, world.read("../out.jsonl"));
+  assert.equal(
+    (await world.run("activity", "--export", "--kind", "problems", "--search", "file_write")).stdout,
+    world.read("../out.jsonl"),
+  );
   assert.deepEqual(await world.cli("activity", "--search", "%"), []);
 
   await window.click("Projects");

@@ -181,7 +181,8 @@ test("what a command gets past that guard is set aside, and ordinary repositorie
 
 test("settings that the owner's editor creates beside a dev server stay, and are guarded", async (t) => {
   const { world, client, sh } = await start(t, sandboxed);
-  const waits = "until [ -c new.env ]; do sleep 0.05; done; echo seen; until [ -e go -a ! -w .idea ]; do sleep 0.05; done";
+  const waits =
+    "until [ -c new.env ]; do sleep 0.05; done; echo seen; until [ -e go -a ! -w .idea ]; do sleep 0.05; done";
   const id = idIn(await sh(`${waits}; touch .idea/a`, { wait_seconds: 0, timeout_seconds: 20 }));
   // Once this is hidden, Deskgate has seen that the job is idle.
   await sleep(1000);

@@ -75,7 +75,9 @@ test("a screen that is locked, or may be, is never captured", async (t) => {
   const bus = dbus.sessionBus({ busAddress: world.env.DBUS_SESSION_BUS_ADDRESS });
   world.cleanups.push(() => bus.disconnect());
   let isLocked = true;
-  bus.addMethodHandler((call) => call.member === "GetActive" && !bus.send(dbus.Message.newMethodReturn(call, "b", [isLocked])));
+  bus.addMethodHandler(
+    (call) => call.member === "GetActive" && !bus.send(dbus.Message.newMethodReturn(call, "b", [isLocked])),
+  );
   await bus.requestName("org.freedesktop.ScreenSaver");
   assert.match(await client.call("screenshot_capture"), /^refused: The screen is locked/);
   assert.match(await client.call("screen_list", { windows: true }), /^refused: The screen is locked/);
@@ -97,7 +99,10 @@ test("an address reaches the owner's browser as one argument, after one yes", as
   Object.assign(world.env, { DISPLAY: ":none", PATH: `${world.path("../bin")}:${world.env.PATH}` });
   const client = await world.stdio();
   const url = "http://localhost/?a=$(id);b&c=`id`";
-  for (const [browser, name] of [[undefined, "xdg-open"], ["firefox", "firefox"]]) {
+  for (const [browser, name] of [
+    [undefined, "xdg-open"],
+    ["firefox", "firefox"],
+  ]) {
     const id = await client.ask("browser_open", { url, browser });
     assert.deepEqual([(await world.card()).grants, world.exists(`../${name}.log`)], [[], false]);
     await world.cli("approve", id);

@@ -26,7 +26,16 @@ test("search gives ripgrep's lines, straight after any change", async (t) => {
     () => world.write({ ".gitignore": `d${random(5)}\n` }),
     () => {
       world.commit();
-      world.git("checkout", "-q", "-B", `branch${random(3)}`, world.git("rev-list", "HEAD").split("\n").at(-2 - random(2)) ?? "HEAD");
+      world.git(
+        "checkout",
+        "-q",
+        "-B",
+        `branch${random(3)}`,
+        world
+          .git("rev-list", "HEAD")
+          .split("\n")
+          .at(-2 - random(2)) ?? "HEAD",
+      );
     },
     () => world.write({ "../linked": text().repeat(2) + word() }),
   ];

@@ -113,7 +113,8 @@ test("with a keyring, a credential is kept there and nowhere in the data folder"
   assert.equal((await search.exited)[0], 1, search.output);
 
   // As at sign-in: the keyring is there, and still locked.
-  const start = (...args) => world.spawn(["--foreground", "--replace", "--components=secrets", ...args], ["gnome-keyring-daemon"]);
+  const start = (...args) =>
+    world.spawn(["--foreground", "--replace", "--components=secrets", ...args], ["gnome-keyring-daemon"]);
   await world.cli("stop");
   const locked = start();
   await until(() => locked.output.includes("GNOME_KEYRING_CONTROL") || locked.output.includes("Replacing"));

@@ -36,7 +36,9 @@ async function connect() {
   const child = spawn(command[0], command.slice(1), { stdio: ["pipe", "pipe", "ignore"] });
   const server = rpc.createMessageConnection(child.stdout, child.stdin);
   server.onRequest((method, params) => (method === "workspace/configuration" ? params.items.map(() => options) : null));
-  const loaded = new Promise((done) => server.onNotification("experimental/serverStatus", (is) => is.quiescent && done()));
+  const loaded = new Promise((done) =>
+    server.onNotification("experimental/serverStatus", (is) => is.quiescent && done()),
+  );
   server.listen();
   const uri = pathToFileURL(top).href;
   await server.sendRequest("initialize", {
@@ -56,7 +58,9 @@ async function connect() {
     // Only rust-analyzer answers about a file that is not open.
     if (language !== "rust") {
       const text = fs.readFileSync(path.join(top, file), "utf8");
-      await server.sendNotification("textDocument/didOpen", { textDocument: { ...textDocument, languageId: language, version: 1, text } });
+      await server.sendNotification("textDocument/didOpen", {
+        textDocument: { ...textDocument, languageId: language, version: 1, text },
+      });
     }
     const reply = await server.sendRequest(`textDocument/${method}`, { textDocument, ...more }).catch(() => null);
     if (language !== "rust") await server.sendNotification("textDocument/didClose", { textDocument });
@@ -69,16 +73,26 @@ async function connect() {
 async function sample() {
   const { ask, stop } = await connect();
   const files = fs.globSync(`**/*${ending}`, { cwd: top, exclude: ["**/node_modules", "target", "dist"] }).sort();
-  const lines = files.flatMap((file) => fs.readFileSync(path.join(top, file), "utf8").split("\n").map((text, line) => ({ file, text, line })));
+  const lines = files.flatMap((file) =>
+    fs
+      .readFileSync(path.join(top, file), "utf8")
+      .split("\n")
+      .map((text, line) => ({ file, text, line })),
+  );
   const inside = (locations) =>
-    locations.map(({ uri, range }) => ({ file: path.relative(top, fileURLToPath(uri)), ...range.start })).filter(({ file }) => files.includes(file));
+    locations
+      .map(({ uri, range }) => ({ file: path.relative(top, fileURLToPath(uri)), ...range.start }))
+      .filter(({ file }) => files.includes(file));
   const outlines = new Map();
   /** The symbol that is declared at a place, with its overloads. */
   const declared = async ({ file, line, character }) => {
     const FUNCTIONS = [6, 9, 12];
     const flatten = (symbols) =>
       symbols.flatMap((own) => [
-        { ...own, twins: symbols.filter(({ name, kind }) => name === own.name && kind === own.kind && FUNCTIONS.includes(kind)) },
+        {
+          ...own,
+          twins: symbols.filter(({ name, kind }) => name === own.name && kind === own.kind && FUNCTIONS.includes(kind)),
+        },
         ...(FUNCTIONS.includes(own.kind) ? [] : flatten(own.children ?? [])),
       ]);
     if (!outlines.has(file)) outlines.set(file, flatten(await ask("documentSymbol", file)));
@@ -109,7 +123,12 @@ async function sample() {
       if (!isSelf && !isOverload && isCode(place) && !(await declared(place))) references.push(place);
     }
     const keys = (places) => [...new Set(places.map((place) => `${place.file}:${place.line + 1}`))];
-    samples.push({ name, at: { path: file, line: line + 1, column: character + 1 }, definitions: keys(definitions), references: keys(references) });
+    samples.push({
+      name,
+      at: { path: file, line: line + 1, column: character + 1 },
+      definitions: keys(definitions),
+      references: keys(references),
+    });
   }
   stop();
   return samples;
@@ -143,7 +162,10 @@ for (const { name, at, definitions, references } of samples) {
   if (!scores.definition.at(-1)) say("DEFINITION", definitions[0], "<>", first.slice(0, 110));
   const found = await referencesOf(client, at);
   const all = [...found.keys()];
-  for (const [suffix, keys] of [["", all], [" without ?", all.filter((key) => found.get(key) === ":")]]) {
+  for (const [suffix, keys] of [
+    ["", all],
+    [" without ?", all.filter((key) => found.get(key) === ":")],
+  ]) {
     const right = keys.filter((key) => references.includes(key)).length;
     if (references.length > 0) scores[`recall${suffix}`].push(right / references.length);
     if (references.length > 0 && keys.length > 0) scores[`precision${suffix}`].push(right / keys.length);
@@ -153,5 +175,9 @@ for (const { name, at, definitions, references } of samples) {
   if (extra.length > all.length / 4) say("EXTRA", extra.length, "of", all.length, extra[0], found.get(extra[0]));
 }
 const percent = (values) => ((100 * values.reduce((sum, value) => sum + value, 0)) / values.length).toFixed(1);
-console.log(Object.entries(scores).map(([name, values]) => `${name} ${percent(values)}%`).join(", "));
+console.log(
+  Object.entries(scores)
+    .map(([name, values]) => `${name} ${percent(values)}%`)
+    .join(", "),
+);
 await world.close();

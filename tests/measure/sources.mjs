@@ -44,17 +44,25 @@ function report(origin) {
   }
   fetch(origin, { method: "POST", mode: "no-cors", body: JSON.stringify(points) });
 }
-world.write({ "index.html": `${world.read("index.html")}<script>addEventListener("keyup", () => (${report})("${origin}"))</script>` });
+world.write({
+  "index.html": `${world.read("index.html")}<script>addEventListener("keyup", () => (${report})("${origin}"))</script>`,
+});
 
 await world.cli("project", "add", world.project, "--mode", "full");
 const client = await world.stdio();
-const first = await client.call("frontend_session_start", { origins: [origin], viewport: { width: 1400, height: 1500 } });
+const first = await client.call("frontend_session_start", {
+  origins: [origin],
+  viewport: { width: 1400, height: 1500 },
+});
 const call = (tool, more) => client.call(`frontend_${tool}`, { id: idIn(first, "web"), ...more });
 const results = new Map();
 for (const value of routes) {
   await call("act", { action: "navigate", value });
   await new Promise((done) => setTimeout(done, 3000));
-  const [[request, response]] = await Promise.all([once(listener, "request"), call("act", { action: "press", value: "Escape" })]);
+  const [[request, response]] = await Promise.all([
+    once(listener, "request"),
+    call("act", { action: "press", value: "Escape" }),
+  ]);
   for (const [place, point] of Object.entries(await json(request))) {
     if (!place || results.has(place)) continue;
     const reply = await call("source", point);

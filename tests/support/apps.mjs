@@ -4,7 +4,8 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
-const vite = (plugin, name = "plugin") => `import ${name} from "${plugin}";\nexport default { plugins: [${name.match(/\w+/)}()] };\n`;
+const vite = (plugin, name = "plugin") =>
+  `import ${name} from "${plugin}";\nexport default { plugins: [${name.match(/\w+/)}()] };\n`;
 const common = (main) => ({
   "package.json": '{"type": "module", "scripts": {"dev": "vite"}}',
   "index.html": `<!doctype html>\n<title>Shop</title>\n<div id="app"></div>\n<script type="module" src="/src/${main}"></script>\n`,
@@ -56,8 +57,10 @@ export const APPS = {
     files: {
       ...common("main.js"),
       "vite.config.js": vite("@vitejs/plugin-vue"),
-      "src/main.js": 'import { createApp } from "vue";\nimport "./style.css";\nimport App from "./App.vue";\ncreateApp(App).mount("#app");\n',
-      "src/App.vue": '<script setup>\nimport Counter from "./Counter.vue";\n</script>\n<template>\n  <main><Counter label="Buy" /></main>\n</template>\n',
+      "src/main.js":
+        'import { createApp } from "vue";\nimport "./style.css";\nimport App from "./App.vue";\ncreateApp(App).mount("#app");\n',
+      "src/App.vue":
+        '<script setup>\nimport Counter from "./Counter.vue";\n</script>\n<template>\n  <main><Counter label="Buy" /></main>\n</template>\n',
       "src/Counter.vue": `<script setup>
 import { ref } from "vue";
 defineProps(["label"]);
@@ -80,8 +83,10 @@ ${RULE}</style>
     files: {
       ...common("main.js"),
       "vite.config.js": vite("@sveltejs/vite-plugin-svelte", "{ svelte }"),
-      "src/main.js": 'import { mount } from "svelte";\nimport "./style.css";\nimport App from "./App.svelte";\nmount(App, { target: document.getElementById("app") });\n',
-      "src/App.svelte": '<script>\nimport Counter from "./Counter.svelte";\n</script>\n\n<main><Counter label="Buy" /></main>\n',
+      "src/main.js":
+        'import { mount } from "svelte";\nimport "./style.css";\nimport App from "./App.svelte";\nmount(App, { target: document.getElementById("app") });\n',
+      "src/App.svelte":
+        '<script>\nimport Counter from "./Counter.svelte";\n</script>\n\n<main><Counter label="Buy" /></main>\n',
       "src/Counter.svelte": `<script>
 let { label } = $props();
 let count = $state(0);
@@ -109,4 +114,8 @@ export function install(world, { isOld }) {
 }
 
 /** The id on the first line of a snapshot that has `words`. */
-export const idOf = (snapshot, words) => snapshot.split("\n").find((line) => line.includes(words))?.match(/e\d+/)[0];
+export const idOf = (snapshot, words) =>
+  snapshot
+    .split("\n")
+    .find((line) => line.includes(words))
+    ?.match(/e\d+/)[0];

@@ -89,7 +89,8 @@ export class Window {
   }
 
   click = (label) => this.act(`//button[not(@disabled)][text()[normalize-space(.)="${label}"]]`, "click");
-  fill = (label, text) => this.act(`//label[span="${label}"]/input`, "value", { text: `\uE009a\uE000${text}\uE007` });
+  fill = (label, text) =>
+    this.act(`//label[span="${label}"]/input`, "value", { text: `${"\uE003".repeat(20)}${text}\uE007` });
   type = (label, text) => this.act(`//input[@aria-label="${label}"]`, "value", { text });
   choose = (label, option) => this.act(`//label[span="${label}"]//option[.="${option}"]`, "click");
   tick = (label) => this.act(`//label[normalize-space(.)="${label}"]/input`, "click");
@@ -97,7 +98,19 @@ export class Window {
   /** Answers the system's own folder picker. */
   async pickFolder(folder, title = "Choose the project's folder", end = "/") {
     const dialog = await until(() => findWindow(this.world, title));
-    xdotool(this.world, "windowfocus", "--sync", dialog, "sleep", "0.5", "key", "ctrl+l", "ctrl+a", "type", folder + end);
+    xdotool(
+      this.world,
+      "windowfocus",
+      "--sync",
+      dialog,
+      "sleep",
+      "0.5",
+      "key",
+      "ctrl+l",
+      "ctrl+a",
+      "type",
+      folder + end,
+    );
     await until(() => {
       if (!findWindow(this.world, title)) return true;
       xdotool(this.world, "sleep", "0.3", "key", "Return", "sleep", "0.3");

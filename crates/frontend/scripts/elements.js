@@ -3,16 +3,43 @@
 /** The styles that are always worth telling, and those that are when they differ from these values.
  * @type {Record<string, string>} */
 const STYLES = {
-  display: "", color: "", "font-size": "", "font-weight": "", "font-family": "", "line-height": "normal", "background-color": "rgba(0, 0, 0, 0)",
-  "background-image": "none", position: "static", "z-index": "auto", opacity: "1", visibility: "visible", overflow: "visible", transform: "none",
-  "border-radius": "0px", "box-shadow": "none", "text-align": "start", "flex-direction": "row", "justify-content": "normal", "align-items": "normal",
-  gap: "normal", "grid-template-columns": "none", flex: "0 1 auto", "max-width": "none", "box-sizing": "content-box", "pointer-events": "auto",
+  display: "",
+  color: "",
+  "font-size": "",
+  "font-weight": "",
+  "font-family": "",
+  "line-height": "normal",
+  "background-color": "rgba(0, 0, 0, 0)",
+  "background-image": "none",
+  position: "static",
+  "z-index": "auto",
+  opacity: "1",
+  visibility: "visible",
+  overflow: "visible",
+  transform: "none",
+  "border-radius": "0px",
+  "box-shadow": "none",
+  "text-align": "start",
+  "flex-direction": "row",
+  "justify-content": "normal",
+  "align-items": "normal",
+  gap: "normal",
+  "grid-template-columns": "none",
+  flex: "0 1 auto",
+  "max-width": "none",
+  "box-sizing": "content-box",
+  "pointer-events": "auto",
 };
 
 /** @param {number} x @param {number} y @returns {Element | null} */
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
-  for (let inner = element?.shadowRoot?.elementFromPoint(x, y); inner && inner !== element; inner = element.shadowRoot?.elementFromPoint(x, y)) element = inner;
+  for (
+    let inner = element?.shadowRoot?.elementFromPoint(x, y);
+    inner && inner !== element;
+    inner = element.shadowRoot?.elementFromPoint(x, y)
+  )
+    element = inner;
   return element;
 }
 
@@ -25,33 +52,43 @@ function find(pointer) {
 
 /** @param {Element} element @returns {string} */
 function selectorOf(element) {
-  return clip(`<${element.localName}${element.id ? `#${element.id}` : ""}${[...element.classList].map((name) => `.${name}`).join("")}`, 160) + ">";
+  return `${clip(`<${element.localName}${element.id ? `#${element.id}` : ""}${[...element.classList].map((name) => `.${name}`).join("")}`, 160)}>`;
 }
 
 /** By WCAG's formula, against the colours of the elements around it. @param {Element} element @returns {string} */
 function contrastOf(element) {
   const layers = [];
-  for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement) layers.unshift(getComputedStyle(own));
+  for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement)
+    layers.unshift(getComputedStyle(own));
   const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
   const stack = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
-  const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(own).background);
+  const isDrawn = (/** @type {Element} */ own) =>
+    own.matches("img,svg,canvas,video") || !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(own).background);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
-  if (other && !other.contains(element) && stack.includes(element)) return `Contrast: unknown, because it lies over ${selectorOf(other)}`;
-  const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
+  if (other && !other.contains(element) && stack.includes(element))
+    return `Contrast: unknown, because it lies over ${selectorOf(other)}`;
+  const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (
+    new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
+  );
   const cover = (/** @type {string} */ colour) => {
     paint.fillStyle = colour;
     paint.fillRect(0, 0, 1, 1);
     return [...paint.getImageData(0, 0, 1, 1).data].slice(0, 3);
   };
-  const isDark = layers[0].colorScheme.includes("dark") && (!layers[0].colorScheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
+  const isDark =
+    layers[0].colorScheme.includes("dark") &&
+    (!layers[0].colorScheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
   let [behind, isKnown] = [cover(isDark ? "#121212" : "white"), true];
   for (const layer of layers) {
     behind = cover(layer.backgroundColor);
     isKnown = layer.backgroundImage === "none" && (isKnown || layer.backgroundColor.startsWith("rgb("));
   }
-  if (!isKnown || layers.some((layer) => layer.opacity !== "1")) return "Contrast: unknown, because of a background image or opacity";
+  if (!isKnown || layers.some((layer) => layer.opacity !== "1"))
+    return "Contrast: unknown, because of a background image or opacity";
   const linear = (/** @type {number} */ part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4);
-  const [low, high] = [behind, cover(style.color)].map(([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05).sort((a, b) => a - b);
+  const [low, high] = [behind, cover(style.color)]
+    .map(([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05)
+    .sort((a, b) => a - b);
   const needed = Number.parseFloat(style.fontSize) >= (Number(style.fontWeight) >= 700 ? 18.66 : 24) ? 3 : 4.5;
   return `Contrast: ${(Math.floor((100 * high) / low) / 100).toFixed(2)} on rgb(${behind.join(", ")}), which ${high / low >= needed ? "passes" : "fails"} AA (${needed})`;
 }
@@ -67,7 +104,10 @@ function measure(pointer, last) {
     `Box: ${width}x${height} at ${x},${y}; padding ${style.padding}; border ${style.borderWidth}; margin ${style.margin}`,
     `Computed: ${said.map(([name]) => `${name}: ${clip(style.getPropertyValue(name), 80)}`).join("; ")}`,
   ];
-  if (element.parentElement) lines.push(`Inside: ${selectorOf(element.parentElement)}, display ${getComputedStyle(element.parentElement).display}`);
+  if (element.parentElement)
+    lines.push(
+      `Inside: ${selectorOf(element.parentElement)}, display ${getComputedStyle(element.parentElement).display}`,
+    );
   if (clip(element.textContent) || element instanceof HTMLInputElement) lines.push(contrastOf(element));
   return { heading: (last === null ? "" : `${idOf(element)} `) + selectorOf(element), lines, lastId };
 }
@@ -81,10 +121,14 @@ function aim(id, isClick) {
   for (const block of /** @type {const} */ (["nearest", "center"])) {
     element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
     for (const box of element.getClientRects()) {
-      const point = [(Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2];
+      const point = [
+        (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2,
+        (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2,
+      ];
       cover = elementAt(point[0], point[1]);
       const host = /** @type {ShadowRoot | undefined} */ (cover?.getRootNode())?.host;
-      if (element.contains(cover) || element.contains(host ?? null) || cover?.closest("label")?.control === element) return point;
+      if (element.contains(cover) || element.contains(host ?? null) || cover?.closest("label")?.control === element)
+        return point;
     }
   }
   throw `conflict: ${id} ${cover ? `is covered by ${selectorOf(cover)}` : "is not visible"}, so the mouse cannot reach it.`;
@@ -110,17 +154,23 @@ function beginKey(id, typesNothing) {
   while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
   if (typesNothing || !element) return;
   if (isPassword(element)) throw "refused: That is a password field, which is never filled or read.";
-  if (element instanceof HTMLIFrameElement) throw "refused: The focus is inside a frame, where the field cannot be checked.";
+  if (element instanceof HTMLIFrameElement)
+    throw "refused: The focus is inside a frame, where the field cannot be checked.";
 }
 
 /** Tells whether the text still has to be typed. @param {string} id @param {string} text @returns {boolean} */
 function beginFill(id, text) {
   const element = elementOf(id);
-  if (!/textbox|slider|searchbox|spinbutton|combobox/.test(roleOf(element)) || !(element.matches(":read-write") || roleOf(element) === "slider")) throw `invalid_argument: ${id} is not a field that can be filled.`;
+  if (
+    !/textbox|slider|searchbox|spinbutton|combobox/.test(roleOf(element)) ||
+    !(element.matches(":read-write") || roleOf(element) === "slider")
+  )
+    throw `invalid_argument: ${id} is not a field that can be filled.`;
   beginKey(id, false);
   if (element instanceof HTMLInputElement && /date|time|month|week|color|range|number/.test(element.type)) {
     element.value = text;
-    if (element.value !== text) throw `invalid_argument: ${id} does not take that value. It is of type ${element.type}.`;
+    if (element.value !== text)
+      throw `invalid_argument: ${id} does not take that value. It is of type ${element.type}.`;
     announce(element);
     return false;
   }
@@ -132,7 +182,8 @@ function beginFill(id, text) {
 /** @param {string} id @param {string} wanted */
 function select(id, wanted) {
   const element = focusOn(id);
-  if (!(element instanceof HTMLSelectElement)) throw `invalid_argument: ${id} is not a <select>. Click it, and then its option.`;
+  if (!(element instanceof HTMLSelectElement))
+    throw `invalid_argument: ${id} is not a <select>. Click it, and then its option.`;
   const options = [...element.options].filter((option) => !option.disabled);
   const option = options.find(({ label }) => label === wanted) ?? options.find(({ value }) => value === wanted);
   if (!option) throw `not_found: Its options are: ${options.map(({ label }) => label).join(", ")}`;
@@ -144,9 +195,24 @@ function select(id, wanted) {
 function scrollOn(id, distance) {
   if (id && distance === null) return elementOf(id).scrollIntoView({ block: "center", behavior: "instant" });
   let element = id ? elementOf(id) : elementAt(innerWidth / 2, innerHeight / 2);
-  const scrolls = (/** @type {Element} */ own) => own.scrollHeight > own.clientHeight && /auto|scroll/.test(getComputedStyle(own).overflowY);
+  const scrolls = (/** @type {Element} */ own) =>
+    own.scrollHeight > own.clientHeight && /auto|scroll/.test(getComputedStyle(own).overflowY);
   while (element && !scrolls(element)) element = element.parentElement;
-  (element && element !== document.body ? element : window).scrollBy({ top: distance ?? innerHeight * 0.9, behavior: "instant" });
+  (element && element !== document.body ? element : window).scrollBy({
+    top: distance ?? innerHeight * 0.9,
+    behavior: "instant",
+  });
 }
 
-const EXPORTS = { tree, rest, find, measure, aim, focus: (/** @type {string} */ id) => void focusOn(id), beginKey, beginFill, select, scrollOn };
+const EXPORTS = {
+  tree,
+  rest,
+  find,
+  measure,
+  aim,
+  focus: (/** @type {string} */ id) => void focusOn(id),
+  beginKey,
+  beginFill,
+  select,
+  scrollOn,
+};

@@ -2,14 +2,45 @@
 
 /** @type {Record<string, string>} */
 const ROLES = {
-  a: "link", aside: "complementary", button: "button", dialog: "dialog", fieldset: "group", footer: "footer", form: "form", header: "header",
-  iframe: "iframe", img: "img", svg: "img", canvas: "canvas", video: "video", li: "listitem", main: "main", nav: "navigation", ol: "list", ul: "list",
-  progress: "progressbar", select: "combobox", summary: "button", table: "table", textarea: "textbox", tr: "row",
+  a: "link",
+  aside: "complementary",
+  button: "button",
+  dialog: "dialog",
+  fieldset: "group",
+  footer: "footer",
+  form: "form",
+  header: "header",
+  iframe: "iframe",
+  img: "img",
+  svg: "img",
+  canvas: "canvas",
+  video: "video",
+  li: "listitem",
+  main: "main",
+  nav: "navigation",
+  ol: "list",
+  ul: "list",
+  progress: "progressbar",
+  select: "combobox",
+  summary: "button",
+  table: "table",
+  textarea: "textbox",
+  tr: "row",
 };
 /** @type {Record<string, string>} */
-const INPUT_ROLES = { button: "button", submit: "button", reset: "button", image: "button", file: "button", checkbox: "checkbox", radio: "radio", range: "slider" };
+const INPUT_ROLES = {
+  button: "button",
+  submit: "button",
+  reset: "button",
+  image: "button",
+  file: "button",
+  checkbox: "checkbox",
+  radio: "radio",
+  range: "slider",
+};
 /** What makes an element worth a line of its own. */
-const NOTABLE = "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,[role]:not([aria-hidden=true]),[tabindex],[contenteditable]";
+const NOTABLE =
+  "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,[role]:not([aria-hidden=true]),[tabindex],[contenteditable]";
 /** A field stays one even when the page shows what is in it. @type {WeakSet<Element>} */
 const passwords = new WeakSet();
 
@@ -18,53 +49,79 @@ function roleOf(element) {
   const [given, tag] = [element.getAttribute("role"), element.localName];
   if (given) return /^(none|presentation)$/.test(given) ? "" : clip(given.split(" ")[0], 30);
   if (element instanceof HTMLInputElement) return INPUT_ROLES[element.type] ?? "textbox";
-  if (element.hasAttribute("contenteditable") && element instanceof HTMLElement && element.isContentEditable) return "textbox";
+  if (element.hasAttribute("contenteditable") && element instanceof HTMLElement && element.isContentEditable)
+    return "textbox";
   if (tag === "a" && !element.hasAttribute("href")) return "";
   return /^h[1-6]$/.test(tag) ? "heading" : (ROLES[tag] ?? "");
 }
 
 /** @param {Element} element @returns {boolean} */
 function isPassword(element) {
-  if (element instanceof HTMLInputElement && (element.type === "password" || /password/.test(element.autocomplete))) passwords.add(element);
+  if (element instanceof HTMLInputElement && (element.type === "password" || /password/.test(element.autocomplete)))
+    passwords.add(element);
   return passwords.has(element);
 }
 
 /** @param {string | null | undefined} text @param {number} [most] @returns {string} */
 function clip(text, most = 100) {
-  const plain = (text ?? "").slice(0, 40 * most).replace(/\s+/g, " ").trim();
+  const plain = (text ?? "")
+    .slice(0, 40 * most)
+    .replace(/\s+/g, " ")
+    .trim();
   return (plain.length > most ? `${plain.slice(0, most)}…` : plain).toWellFormed();
 }
 
 /** @param {Element} element @returns {string} */
 function shownText(element) {
-  return (element.firstElementChild && element instanceof HTMLElement ? element.innerText : element.textContent) ?? "";
+  return (
+    (element.firstElementChild && element instanceof HTMLElement ? element.textContent : element.textContent) ?? ""
+  );
 }
 
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
 function labelOf(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(" ");
-  const labels = ids?.map((id) => document.getElementById(id)) ?? [...(/** @type {HTMLInputElement} */ (element).labels ?? [])];
-  const ownText = (/** @type {Element | null} */ label) => [...(label?.childNodes ?? [])].filter((node) => !node.contains(element)).map((node) => node.textContent).join(" ");
+  const labels = ids?.map((id) => document.getElementById(id)) ?? [
+    .../** @type {HTMLInputElement} */ ((element).labels ?? []),
+  ];
+  const ownText = (/** @type {Element | null} */ label) =>
+    [...(label?.childNodes ?? [])]
+      .filter((node) => !node.contains(element))
+      .map((node) => node.textContent)
+      .join(" ");
   const isButton = element instanceof HTMLInputElement && INPUT_ROLES[element.type] === "button";
-  return element.getAttribute("aria-label") || labels.map(ownText).join(" ").trim() || element.getAttribute("alt") || element.getAttribute("placeholder") || (isButton && element.value) || "";
+  return (
+    element.getAttribute("aria-label") ||
+    labels.map(ownText).join(" ").trim() ||
+    element.getAttribute("alt") ||
+    element.getAttribute("placeholder") ||
+    (isButton && element.value) ||
+    ""
+  );
 }
 
 /** @param {Element} element @returns {string} */
 function stateOf(element) {
   const states = [];
   if (isPassword(element)) states.push("password");
-  else if (element instanceof HTMLSelectElement) states.push(`= ${JSON.stringify(clip([...element.selectedOptions].map((option) => option.label).join(", ")))}`);
-  else if (element instanceof HTMLInputElement && /checkbox|radio/.test(element.type)) states.push(element.checked ? "checked" : "unchecked");
+  else if (element instanceof HTMLSelectElement)
+    states.push(`= ${JSON.stringify(clip([...element.selectedOptions].map((option) => option.label).join(", ")))}`);
+  else if (element instanceof HTMLInputElement && /checkbox|radio/.test(element.type))
+    states.push(element.checked ? "checked" : "unchecked");
   else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
     if (element.value && roleOf(element) !== "button") states.push(`= ${JSON.stringify(clip(element.value))}`);
-  } else if (element instanceof HTMLAnchorElement && element.hasAttribute("href")) states.push(clip(element.getAttribute("href"), 60));
+  } else if (element instanceof HTMLAnchorElement && element.hasAttribute("href"))
+    states.push(clip(element.getAttribute("href"), 60));
   if (element.hasAttributes()) {
     for (const state of ["checked", "selected", "expanded", "pressed", "invalid", "disabled"]) {
       if (element.getAttribute(`aria-${state}`) === "true") states.push(state);
     }
   }
   if (element.localName === "summary" && element.parentElement?.hasAttribute("open")) states.push("expanded");
-  if (element.matches(":user-invalid")) states.push(`invalid: ${isPassword(element) ? "" : clip(/** @type {HTMLInputElement} */ (element).validationMessage)}`);
+  if (element.matches(":user-invalid"))
+    states.push(
+      `invalid: ${isPassword(element) ? "" : clip(/** @type {HTMLInputElement} */ (element).validationMessage)}`,
+    );
   if (element.matches(":disabled")) states.push("disabled");
   if (element !== document.body && element === document.activeElement) states.push("focused");
   return states.map((state) => ` ${state}`).join("");

@@ -18,12 +18,22 @@ async function fetchMap(url) {
 /** React 18 notes a place. React 19 keeps the stack of the call, whose first frame is its own. @param {Notes} fiber @returns {Promise<Step>} */
 async function reactStep(fiber) {
   const { type, _debugSource: place, _debugStack: error } = fiber;
-  const tag = typeof type === "string" ? type : (type?.displayName ?? type?.name ?? type?.render?.name ?? type?.type?.name ?? "") || "?";
+  const tag =
+    typeof type === "string"
+      ? type
+      : (type?.displayName ?? type?.name ?? type?.render?.name ?? type?.type?.name ?? "") || "?";
   if (place) return { tag, file: place.fileName, line: place.lineNumber, column: place.columnNumber - 1 };
-  const frame = String(error?.stack).split("\n").slice(1).find((line) => !/jsxDEV|\bjsxs?\b \(|createElement|_jsx-|\/jsx-(dev-)?runtime/.test(line));
+  const frame = String(error?.stack)
+    .split("\n")
+    .slice(1)
+    .find((line) => !/jsxDEV|\bjsxs?\b \(|createElement|_jsx-|\/jsx-(dev-)?runtime/.test(line));
   const [, file, line, column] = frame?.match(/(https?:\/\/.+?):(\d+):(\d+)\)?$/) ?? [];
   if (!file || file.includes("/node_modules/")) return { tag, file: "" };
-  if (!maps.has(file)) maps.set(file, fetchMap(file).catch(() => undefined));
+  if (!maps.has(file))
+    maps.set(
+      file,
+      fetchMap(file).catch(() => undefined),
+    );
   const map = await maps.get(file);
   return map ? { tag, file, map, line: Number(line), column: Number(column) - 1 } : { tag, file };
 }
@@ -36,26 +46,48 @@ async function stepsOf(element) {
     for (let own = first; own && all.length < MOST_STEPS; own = next(own)) all.push(own);
     return all;
   };
-  const [fiber, svelte, vnode] = [element[Object.keys(element).find((key) => key.startsWith("__reactFiber$")) ?? ""], element.__svelte_meta, element.__vnode];
+  const [fiber, svelte, vnode] = [
+    element[Object.keys(element).find((key) => key.startsWith("__reactFiber$")) ?? ""],
+    element.__svelte_meta,
+    element.__vnode,
+  ];
   if (fiber) return ["React", await Promise.all(chain(fiber, (own) => own._debugOwner).map(reactStep))];
   if (svelte) {
     const around = chain(svelte.parent, (own) => own.parent).filter((own) => own.type === "component");
     // Svelte 4, which notes an offset too, counts lines from 0.
     const own = { ...svelte.loc, tag: element.localName, line: svelte.loc.line + Number("char" in svelte.loc) };
-    return ["Svelte", [own, ...around.map(({ componentTag, file, line, column }) => ({ tag: componentTag ?? "?", file, line, column }))]];
+    return [
+      "Svelte",
+      [
+        own,
+        ...around.map(({ componentTag, file, line, column }) => ({ tag: componentTag ?? "?", file, line, column })),
+      ],
+    ];
   }
   if (!vnode) return undefined;
   // A node's context is the component whose template has it, even inside another's slot.
-  const tagOf = (/** @type {Notes} */ { type }) => (typeof type === "string" ? type : (type.__name ?? type.name ?? type.__file?.match(/(\w+)\.vue$/)?.[1] ?? "?"));
-  return ["Vue", chain(vnode, (own) => own.ctx?.vnode).map((own) => ({ tag: tagOf(own), file: own.ctx?.type.__file ?? "" }))];
+  const tagOf = (/** @type {Notes} */ { type }) =>
+    typeof type === "string" ? type : (type.__name ?? type.name ?? type.__file?.match(/(\w+)\.vue$/)?.[1] ?? "?");
+  return [
+    "Vue",
+    chain(vnode, (own) => own.ctx?.vnode).map((own) => ({ tag: tagOf(own), file: own.ctx?.type.__file ?? "" })),
+  ];
 }
 
 const SOURCE_OF = async (/** @type {Element} */ element) => {
-  const text = [...element.childNodes].find((node) => node instanceof Text && node.data.trim())?.textContent?.trim().slice(0, 30);
+  const text = [...element.childNodes]
+    .find((node) => node instanceof Text && node.data.trim())
+    ?.textContent?.trim()
+    .slice(0, 30);
   const marks = [element.id, ...element.classList, text].filter(Boolean);
   for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement) {
     const found = await stepsOf(own);
-    if (found) return { framework: found[0], marks, steps: own === element ? found[1] : [{ tag: element.localName, file: "" }, ...found[1]] };
+    if (found)
+      return {
+        framework: found[0],
+        marks,
+        steps: own === element ? found[1] : [{ tag: element.localName, file: "" }, ...found[1]],
+      };
   }
   return {};
 };

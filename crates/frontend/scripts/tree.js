@@ -3,7 +3,8 @@
 const MOST_LINES = 600;
 const MOST_CHARACTERS = 14000;
 /** The roles whose name is their text. */
-const NAMED_BY_TEXT = /^(button|link|heading|option|tab|menuitem.*|checkbox|radio|switch|img|textbox|combobox|iframe|canvas|video)$/;
+const NAMED_BY_TEXT =
+  /^(button|link|heading|option|tab|menuitem.*|checkbox|radio|switch|img|textbox|combobox|iframe|canvas|video)$/;
 
 /** An id is for an element as the client saw it, since a framework can reuse one for other content.
  * @type {WeakMap<Element, {id: string, identity: string}>} */
@@ -19,13 +20,25 @@ new MutationObserver((records) => {
     passwords.add(target);
     target.style.setProperty("-webkit-text-security", "disc", "important");
   }
-}).observe(document, { subtree: true, childList: true, characterData: true, attributes: true, attributeOldValue: true });
+}).observe(document, {
+  subtree: true,
+  childList: true,
+  characterData: true,
+  attributes: true,
+  attributeOldValue: true,
+});
 
 /** The row, card or other repeated thing that holds an element. @param {Element} element @returns {Element | undefined} */
 function itemOf(element) {
-  const isLike = (/** @type {Element} */ own, /** @type {Element | null} */ other) => other?.localName === own.localName && other.classList[0] === own.classList[0] && Boolean(other.querySelector(element.localName));
+  const isLike = (/** @type {Element} */ own, /** @type {Element | null} */ other) =>
+    other?.localName === own.localName &&
+    other.classList[0] === own.classList[0] &&
+    Boolean(other.querySelector(element.localName));
   for (let [own, left] = [element.parentElement, 6]; own && left-- > 0; own = own.parentElement) {
-    const isRepeated = own.matches("tr,li,[role=row],[role=listitem]") || isLike(own, own.nextElementSibling) || isLike(own, own.previousElementSibling);
+    const isRepeated =
+      own.matches("tr,li,[role=row],[role=listitem]") ||
+      isLike(own, own.nextElementSibling) ||
+      isLike(own, own.previousElementSibling);
     if (isRepeated && own.textContent !== element.textContent && own.childElementCount < 30) return own;
   }
 }
@@ -70,44 +83,84 @@ function summary(element) {
   const quoted = (/** @type {string} */ text) => (text ? ` ${JSON.stringify(text)}` : "");
   const hasControls = Boolean(element.shadowRoot || (element.firstElementChild && element.querySelector(NOTABLE)));
   if (element instanceof HTMLTableRowElement) {
-    const cells = [...element.cells].slice(0, 30).map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(shownText(cell), 60)));
+    const cells = [...element.cells]
+      .slice(0, 30)
+      .map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(shownText(cell), 60)));
     return [`row ${cells.join("|")}`, hasControls];
   }
   if (NAMED_BY_TEXT.test(role)) {
-    const text = /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : shownText(element);
+    const text =
+      /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : shownText(element);
     const inner = () => element.querySelector("[alt],[aria-label]");
-    const name = clip(labelOf(element) || text) || clip(element.getAttribute("title") ?? (inner() && labelOf(/** @type {Element} */ (inner()))));
+    const name =
+      clip(labelOf(element) || text) ||
+      clip(element.getAttribute("title") ?? (inner() && labelOf(/** @type {Element} */ (inner()))));
     const isDecoration = tag === "svg" && !name;
-    return [isDecoration ? "" : role + quoted(name) + stateOf(element), hasControls && tag !== "svg" && Boolean(element.querySelector("a[href],button,input,select,textarea"))];
+    return [
+      isDecoration ? "" : role + quoted(name) + stateOf(element),
+      hasControls && tag !== "svg" && Boolean(element.querySelector("a[href],button,input,select,textarea")),
+    ];
   }
   const control = element instanceof HTMLLabelElement ? element.control : null;
   // Where a checkbox is hidden, its label is drawn and clicked in its place.
-  if (control && !control.checkVisibility({ visibilityProperty: true })) return [roleOf(control) + quoted(clip(shownText(element))) + stateOf(control), false];
+  if (control && !control.checkVisibility({ visibilityProperty: true }))
+    return [roleOf(control) + quoted(clip(shownText(element))) + stateOf(control), false];
   if (tag === "pre") return [tag + quoted(clip(shownText(element), 200)), false];
   const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
   const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
-  const own = hasText ? clip(nodes.map((node) => (node instanceof Text ? node.data : node instanceof HTMLAnchorElement ? node.textContent : " ")).join(""), 200) : "";
-  const isInline = (/** @type {Element} */ child) => /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
+  const own = hasText
+    ? clip(
+        nodes
+          .map((node) =>
+            node instanceof Text ? node.data : node instanceof HTMLAnchorElement ? node.textContent : " ",
+          )
+          .join(""),
+        200,
+      )
+    : "";
+  const isInline = (/** @type {Element} */ child) =>
+    /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
   const text = isLeaf ? clip(shownText(element), 200) : own;
   // Such a cell is in its row's line, and such a label is its field's name.
-  if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls)) return ["", false];
-  const name = text && !(element instanceof HTMLLabelElement && element.control) ? text : clip(element.getAttribute("aria-label"));
-  return [role || name || element.hasAttribute("tabindex") ? (role || tag) + quoted(name) + stateOf(element) : "", !isLeaf];
+  if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls))
+    return ["", false];
+  const name =
+    text && !(element instanceof HTMLLabelElement && element.control) ? text : clip(element.getAttribute("aria-label"));
+  return [
+    role || name || element.hasAttribute("tabindex") ? (role || tag) + quoted(name) + stateOf(element) : "",
+    !isLeaf,
+  ];
 }
 
 /** Whether it is there and still cannot be seen. A control that is drawn over is often transparent. @param {Element} element @returns {boolean} */
 function isFolded(element) {
   if (!element.hasAttributes()) return false;
   const { opacity, overflowY, display } = getComputedStyle(element);
-  return (opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE)) || (overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0);
+  return (
+    (opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE)) ||
+    (overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0)
+  );
 }
 
 /** What a picture shows and a list of elements does not. @returns {string[]} */
 function remarks() {
-  const [top, wide] = [document.elementFromPoint(innerWidth / 2, innerHeight / 2), document.documentElement.scrollWidth];
-  const cover = [top, top?.parentElement].find((own) => own && getComputedStyle(own).position === "fixed" && own.clientWidth >= innerWidth && own.clientHeight >= innerHeight && !own.querySelector(NOTABLE.replace("img,", "")));
-  return [cover ? `${selectorOf(cover)} covers the page.` : "", wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : ""].filter(Boolean);
+  const [top, wide] = [
+    document.elementFromPoint(innerWidth / 2, innerHeight / 2),
+    document.documentElement.scrollWidth,
+  ];
+  const cover = [top, top?.parentElement].find(
+    (own) =>
+      own &&
+      getComputedStyle(own).position === "fixed" &&
+      own.clientWidth >= innerWidth &&
+      own.clientHeight >= innerHeight &&
+      !own.querySelector(NOTABLE.replace("img,", "")),
+  );
+  return [
+    cover ? `${selectorOf(cover)} covers the page.` : "",
+    wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : "",
+  ].filter(Boolean);
 }
 
 /** @param {Element} top @param {boolean} isNear @param {string} wanted @returns {{found: [Element, number, string][], isCut: boolean}} */
@@ -120,19 +173,35 @@ function collect(top, isNear, wanted) {
   for (let next = waiting.pop(); next; next = waiting.pop()) {
     const [element, depth] = next;
     if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
-    if (!element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents") continue;
+    if (!element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents")
+      continue;
     if (isFolded(element)) continue;
     const box = isNear && element.getBoundingClientRect();
-    if (box && box.height > 0 && (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) && element.childElementCount < 50 && element !== top && !element.querySelector("dialog,[role=dialog]")) continue;
+    if (
+      box &&
+      box.height > 0 &&
+      (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) &&
+      element.childElementCount < 50 &&
+      element !== top &&
+      !element.querySelector("dialog,[role=dialog]")
+    )
+      continue;
     const [line, hasMore] = summary(element);
-    const isShown = line !== "" && (!wanted || line.toLowerCase().includes(wanted) || (line.includes("…") && !hasMore && shownText(element).toLowerCase().includes(wanted)));
+    const isShown =
+      line !== "" &&
+      (!wanted ||
+        line.toLowerCase().includes(wanted) ||
+        (line.includes("…") && !hasMore && shownText(element).toLowerCase().includes(wanted)));
     if (isShown) {
       found.push([element, wanted ? 0 : depth, line]);
       characters += line.length + depth + 6;
     }
     // What was asked for by its text comes with its controls.
-    if (isShown && wanted && hasMore && /^(row|listitem)/.test(line)) found.push(...collect(element, false, "").found.slice(1, 10));
-    else if (hasMore) for (const child of [...childrenOf(element)].reverse()) if (child instanceof Element) waiting.push([child, Math.min(depth + Number(isShown), 12)]);
+    if (isShown && wanted && hasMore && /^(row|listitem)/.test(line))
+      found.push(...collect(element, false, "").found.slice(1, 10));
+    else if (hasMore)
+      for (const child of [...childrenOf(element)].reverse())
+        if (child instanceof Element) waiting.push([child, Math.min(depth + Number(isShown), 12)]);
   }
   return { found, isCut: false };
 }
@@ -140,16 +209,33 @@ function collect(top, isNear, wanted) {
 /** @param {number} last @param {string | null} inside @param {string | null} text */
 function tree(last, inside, text) {
   lastId = Math.max(lastId, last);
-  const [top, wanted] = [inside ? elementOf(inside) : (document.body ?? document.documentElement), text?.toLowerCase() ?? ""];
+  const [top, wanted] = [
+    inside ? elementOf(inside) : (document.body ?? document.documentElement),
+    text?.toLowerCase() ?? "",
+  ];
   let { found, isCut } = collect(top, false, wanted);
   const isNear = isCut && !wanted && !inside;
   if (isNear) ({ found, isCut } = collect(top, true, ""));
   const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
-  return { title: clip(document.title), url: location.href, lines, lastId, isCut, isNear, remarks: remarks(), scrolled: Math.round(scrollY), height: document.documentElement.scrollHeight };
+  return {
+    title: clip(document.title),
+    url: location.href,
+    lines,
+    lastId,
+    isCut,
+    isNear,
+    remarks: remarks(),
+    scrolled: Math.round(scrollY),
+    height: document.documentElement.scrollHeight,
+  };
 }
 
 /** For how many milliseconds the document has not changed. @returns {number} */
 function rest() {
-  const isMoving = document.getAnimations().some((animation) => animation.playState === "running" && Number(animation.effect?.getComputedTiming().endTime) < 1000);
+  const isMoving = document
+    .getAnimations()
+    .some(
+      (animation) => animation.playState === "running" && Number(animation.effect?.getComputedTiming().endTime) < 1000,
+    );
   return isMoving ? 0 : Math.round(performance.now() - changedAt);
 }

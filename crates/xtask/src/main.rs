@@ -82,7 +82,10 @@ fn test() -> Result<()> {
     let node = setup::node(&tests)?;
     setup::node(&tests.join("apps"))?;
     run(node.command(&tests, "npx").args(["tsc", "--project", "../crates/frontend/scripts"]))?;
-    run(node.command(&tests, "npx").args(["biome", "ci", "--error-on-warnings"]))?;
+    for folder in [&tests, &root().join("crates/frontend/scripts")] {
+        let biome = tests.join("node_modules/.bin/biome");
+        run(node.command(folder, &biome.to_string_lossy()).args(["ci", "--error-on-warnings"]))?;
+    }
     let options =
         ["--test", "--test-concurrency=2", "--test-timeout=900000", "--test-reporter=spec"];
     run(node
