@@ -34,6 +34,9 @@ const FEW: usize = 8;
 /// A file's place in the listing.
 pub(crate) type FileId = u32;
 
+/// The files that are not indexed and hold a word, and whether each may declare it.
+type Scan = Rc<[(FileId, bool)]>;
+
 pub struct View<'a> {
     pub(crate) index: &'a CodeIndex,
     pub(crate) root: &'a Root,
@@ -49,8 +52,7 @@ pub struct View<'a> {
     facts: RefCell<FxHashMap<FileId, Option<Arc<Facts>>>>,
     sources: RefCell<FxHashMap<FileId, Rc<Source>>>,
     declarations: RefCell<FxHashMap<String, Rc<[Def]>>>,
-    /// By word: the files that are not indexed and hold it, and whether each may declare it.
-    scans: RefCell<FxHashMap<String, Rc<[(FileId, bool)]>>>,
+    scans: RefCell<FxHashMap<String, Scan>>,
 }
 
 /// A symbol of some file.
@@ -252,7 +254,7 @@ impl<'a> View<'a> {
     }
 
     /// The files that are not indexed and hold `word`, each with whether it looks declared there.
-    fn scan(&self, word: &str) -> Rc<[(FileId, bool)]> {
+    fn scan(&self, word: &str) -> Scan {
         if let Some(known) = self.scans.borrow().get(word) {
             return known.clone();
         }

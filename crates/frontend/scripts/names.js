@@ -81,9 +81,8 @@ function shownText(element) {
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
 function labelOf(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(" ");
-  const labels = ids?.map((id) => document.getElementById(id)) ?? [
-    .../** @type {HTMLInputElement} */ ((element).labels ?? []),
-  ];
+  const field = /** @type {HTMLInputElement} */ (element);
+  const labels = ids?.map((id) => document.getElementById(id)) ?? [...(field.labels ?? [])];
   const ownText = (/** @type {Element | null} */ label) =>
     [...(label?.childNodes ?? [])]
       .filter((node) => !node.contains(element))

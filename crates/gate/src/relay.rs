@@ -47,7 +47,10 @@ pub(crate) fn ask(action: &Action, pending: &Pending) -> Result<Question> {
     let guarded = |effect: &Effect| {
         matches!(
             effect,
-            Effect::Read { secret: true, .. } | Effect::ReadOutside { .. } | Effect::AddProject
+            Effect::Read { secret: true, .. }
+                | Effect::ReadOutside { .. }
+                | Effect::AddProject
+                | Effect::Screen { .. }
         )
     };
     let message = pending.card.in_words();

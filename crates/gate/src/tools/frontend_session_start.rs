@@ -146,7 +146,7 @@ impl Tool for FrontendSessionStart {
         let session = run.open_session(&origins, viewport, server)?;
         let first = session
             .with_page(run, |page| page.go(&url).and_then(|()| page.snapshot(&Default::default())));
-        let mut reply = first.inspect_err(|_| _ = run.core.sessions.stop(&session.id))?;
+        let mut reply = first.inspect_err(|_| run.core.sessions.stop(&session.id))?;
         reply.text.insert_str(0, &format!("{} is open{started}.\n", session.id));
         Ok(Outcome::Reply(reply))
     }
