@@ -147,3 +147,15 @@ test("the CLI follows a job, and the window shows and stops one", async (t) => {
   assert.match(await client.call("action_status", { id: request }), /^exit/);
   assert.deepEqual((await world.cli("grants")).map((grant) => grant.rule.kind).sort(), ["network", "prefix"]);
 });
+
+test("leaving full mode stops the jobs that it allowed, and no others", async (t) => {
+  const { world, client, sh } = await start(t, { mode: "project" });
+  const confined = idIn(await sh("sleep 100", { wait_seconds: 0 }));
+  await world.cli("project", "set", "app", "--mode", "full", "--minutes", "5");
+  const free = idIn(await sh("API_KEY=hunter2 sleep 101", { wait_seconds: 0 }));
+  await world.cli("project", "set", "app", "--mode", "project");
+  assert.match(await client.call("shell_status", { id: free }), /cancelled/);
+  assert.match(await client.call("shell_status", { id: confined, wait_seconds: 0 }), /^running/);
+  const log = JSON.stringify(await world.cli("activity"));
+  assert.deepEqual([log.includes("API_KEY=*** sleep"), log.includes("hunter2")], [true, false]);
+});

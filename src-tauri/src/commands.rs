@@ -67,8 +67,19 @@ pub async fn export_activity(
         let Some(path) = dialog.blocking_save_file().and_then(|file| file.into_path().ok()) else {
             return Ok(false);
         };
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         Link::to_server(&data)?
-            .export_activity(&filter, std::fs::File::create(&path).about(path.display())?)
+            .export_activity(
+                &filter,
+                options
+                    .write(true)
+                    .create(true)
+                    .truncate(true)
+                    .open(&path)
+                    .about(path.display())?,
+            )
             .map(|()| true)
     };
     Ok(json!(spawn_blocking(export).await?).to_string())

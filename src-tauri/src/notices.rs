@@ -26,6 +26,7 @@ pub struct Notices(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     known: HashSet<String>,
+    is_showing: bool,
     /// The number of the latest notification.
     number: i32,
     /// The one request that it is about, whether it shows all of that, and since when.
@@ -58,16 +59,19 @@ impl Notices {
         notices
     }
 
-    /// Tells whether one of them is new.
+    /// Takes an outdated notification away, and tells whether the owner should hear of `waiting`:
+    /// one of them is new, or that notification was about them too.
     pub fn take_in(&self, app: &AppHandle, waiting: &[Approval]) -> bool {
         let ids: HashSet<_> = waiting.iter().map(|request| request.id.clone()).collect();
         let mut state = self.0.lock();
-        let has_new = !ids.is_subset(&state.known);
-        if has_new || ids.is_empty() && !state.known.is_empty() {
-            _ = app.notification().remove_all_active();
+        if ids == state.known {
+            return false;
         }
+        _ = app.notification().remove_all_active();
+        let was_told = std::mem::take(&mut state.is_showing) && !ids.is_empty();
+        let has_new = !ids.is_subset(&state.known);
         state.known = ids;
-        has_new
+        has_new || was_told
     }
 
     /// False where a notification would have no buttons.
@@ -101,6 +105,7 @@ impl Notices {
         };
         let mut state = self.0.lock();
         state.number += 1;
+        state.is_showing = true;
         state.about = (kind != "many").then(|| (first.id.clone(), kind == "whole", Instant::now()));
         app.notification()
             .builder()

@@ -53,7 +53,8 @@ pub fn file_diff(diff: FileDiff) -> impl IntoView {
             <div class="diff" tabindex="0" role="group" aria-label=format!("Changes to {}", diff.path) on:scroll=scrolled>
                 <For each=move || 0..parts.get() key=|part| *part children=move |index| view! { <div class="part">{part(index)}</div> } />
             </div>
-            {move || (left() > 0).then(|| view! { <p class="more quiet">{format!("{} more below", count(left(), "line"))}</p> })}
+            // It stays at the end too, so that the buttons below do not move.
+            {(untrack(left) > 0).then(|| view! { <p class="more quiet">{move || format!("{} more below", count(left(), "line"))}</p> })}
         </div>
     }
 }

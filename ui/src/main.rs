@@ -27,6 +27,7 @@ fn App() -> impl IntoView {
     window_event_listener_untyped("review", move |_| state.page.set(Page::Approvals));
     // The click that brings the window forward lands on whatever is there.
     window_event_listener(leptos::ev::focus, move |_| state.unsettle());
+    window_event_listener(leptos::ev::resize, move |_| state.unsettle());
     Effect::new(move || state.page.with(|_| state.unsettle()));
     Effect::new(move || {
         let theme = state.settings.with(|settings| Some(settings.as_ref()?.theme.to_string()));

@@ -5,6 +5,7 @@ mod approvals;
 pub mod clients;
 mod connect;
 mod grants;
+mod handoff;
 mod history;
 mod jobs;
 mod projects;

@@ -88,7 +88,7 @@ impl State {
             moves: RwSignal::default(),
         };
         set_interval(move || state.now.set(js_sys::Date::now() as Millis), Duration::from_secs(1));
-        state.attempt(state.follow());
+        state.keep_following();
         state
     }
 
@@ -158,6 +158,14 @@ impl State {
             if let Err(error) = work.await {
                 self.failure.set(Some(error.message));
             }
+        });
+    }
+
+    fn keep_following(self) {
+        self.attempt(async move {
+            let ended = self.follow().await;
+            set_timeout(move || self.keep_following(), Duration::from_secs(2));
+            ended
         });
     }
 

@@ -45,6 +45,28 @@ pub enum OwnerRequest {
     Review {
         project: String,
     },
+    /// `Option<Handoff>`
+    Handoff {
+        project: String,
+    },
+    /// `String`: the job's id. It runs unconfined, and only if the plan still has this hash.
+    RunHandoff {
+        project: String,
+        sha256: String,
+        command: String,
+        /// Follows the plan in the agent's task.
+        feedback: String,
+    },
+    /// `String`: Markdown for a chat that has no tools
+    Bundle {
+        project: String,
+        wish: crate::BundleWish,
+    },
+    /// `String`: what it stands for
+    VerifyReceipt {
+        receipt: String,
+        reply: Option<String>,
+    },
     /// `Vec<Client>`
     Clients,
     /// `Client`

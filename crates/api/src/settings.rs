@@ -25,6 +25,16 @@ pub struct Settings {
     pub registry_hosts: Vec<String>,
     /// Servers for other languages, or in place of the usual ones.
     pub language_servers: Vec<LanguageServer>,
+    /// A local model's OpenAI-compatible address, such as `http://127.0.0.1:11434/v1`. Empty is off.
+    pub model_url: String,
+    /// Empty for the first that it lists.
+    pub model_name: String,
+    /// Whether `project_open` names the skills in the owner's home folder.
+    pub share_skills: bool,
+    /// Whether `agent_history` reads the owner's Codex transcripts.
+    pub share_agent_history: bool,
+    /// Whether clients that can are offered cards for some replies.
+    pub tool_cards: bool,
     pub theme: Theme,
     /// Without them, the window opens for a request.
     pub notifications: bool,
@@ -95,6 +105,11 @@ impl Default for Settings {
             browser_idle_seconds: 900,
             theme: Theme::System,
             notifications: true,
+            model_url: String::new(),
+            model_name: String::new(),
+            share_skills: false,
+            share_agent_history: false,
+            tool_cards: false,
             port: None,
             tunnel_port: None,
             approval_seconds: 600,

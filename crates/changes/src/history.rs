@@ -195,6 +195,42 @@ impl History {
         Ok(Recorded { changes, lost })
     }
 
+    /// Makes one checkpoint of several, and gives those that it took in. It takes none if someone else
+    /// changed one of their files in between.
+    pub fn merge(&self, ids: &[String], id: &str, origin: &Origin) -> Result<Vec<String>> {
+        let ended = ids.iter().filter(|id| self.windows.iter().all(|window| window.id != **id));
+        let mut parts =
+            ended.filter_map(|id| self.find(id).transpose()).collect::<Result<Vec<_>>>()?;
+        parts.sort_by_key(|part| part.number);
+        let Some((first, last)) = parts.first().zip(parts.last()) else { return Ok(Vec::new()) };
+        let numbers =
+            serde_json::json!(parts.iter().map(|part| part.number).collect::<Vec<_>>()).to_string();
+        let foreign = "SELECT 1 FROM changes WHERE number BETWEEN ?1 AND ?2 AND number NOT IN (SELECT value FROM json_each(?3))
+                       AND path IN (SELECT path FROM changes WHERE number IN (SELECT value FROM json_each(?3)))";
+        if self
+            .tables()
+            .number(foreign, rusqlite::params![first.number, last.number, numbers])?
+            .is_some()
+        {
+            return Ok(Vec::new());
+        }
+        self.write(|tables| {
+            // The last number stays, so that a review in between does not count for all of it.
+            for part in parts.iter().rev().skip(1) {
+                let earlier = "INSERT INTO changes SELECT ?1, path, before, after FROM changes WHERE number = ?2
+                               ON CONFLICT DO UPDATE SET before = excluded.before";
+                tables.run(earlier, [last.number, part.number])?;
+                tables.remove_checkpoint(&part.id)?;
+            }
+            let (origin, overlapped) = (serde_json::json!(origin).to_string(), parts.iter().any(|part| part.overlapped));
+            let renamed = "UPDATE checkpoints SET id = ?, origin = ?, overlapped = ? WHERE number = ?";
+            tables.run(renamed, rusqlite::params![id, origin, overlapped, last.number])?;
+            let is_empty = tables.changes(last.number)?.is_empty();
+            is_empty.then(|| tables.remove_checkpoint(id)).transpose()
+        })?;
+        Ok(parts.into_iter().map(|part| part.id).collect())
+    }
+
     pub fn is_in_use(&self) -> bool {
         !self.windows.is_empty()
     }

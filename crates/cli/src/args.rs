@@ -140,6 +140,33 @@ pub enum Command {
         /// The default is the project that holds this folder, or the only one
         project: Option<String>,
     },
+    /// Print the code that matters most to a task as Markdown, for a chat that has no tools
+    Context {
+        /// Names or words that the task is about
+        query: Vec<String>,
+        #[arg(long)]
+        project: Option<String>,
+        /// A file or folder of the project that comes first
+        #[arg(long = "path", value_name = "PATH")]
+        paths: Vec<String>,
+        /// The default is 50000
+        #[arg(long)]
+        tokens: Option<usize>,
+    },
+    /// Show the plan that a client has left, or give it to a local agent
+    Handoff {
+        #[arg(long, global = true)]
+        project: Option<String>,
+        #[command(subcommand)]
+        command: Option<HandoffCommand>,
+    },
+    /// Check a receipt against the activity log
+    Receipt {
+        receipt: String,
+        /// A file with the reply that ended in it, to check that too
+        #[arg(long, value_name = "FILE")]
+        reply: Option<PathBuf>,
+    },
     /// Take back a change, by default the latest
     Undo {
         id: Option<String>,
@@ -352,4 +379,36 @@ pub enum ScreenshotsCommand {
     Save { id: String, file: PathBuf },
     /// Delete one from the gallery
     Delete { id: String },
+}
+
+#[derive(Subcommand)]
+pub enum HandoffCommand {
+    /// Run an agent on the plan, with all of your access
+    Run(Agent),
+    /// Run it on each new plan, until you press Ctrl-C
+    Watch(Agent),
+    /// Run it again with the check's output, until the check passes
+    Loop {
+        #[command(flatten)]
+        agent: Agent,
+        /// A command of yours, such as "cargo test"
+        #[arg(long, value_name = "COMMAND")]
+        check: String,
+        #[arg(long, default_value_t = 3)]
+        rounds: u32,
+    },
+    /// Bring a plan or a patch back from a chat, through the usual approval
+    Apply {
+        /// - for standard input
+        file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Agent {
+    /// codex, claude, opencode, or a command that reads its task from standard input
+    pub agent: String,
+    /// Do not show the plan and ask first
+    #[arg(long)]
+    pub yes: bool,
 }

@@ -37,7 +37,7 @@ pub fn review(data: &DataDir, project: Option<String>, out: Output) -> Result<()
     Ok(())
 }
 
-fn chosen(link: &mut Link, named: Option<String>) -> Result<String> {
+pub fn chosen(link: &mut Link, named: Option<String>) -> Result<String> {
     let all: Vec<Project> = link.ask(OwnerRequest::Projects)?;
     let here = env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
     let holder = all

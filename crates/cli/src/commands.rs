@@ -124,6 +124,30 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
             );
             out.done(&ask::<String>(data, Ask::Undo { id, project, and_later, choice })?);
         }
+        Command::Context { query, project, paths, tokens } => {
+            let project = crate::code::chosen(&mut Link::open(data)?, project)?;
+            let text: String = ask(
+                data,
+                Ask::Bundle {
+                    project,
+                    wish: deskgate_api::BundleWish { query: query.join(" "), paths, tokens },
+                },
+            )?;
+            out.done(&if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+                deskgate_api::visible(&text)
+            } else {
+                text
+            });
+        }
+        Command::Handoff { project, command } => {
+            return crate::handoff::run(data, project, command, out);
+        }
+        Command::Receipt { receipt, reply } => {
+            let reply = reply
+                .map(|file| std::fs::read_to_string(&file).about(file.display()))
+                .transpose()?;
+            out.done(&ask::<String>(data, Ask::VerifyReceipt { receipt, reply })?);
+        }
         Command::Inspect { project } => crate::code::inspect(data, project, out)?,
         Command::Review { project } => crate::code::review(data, project, out)?,
         Command::Pause => set("paused", "true")

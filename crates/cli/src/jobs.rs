@@ -38,7 +38,7 @@ fn line(job: &JobView) -> String {
     )
 }
 
-fn follow(data: &DataDir, id: &str) -> Result<()> {
+pub fn follow(data: &DataDir, id: &str) -> Result<()> {
     let mut from = 0;
     loop {
         let request = OwnerRequest::JobOutput { id: id.to_owned(), cursor: Some(from) };

@@ -6,6 +6,7 @@ mod call;
 mod code;
 mod commands;
 mod connect;
+mod handoff;
 mod jobs;
 mod prompt;
 mod screenshots;

@@ -25,6 +25,8 @@ pub(crate) struct Action {
     pub fingerprint: String,
     pub key: Option<String>,
     pub state: watch::Sender<State>,
+    /// How far long work has come.
+    pub progress: Mutex<Option<String>>,
     arrived: Instant,
     marks: Mutex<Marks>,
 }
@@ -74,6 +76,8 @@ struct Marks {
     began: Option<Instant>,
     /// It holds one of its client's places for a job.
     has_job: bool,
+    /// It ran because its project was in `full` mode.
+    by_full_mode: bool,
     /// Good for one answer that the client relays.
     ticket: Option<String>,
     /// When its result was stored and its last process ended.
@@ -95,6 +99,7 @@ impl Action {
             fingerprint: String::new(),
             key: None,
             state: watch::Sender::new(State::Working),
+            progress: Mutex::default(),
             arrived: Instant::now(),
             marks: Mutex::default(),
         }
@@ -117,6 +122,7 @@ impl Action {
         *action.marks.lock() = Marks {
             stored: true,
             has_job: false,
+            by_full_mode: false,
             ticket: None,
             settled: !row.joinable,
             began: (row.stage != Stage::Pending).then_some(action.arrived),
@@ -156,6 +162,10 @@ impl Action {
         }
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.marks.lock().settled
+    }
+
     pub fn is_stored(&self) -> bool {
         self.marks.lock().stored
     }
@@ -184,6 +194,14 @@ impl Action {
 
     pub fn swap_ticket(&self, ticket: Option<String>) -> Option<String> {
         std::mem::replace(&mut self.marks.lock().ticket, ticket)
+    }
+
+    pub fn mark_full_mode(&self) {
+        self.marks.lock().by_full_mode = true;
+    }
+
+    pub fn is_by_full_mode(&self) -> bool {
+        self.marks.lock().by_full_mode
     }
 
     pub fn mark_ended(&self, now: Millis) {

@@ -24,6 +24,7 @@ use crate::{
     Nature,
     access::consent::Consents,
     action::{Action, Actions},
+    mask::without_secrets,
     workspace::Workspaces,
 };
 
@@ -119,7 +120,7 @@ impl Core {
             // The caller may be in the middle of a change to the stored configuration.
             let (core, id) = (self.this.clone(), project.id.clone());
             std::thread::spawn(move || {
-                crate::owner::projects::set(&*core.upgrade()?, &id, Default::default()).ok()
+                core.upgrade().map(|core| crate::owner::projects::end_full_mode(&core, &id))
             });
         }
         config.clone()
@@ -183,18 +184,14 @@ impl Core {
     /// Logs something that `actor`, or else the action's client, did about an action.
     pub fn log(&self, action: &Action, actor: Option<&str>, outcome: &str) {
         let config = self.config();
-        let client = config.clients.iter().find(|client| client.id == action.client_id);
         let project =
             config.projects.iter().find(|project| Some(&project.id) == action.project_id.as_ref());
         self.store.log(Activity {
             at: self.now(),
-            actor: actor
-                .or(client.map(|client| &*client.name))
-                .unwrap_or("removed client")
-                .to_owned(),
+            actor: actor.or(config.actor(&action.client_id)).unwrap_or("removed client").to_owned(),
             project: project.map(|project| project.name.clone()),
             event: action.tool.clone(),
-            summary: visible_line(&action.summary),
+            summary: visible_line(&without_secrets(&action.summary)),
             outcome: outcome.to_owned(),
             action: action.is_stored().then(|| action.id.clone()),
             ..Activity::default()

@@ -9,18 +9,18 @@ use std::{
 use deskgate_api::{Project, Result, bail, error};
 use deskgate_files::{Root, guard};
 use deskgate_frontend::{is_loopback, web_address};
-use deskgate_platform::{Listener, lineage, listeners, random_id};
+use deskgate_platform::{Listener, lineage, listeners};
 use deskgate_shell::Job;
 use serde_json::Value;
 use url::Url;
 
 use crate::{
     Nature,
-    action::Action,
+    action::State,
     core::Core,
-    execution::{Execution, record},
+    execution::Execution,
     overview::{checks::package_manager, file_names, read},
-    tool::{Outcome, Work},
+    tool::Work,
 };
 
 const START_UP: Duration = Duration::from_secs(35);
@@ -153,29 +153,14 @@ impl Execution<'_> {
     /// The command becomes a job of its own, with the permit of this call.
     pub fn start_dev_server(&self, command: Box<dyn Work>) -> Result<(Url, Arc<Started>)> {
         let (core, project) = (self.core, self.project()?);
-        let action = Action::new(
-            random_id("act"),
-            &self.action.client_id,
-            Some(&project.id),
-            "execute_shell",
-        );
-        let action =
-            Arc::new(action.describing("the dev server".to_owned(), self.action.id.clone(), None));
-        core.actions.insert(action.clone());
-        action.settle(core);
-        let outcome = Execution {
-            permit: self.permit.clone(),
-            action: &action,
-            picked: Default::default(),
-            ..*self
-        }
-        .run(command, Nature::Runs);
-        let job = match &outcome {
-            Ok(Outcome::Job(job)) => Ok(job.clone()),
-            Ok(_) => Err(error!(Internal, "The command gave no job.")),
-            Err(error) => Err(error.clone()),
+        let action = self.run_part("execute_shell", "the dev server", Nature::Runs, command);
+        let job = match &*action.state.borrow() {
+            State::Job(job) | State::Ended(job, _) => Ok(job.clone()),
+            State::Done(reply) => {
+                Err(error!(Unavailable, "The dev server did not start. {}", reply.text))
+            }
+            _ => Err(error!(Internal, "The command gave no job.")),
         };
-        record(core, &action, Nature::Runs, outcome);
         let (mut started, since) = (
             Started {
                 job_id: action.job_id(),

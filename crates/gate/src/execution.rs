@@ -39,6 +39,51 @@ impl Execution<'_> {
         self.core.history(&self.project()?.id, |history| work(history, self.root()?))
     }
 
+    /// From the first report on, the call is answered with its id when its wait is over.
+    pub fn report_progress(&self, progress: String) -> Result<()> {
+        let Self { core, action, .. } = self;
+        if action.progress.lock().replace(progress).is_none() {
+            if !action.is_stored() {
+                core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
+                core.actions.insert(Arc::clone(action));
+            }
+            action.state.send_replace(State::Working);
+        }
+        Ok(())
+    }
+
+    /// Runs `work` as an action of its own, with the permit of this one, and logs it.
+    pub fn run_part(
+        &self,
+        tool: &str,
+        summary: &str,
+        nature: Nature,
+        work: Box<dyn Work>,
+    ) -> Arc<Action> {
+        let action = Action::new(
+            deskgate_platform::random_id("act"),
+            &self.action.client_id,
+            self.action.project_id.as_deref(),
+            tool,
+        );
+        let action = Arc::new(action.describing(
+            shorten(summary, 300).into_owned(),
+            self.action.id.clone(),
+            None,
+        ));
+        self.core.actions.insert(action.clone());
+        action.settle(self.core);
+        let _one_edit_at_a_time = self.core.lock_edits(&action, nature);
+        let run = Execution {
+            permit: self.permit.clone(),
+            action: &action,
+            picked: Picked::default(),
+            ..*self
+        };
+        record(self.core, &action, nature, contained(|| run.run(work, nature)));
+        action
+    }
+
     /// A request or job of the calling client.
     pub fn own_action(&self, id: &str) -> Result<Arc<Action>> {
         self.core.actions.find(self.core, &self.action.client_id, id)
@@ -49,6 +94,9 @@ impl Execution<'_> {
         if nature.runs_once() {
             // With this row in place, a crash from here on is reported and never leads to a rerun.
             core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
+        }
+        if self.caller.project().is_some_and(|project| project.mode == deskgate_api::Mode::Full) {
+            action.mark_full_mode();
         }
         if self.permit.by_grant() {
             core.log(action, None, "allowed by a grant");

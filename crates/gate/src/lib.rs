@@ -5,6 +5,7 @@
 
 mod access;
 mod action;
+mod bundle;
 mod card;
 mod code;
 mod confine;
@@ -12,10 +13,14 @@ mod core;
 mod dev_server;
 mod execution;
 mod gallery;
+mod handoff;
 mod language_servers;
+mod local_model;
+mod mask;
 mod overview;
 mod owner;
 mod pipeline;
+mod plan;
 mod planner;
 mod queue;
 mod reference;

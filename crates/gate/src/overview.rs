@@ -2,6 +2,7 @@
 
 pub(crate) mod checks;
 mod layout;
+mod skills;
 
 use std::fmt::Write;
 
@@ -10,6 +11,8 @@ use deskgate_changes::{GitState, git_state};
 use deskgate_files::{Place, Root, text};
 use deskgate_index::{FileList, Kind};
 use parking_lot::Mutex;
+
+use crate::{core::Core, handoff};
 
 const INSTRUCTION_BYTES: usize = 12 * 1024;
 const CHANGES_SHOWN: usize = 15;
@@ -29,7 +32,8 @@ pub(crate) fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
     entries.iter().filter(|entry| entry.kind != Kind::Folder).map(|entry| &*entry.path).collect()
 }
 
-pub(crate) fn describe(project: &Project, root: &Root, files: &Mutex<FileList>) -> String {
+pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
+    let files = &core.workspaces.get(&project.id).files;
     let (entries, git) = std::thread::scope(|scope| {
         let git = scope.spawn(|| git_state(root.path()));
         (files.lock().listing(root, ""), git.join().unwrap_or(Ok(None)))
@@ -57,6 +61,15 @@ pub(crate) fn describe(project: &Project, root: &Root, files: &Mutex<FileList>) 
         _ = write!(text, "\nChecks: {}", checks.join("; "));
     }
     _ = write!(text, "\nLayout, with file counts:\n{}", layout::outline(&files));
+    text += &skills::describe(&files, root, core.config().settings.share_skills);
+    if let Some(now) = handoff::current(root, core) {
+        _ = write!(
+            text,
+            "\n\nThe current plan is {}; handoff_status has the rest:\n{}",
+            now.state,
+            shorten(now.plan.trim(), 3000)
+        );
+    }
     if let Some((name, content)) =
         ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| Some((name, read(root, name)?)))
     {

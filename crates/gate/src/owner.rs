@@ -16,8 +16,8 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, Client, Credential, IoContext, Millis, OWNER, OwnerRequest, Program, Project, Result,
-    Revision, SandboxState, Settings, ToolSet, TunnelKind, bail, error,
+    Approval, Client, Credential, IoContext, Millis, Mode, OWNER, OwnerRequest, Program, Project,
+    Result, Revision, SandboxState, Settings, ToolSet, TunnelKind, bail, error,
 };
 use deskgate_platform::{DataDir, create_private_dir, end_marked};
 use serde::{Serialize, de::DeserializeOwned};
@@ -96,6 +96,29 @@ impl Owner {
             OwnerRequest::Review { project } => {
                 return json(core.review(projects::find(&core.config(), &project)?)?);
             }
+            OwnerRequest::Handoff { project } => {
+                return json(crate::handoff::current(
+                    &core.root(projects::find(&core.config(), &project)?)?,
+                    core,
+                ));
+            }
+            OwnerRequest::RunHandoff { project, sha256, command, feedback } => {
+                json(crate::handoff::run(
+                    core,
+                    projects::find(&core.config(), &project)?,
+                    &sha256,
+                    command,
+                    &feedback,
+                )?)
+            }
+            OwnerRequest::Bundle { project, wish } => {
+                let config = core.config();
+                let project = projects::find(&config, &project)?;
+                return json(core.bundle(project, &core.root(project)?, &wish)?.0);
+            }
+            OwnerRequest::VerifyReceipt { receipt, reply } => {
+                return json(crate::plan::verify(core, &receipt, reply.as_deref())?);
+            }
             OwnerRequest::Screenshots => return json(core.screenshots()),
             OwnerRequest::Picture { id } => return json(core.picture(&id)?),
             OwnerRequest::DeleteScreenshot { id } => {
@@ -128,7 +151,7 @@ impl Owner {
             OwnerRequest::RevokeGrant { id } => json(grants::revoke(core, &id)?),
             OwnerRequest::SetSetting { name, value } => json(settings::set(core, &name, &value)?),
         };
-        self.enforce();
+        enforce(core);
         reply
     }
 
@@ -173,6 +196,12 @@ impl Owner {
 
     pub fn projects(&self) -> Vec<Project> {
         self.0.config().projects.clone()
+    }
+
+    /// The local model's name, if one is set up.
+    pub fn local_model(&self) -> Option<Result<String>> {
+        let settings = self.settings();
+        (!settings.model_url.is_empty()).then(|| crate::local_model::Model::probe(&settings))
     }
 
     pub fn sandbox(&self) -> &SandboxState {
@@ -268,22 +297,24 @@ impl Owner {
         end_marked(&core.mark_prefix());
         core.store.flush();
     }
+}
 
-    /// Applies a change of policy to what is already waiting or running.
-    fn enforce(&self) {
-        let core = &self.0;
-        queue::review(core);
-        core.review_sessions();
-        let paused = core.config().settings.paused;
-        for action in core.actions.all() {
-            let may_run = core
-                .caller(&action)
-                .is_ok_and(|caller| deskgate_policy::may_run(caller.standing(core.now())));
-            action.live_job().filter(|_| paused || !may_run).inspect(|job| job.cancel());
-        }
-        if paused {
-            end_marked(&core.mark_prefix());
-        }
+/// Applies a change of policy to what is already waiting or running.
+pub(crate) fn enforce(core: &Arc<Core>) {
+    queue::review(core);
+    core.review_sessions();
+    let paused = core.config().settings.paused;
+    for action in core.actions.all() {
+        let may_run = action.client_id == OWNER
+            || core.caller(&action).is_ok_and(|caller| {
+                let is_full = caller.project().is_some_and(|project| project.mode == Mode::Full);
+                deskgate_policy::may_run(caller.standing(core.now()))
+                    && (is_full || !action.is_by_full_mode())
+            });
+        action.live_job().filter(|_| paused || !may_run).inspect(|job| job.cancel());
+    }
+    if paused {
+        end_marked(&core.mark_prefix());
     }
 }
 

@@ -1,8 +1,8 @@
 //! Takes a parsed call through plan and decide, and on to execution or the queue.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
-use deskgate_api::{Client, Result, Scope};
+use deskgate_api::{Result, Scope};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
 use crate::{
@@ -23,6 +23,7 @@ pub(crate) struct Parsed {
     pub purpose: Option<String>,
     /// The scopes of this connection or token, when they are fewer than the client's.
     pub scopes: Option<Vec<Scope>>,
+    pub tools: deskgate_api::ToolSet,
 }
 
 /// Blocks until the call is done, queued or has become a job, and leaves that in its action.
@@ -35,14 +36,16 @@ pub(crate) fn start(core: &Arc<Core>, parsed: Parsed) {
 
 /// `None` when the call now waits for the owner.
 fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
-    let Parsed { action, nature, call, arguments, purpose, scopes } = parsed;
+    let Parsed { action, nature, call, arguments, purpose, scopes, tools } = parsed;
     let caller = core.caller(&action)?;
-    let narrowed = scopes.map(|mut scopes| {
-        scopes.retain(|scope| caller.client().scopes.contains(scope));
-        Client { scopes, ..caller.client().clone() }
-    });
-    let standing = caller.standing(core.now());
-    let standing = Standing { client: narrowed.as_ref().unwrap_or(standing.client), ..standing };
+    let mut client = Cow::Borrowed(caller.client());
+    if let Some(scopes) = scopes {
+        client.to_mut().scopes.retain(|scope| scopes.contains(scope));
+    }
+    if client.tools != tools {
+        client.to_mut().tools = tools;
+    }
+    let standing = Standing { client: &client, ..caller.standing(core.now()) };
     let root = caller.project().map(|project| core.root(project)).transpose()?;
 
     let one_edit_at_a_time = core.lock_edits(&action, nature);

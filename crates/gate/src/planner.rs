@@ -9,7 +9,12 @@ use deskgate_changes::{CONTROLS, History};
 use deskgate_files::{Change, Located, Place, Root, Snapshot, State, guard, is_absent};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
 
-use crate::{action::Action, core::Core, tools};
+use crate::{
+    action::Action,
+    core::Core,
+    tool::{Call, Work},
+    tools,
+};
 
 const MOST_REMOVED: usize = 10_000;
 
@@ -249,6 +254,34 @@ impl<'a> Planner<'a> {
     ) -> Result<T> {
         self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
         self.core.with_code(self.project()?, self.root()?, crate::code::PATIENCE, work)
+    }
+
+    pub fn client(&self) -> &deskgate_api::Client {
+        self.standing.client
+    }
+
+    /// Plans one step of a plan as a lone call would be, and gives its own effects too.
+    pub fn step(
+        &mut self,
+        nature: crate::Nature,
+        call: Box<dyn Call>,
+    ) -> Result<(Box<dyn Work>, Vec<Effect>)> {
+        let mut own = Planner {
+            purpose: self.purpose.clone(),
+            ..Planner::new(self.core, self.standing, self.root)
+        };
+        let work = nature
+            .scope()
+            .map(|scope| own.declare(Effect::Use { scope }))
+            .transpose()
+            .and_then(|_| call.plan(&mut own));
+        own.effects.iter().try_for_each(|effect| self.declare(effect.clone()))?;
+        Ok((work?, own.effects))
+    }
+
+    pub fn bundle(&mut self, wish: &deskgate_api::BundleWish) -> Result<(String, Vec<String>)> {
+        self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
+        self.core.bundle(self.project()?, self.root()?, wish)
     }
 
     pub fn project(&self) -> Result<&'a Project> {

@@ -242,12 +242,18 @@ pub(crate) fn review(core: &Arc<Core>) {
 pub(crate) async fn expire(core: Arc<Core>) {
     let mut revision = core.revision.subscribe();
     loop {
-        let seen = revision.borrow().queue;
-        let next = waiting(&core).iter().map(|(_, pending)| pending.card.expires_at).min();
+        let seen = *revision.borrow();
+        // Reading the configuration ends a `full` mode whose time is up.
+        let modes =
+            core.config().projects.iter().filter_map(|project| Some(project.full_until?.at)).min();
+        let next =
+            waiting(&core).iter().map(|(_, pending)| pending.card.expires_at).chain(modes).min();
         // The cap notices a clock that jumped or a computer that slept.
         let delay = next
             .map(|next| Duration::from_millis((next - core.now()).clamp(50, 5 * SECOND) as u64));
-        let changed = async { _ = revision.wait_for(|revision| revision.queue != seen).await };
+        let changed = async {
+            _ = revision.wait_for(|now| (now.queue, now.config) != (seen.queue, seen.config)).await
+        };
         if tokio::time::timeout(delay.unwrap_or(Duration::MAX), changed).await.is_err() {
             let core = core.clone();
             _ = tokio::task::spawn_blocking(move || review(&core)).await;

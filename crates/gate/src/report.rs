@@ -64,8 +64,18 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
             // Only a stored action can be asked for again, so any other is waited out.
             State::Working if !action.is_stored() => _ = states.changed().await,
             State::Working => {
-                if timeout_at(start + LONGEST, states.changed()).await.is_err() {
-                    let text = format!("running: {}. Call action_status with this id.", action.id);
+                let patience = if action.progress.lock().is_some() { wait } else { LONGEST };
+                if timeout_at(start + patience, states.changed()).await.is_err() {
+                    let progress = action
+                        .progress
+                        .lock()
+                        .as_ref()
+                        .map(|progress| format!(", {progress}"))
+                        .unwrap_or_default();
+                    let text = format!(
+                        "running: {}{progress}. Call action_status with this id.",
+                        action.id
+                    );
                     return Reply::new(ReplyStatus::Running, text, Some(action.id.clone()));
                 }
             }
@@ -107,7 +117,7 @@ fn pending_reply(core: &Core, action: &Action, pending: &Pending) -> Reply {
     Reply::new(ReplyStatus::Pending, text, Some(id.clone()))
 }
 
-fn job_reply(
+pub(crate) fn job_reply(
     core: &Core,
     action: &Action,
     job: &Job,

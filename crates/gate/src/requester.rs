@@ -93,6 +93,10 @@ impl Requester {
         &self.client_id
     }
 
+    pub fn wants_cards(&self) -> bool {
+        self.core.config().settings.tool_cards
+    }
+
     pub fn wants_structured(&self) -> bool {
         self.caller().is_ok_and(|caller| caller.client().structured)
     }
@@ -117,7 +121,7 @@ impl Requester {
         let (parsed, wait) = self.parse(tool, arguments)?;
         let action = parsed.action.clone();
         // A narrowed connection must not reach a result that a wider one asked for.
-        let may_join = parsed.nature.runs_once() && self.has_scope(parsed.nature.scope());
+        let may_join = self.may_join(parsed.nature);
         let first = if may_join { core.actions.claim(core, &action)? } else { None };
         let reply = match first {
             Some(first) => {
@@ -196,7 +200,7 @@ impl Requester {
         };
         arguments.sort_all_objects();
         let fingerprint = sha256_hex(format!("{tool} {project:?} {arguments}"));
-        let keyed = spec.nature.runs_once() && self.has_scope(spec.nature.scope());
+        let keyed = self.may_join(spec.nature);
         let key = shared.idempotency_key.filter(|key| keyed && !key.is_empty());
         let action = Action::new(random_id("act"), &self.client_id, project, tool).describing(
             shorten(&call.summary(), 300).into_owned(),
@@ -214,6 +218,7 @@ impl Requester {
             arguments,
             purpose: shared.purpose.filter(|purpose| !purpose.trim().is_empty()),
             scopes: self.scopes.clone(),
+            tools: self.tool_set(&caller),
         };
         Ok((parsed, Duration::from_secs_f64(wait)))
     }
@@ -224,6 +229,14 @@ impl Requester {
 
     fn tool_set(&self, caller: &Caller) -> ToolSet {
         self.tools.unwrap_or(caller.client().tools)
+    }
+
+    /// A plan can need any scope, so one is shared only with a connection that can run commands.
+    fn may_join(&self, nature: crate::Nature) -> bool {
+        let combined = [Scope::Read, Scope::Write, Scope::Commands]
+            .map(|scope| (nature == crate::Nature::Combines).then_some(scope));
+        nature.runs_once()
+            && combined.into_iter().chain([nature.scope()]).all(|scope| self.has_scope(scope))
     }
 
     fn has_scope(&self, scope: Option<Scope>) -> bool {

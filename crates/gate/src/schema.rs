@@ -71,7 +71,7 @@ pub(crate) fn fingerprint(client: &Client) -> String {
 
 fn shared_by(nature: Nature) -> &'static [&'static str] {
     match nature {
-        Nature::Edits | Nature::Runs | Nature::Opens | Nature::Drives => &SHARED,
+        Nature::Edits | Nature::Runs | Nature::Opens | Nature::Drives | Nature::Combines => &SHARED,
         Nature::Manages => &SHARED[1..],
         Nature::Reads | Nature::Sees => &SHARED[..3],
         Nature::Follows => &SHARED[2..3],

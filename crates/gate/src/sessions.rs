@@ -137,7 +137,12 @@ impl Core {
 
 impl Execution<'_> {
     pub fn session(&self, id: &str) -> Result<Arc<Session>> {
-        self.core.sessions.find(&self.action.client_id, id)
+        let session = self.core.sessions.find(&self.action.client_id, id)?;
+        // A plan is judged by its own project's mode.
+        if self.action.project_id.as_ref().is_some_and(|own| *own != session.project_id) {
+            bail!(InvalidArgument, "That page belongs to another project.");
+        }
+        Ok(session)
     }
 
     /// The first origin is the page's.

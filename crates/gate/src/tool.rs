@@ -53,6 +53,8 @@ pub enum Nature {
     Edits,
     /// Runs a command in a project.
     Runs,
+    /// Does several things in a project, each of which needs its own scope.
+    Combines,
     /// Looks at the screen.
     Sees,
     /// Opens something on the owner's desktop.
@@ -105,7 +107,7 @@ impl Nature {
             Nature::Sees | Nature::Opens => Some(Scope::Screen),
             Nature::Inspects | Nature::Drives => Some(Scope::Frontend),
             // These reach only what the client was already allowed to start.
-            Nature::Follows | Nature::Steers => None,
+            Nature::Follows | Nature::Steers | Nature::Combines => None,
         }
     }
 
@@ -117,7 +119,7 @@ impl Nature {
     }
 
     pub fn is_open_world(self) -> bool {
-        matches!(self, Nature::Runs | Nature::Opens | Nature::Drives)
+        matches!(self, Nature::Runs | Nature::Opens | Nature::Drives | Nature::Combines)
     }
 
     pub(crate) fn in_project(self) -> bool {
@@ -128,7 +130,12 @@ impl Nature {
     pub fn runs_once(self) -> bool {
         matches!(
             self,
-            Nature::Edits | Nature::Runs | Nature::Manages | Nature::Opens | Nature::Drives
+            Nature::Edits
+                | Nature::Runs
+                | Nature::Manages
+                | Nature::Opens
+                | Nature::Drives
+                | Nature::Combines
         )
     }
 }

@@ -114,12 +114,7 @@ impl Core {
     }
 
     pub fn origin(&self, action: &Action) -> Origin {
-        let actor = self
-            .config()
-            .clients
-            .iter()
-            .find(|client| client.id == action.client_id)
-            .map(|client| client.name.clone());
+        let actor = self.config().actor(&action.client_id).map(str::to_owned);
         Origin {
             client_id: Some(action.client_id.clone()),
             actor: actor.unwrap_or_default(),

@@ -31,9 +31,14 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Permit {
     granted: bool,
+    approved: bool,
 }
 
 impl Permit {
+    pub fn by_owner(&self) -> bool {
+        self.approved
+    }
+
     /// Whether a saved grant stood in for the owner.
     pub fn by_grant(&self) -> bool {
         self.granted
@@ -45,7 +50,7 @@ pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
     match asking(standing, effects) {
         Err(refusal) => Verdict::Refuse(refusal),
         Ok(asking) if asking.iter().all(|effect| rules::granted(standing, effect)) => {
-            Verdict::Allow(Permit { granted: !asking.is_empty() })
+            Verdict::Allow(Permit { granted: !asking.is_empty(), approved: false })
         }
         Ok(_) => Verdict::Ask,
     }
@@ -54,7 +59,7 @@ pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
 /// Turns the owner's yes into a permit. It answers what asks, and never what is refused: the mode
 /// may have been tightened while the request waited.
 pub fn approve(standing: Standing<'_>, effects: &[Effect]) -> Result<Permit, Error> {
-    asking(standing, effects).map(|_| Permit { granted: false })
+    asking(standing, effects).map(|_| Permit { granted: false, approved: true })
 }
 
 /// Whether commands are still open to this client in this project, if only by asking.

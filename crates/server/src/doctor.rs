@@ -62,6 +62,17 @@ fn installation(control: &Control, found: &mut Findings) {
             },
         ),
     }
+    match control.owner.local_model() {
+        Some(Ok(name)) => {
+            found.fine(format!("The local model {} answers.", deskgate_api::visible_line(&name)))
+        }
+        Some(Err(error)) => found.add(
+            Level::Warning,
+            deskgate_api::visible_line(&error.message),
+            "Start it, or empty the setting model_url.",
+        ),
+        None => {}
+    }
     if settings.paused {
         found.add(Level::Warning, "All access is paused.", "Run `deskgate resume`.");
     }

@@ -5,6 +5,7 @@
 //! The Owner API has a local socket of its own and no TCP route.
 
 mod autostart;
+mod card;
 mod connection;
 mod control;
 mod doctor;

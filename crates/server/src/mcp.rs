@@ -138,6 +138,7 @@ impl Handler {
             .map(|scheme| ("securitySchemes", json!([scheme])))
             .into_iter()
             .chain(files)
+            .chain(crate::card::of(listing.spec.name).filter(|_| self.requester.wants_cards()))
             .collect();
         tool.meta = (!fields.is_empty()).then(|| Value::from_iter(fields)).and_then(meta);
         tool

@@ -30,6 +30,9 @@ pub(crate) async fn read(
     requester: &Requester,
     uri: &str,
 ) -> Result<ReadResourceResult, ErrorData> {
+    if uri == crate::card::URI {
+        return result(crate::card::content());
+    }
     let missing =
         |message: String| ErrorData::resource_not_found(message, Some(json!({"uri": uri})));
     let (project, path) = uri
@@ -54,6 +57,10 @@ pub(crate) async fn read(
         Some(text) => json!({"uri": uri, "mimeType": media_type, "text": text}),
         None => json!({"uri": uri, "mimeType": media_type, "blob": BASE64.encode(bytes)}),
     };
+    result(content)
+}
+
+fn result(content: Value) -> Result<ReadResourceResult, ErrorData> {
     serde_json::from_value(json!({"contents": [content]}))
         .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }

@@ -24,6 +24,16 @@ pub struct Config {
     pub tokens: HashMap<String, Token>,
 }
 
+impl Config {
+    /// The name of a client, or of the owner, who can start a job too.
+    pub fn actor(&self, id: &str) -> Option<&str> {
+        let client = self.clients.iter().find(|client| client.id == id);
+        client
+            .map(|client| &*client.name)
+            .or((id == deskgate_api::OWNER).then_some(deskgate_api::OWNER))
+    }
+}
+
 impl Store {
     pub fn config(&self) -> Result<Config> {
         self.with(|db| {

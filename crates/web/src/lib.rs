@@ -41,6 +41,33 @@ pub fn get_public(url: &Url, limit: Duration) -> Result<Fetched> {
     agent.get(url.as_str()).call().map(Fetched).map_err(failure)
 }
 
+/// Asks a program on this computer, with JSON if there is a body. The address has to be a loopback
+/// number, since a name can lead anywhere.
+pub fn ask_loopback(url: &Url, body: Option<&str>, limit: Duration) -> Result<Fetched> {
+    check_loopback(url)?;
+    let agent = Agent::new_with_config(config(limit).proxy(None).build());
+    let reply = match body {
+        Some(body) => agent.post(url.as_str()).content_type("application/json").send(body),
+        None => agent.get(url.as_str()).call(),
+    };
+    reply.map(Fetched).map_err(failure)
+}
+
+pub fn check_loopback(url: &Url) -> Result<()> {
+    if url.scheme() != "http"
+        || !is_loopback(url)
+        || url.domain().is_some()
+        || !url.username().is_empty()
+        || url.password().is_some()
+    {
+        bail!(
+            InvalidArgument,
+            "It has to start with http://127.0.0.1 or http://[::1], and hold no login."
+        );
+    }
+    Ok(())
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

@@ -10,6 +10,7 @@ mod search;
 mod stage;
 mod startup;
 mod table;
+mod tasks;
 
 use std::{env, process::Command};
 
@@ -34,6 +35,7 @@ const ROWS: &[(&str, Row)] = &[
     ("search", search::rows),
     ("code", code::rows),
     ("page", page::rows),
+    ("tasks", tasks::rows),
 ];
 
 /// Set in the second stage, which runs with no network because some peers report to their makers.

@@ -81,11 +81,16 @@ fn test() -> Result<()> {
     let tests = root().join("tests");
     let node = setup::node(&tests)?;
     setup::node(&tests.join("apps"))?;
-    run(node.command(&tests, "npx").args(["tsc", "--project", "../crates/frontend/scripts"]))?;
-    for folder in [&tests, &root().join("crates/frontend/scripts")] {
-        let biome = tests.join("node_modules/.bin/biome");
-        run(node.command(folder, &biome.to_string_lossy()).args(["ci", "--error-on-warnings"]))?;
-    }
+    let tool = |folder: &std::path::Path, name: &str| {
+        node.command(folder, &tests.join("node_modules/.bin").join(name).to_string_lossy())
+    };
+    let scripts =
+        ["frontend", "server"].map(|name| root().join("crates").join(name).join("scripts"));
+    scripts.iter().try_for_each(|folder| run(&mut tool(folder, "tsc")))?;
+    scripts
+        .iter()
+        .chain([&tests])
+        .try_for_each(|folder| run(tool(folder, "biome").args(["ci", "--error-on-warnings"])))?;
     let options =
         ["--test", "--test-concurrency=2", "--test-timeout=900000", "--test-reporter=spec"];
     run(node

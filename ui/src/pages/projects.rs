@@ -115,7 +115,7 @@ fn project(project: Project) -> impl IntoView {
                     </div>
                 </div>
             </Show>
-            <p class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}{limit}</p>
+            <p hidden=move || wants_full.get() class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}{limit}</p>
             <details>
                 <summary>"More settings"</summary>
                 <div class="grid">
@@ -126,6 +126,7 @@ fn project(project: Project) -> impl IntoView {
                     {choice("Language servers", project.language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
                 </div>
             </details>
+            {super::handoff::handoff(id)}
             {coverage(id)}
         </section>
     }

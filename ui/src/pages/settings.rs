@@ -1,9 +1,10 @@
 //! What holds for all projects, and how the installation stands.
 
-use deskgate_api::{Finding, Level, ServerRequest, Settings, Theme};
+use deskgate_api::{Finding, Level, OwnerRequest, ServerRequest, Settings, Theme};
 use leptos::prelude::*;
 
 use crate::{
+    backend,
     parts::{choice, field, heading, loading, tick},
     state::{State, load},
 };
@@ -16,9 +17,20 @@ pub fn SettingsPage() -> impl IntoView {
         state.attempt(async move { load(starts, ServerRequest::Autostart { on }).await.map(drop) })
     };
     autostart(None);
-    let is_loaded = Memo::new(move |_| state.settings.with(Option::is_some));
+    // Drawing it anew after a failure takes back the value that was refused.
+    let drawn = Memo::new(move |_| (state.settings.with(Option::is_some), state.failure.get()));
     let check = move |_| {
         state.attempt(async move { load(findings, ServerRequest::Doctor).await.map(drop) })
+    };
+    let set_model = move |name: &'static str, text: String| {
+        state.attempt(async move {
+            backend::ask::<Settings>(OwnerRequest::SetSetting {
+                name: name.into(),
+                value: serde_json::json!(text.trim()).to_string(),
+            })
+            .await?;
+            load(findings, ServerRequest::Doctor).await.map(drop)
+        })
     };
     let finding = |Finding { level, finding, remedy }| view! { <p class=if level == Level::Ok { "quiet" } else { "note" }>{finding}" "{remedy}</p> };
     let starts_at_sign_in = move || {
@@ -28,7 +40,7 @@ pub fn SettingsPage() -> impl IntoView {
     };
     view! {
         <div class="row">{heading("Settings", "Closing the window keeps Deskgate serving. Quit it from its tray icon.")}</div>
-        {move || match is_loaded.get().then(|| state.settings.get_untracked()).flatten() {
+        {move || match drawn.get().0.then(|| state.settings.get_untracked()).flatten() {
             None => loading().into_any(),
             Some(settings) => view! {
                 <section class="card">
@@ -38,6 +50,17 @@ pub fn SettingsPage() -> impl IntoView {
                     <div class="row fields">{choice("Look", settings.theme, theme, move |theme| state.set("theme", theme))}</div>
                 </section>
                 {limits(&settings)}
+                <section class="card">
+                    <h2>"What clients are offered"</h2>
+                    {tick("The names of the skills in my home folder".into(), settings.share_skills, move |on| state.set("share_skills", on))}
+                    {tick("My Codex conversations in each project".into(), settings.share_agent_history, move |on| state.set("share_agent_history", on))}
+                    {tick("Cards for some replies, in chats that can show them".into(), settings.tool_cards, move |on| state.set("tool_cards", on))}
+                    <div class="grid">
+                        {field("A local model's address", settings.model_url, "Off. For Ollama: http://127.0.0.1:11434/v1", move |text| set_model("model_url", text))}
+                        {field("Its name", settings.model_name, "The first that it lists", move |text| set_model("model_name", text))}
+                    </div>
+                    {move || findings.get().into_iter().flatten().find(|found| found.finding.starts_with("The local")&& found.finding.contains("model")).map(finding)}
+                </section>
             }
             .into_any(),
         }}

@@ -73,9 +73,7 @@ impl View<'_> {
         entries.sort_unstable();
         let entries: Vec<_> = entries.into_iter().take(8).map(|(.., path)| path).collect();
 
-        let sample: Vec<_> =
-            code.iter().copied().step_by(code.len().div_ceil(SAMPLE).max(1)).collect();
-        let sample = self.load_all(&sample);
+        let sample = self.sample(&code);
         if sample.len() < code.len() {
             self.note(format!(
                 "dependencies and counts are from {} of {}",
@@ -91,6 +89,54 @@ impl View<'_> {
             format!("{}, in {}", self.heading(def), count(*files, "file"))
         });
         self.labelled(text + &central, Precision::Structural)
+    }
+
+    /// The files that declare or use the names in `query`, and then those that the project leans on most.
+    pub fn ranked_files(&self, query: &str) -> (Vec<String>, Vec<String>) {
+        let mut scores = FxHashMap::<FileId, usize>::default();
+        let words = query
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| word.len() > 2)
+            .take(12);
+        for word in words.take_while(|_| !self.is_late()) {
+            let mut defs: Vec<_> = self
+                .declarations(word)
+                .iter()
+                .filter(|def| def.kind.is_declared())
+                .cloned()
+                .collect();
+            defs.sort_by_cached_key(|def| self.rank(def));
+            // A word that many things are called, or that is plain English, says little.
+            let weight =
+                if word.contains('_') || word.contains(char::is_uppercase) { 3000 } else { 1000 }
+                    / defs.len().max(1);
+            defs.iter()
+                .take(3)
+                .zip(1..)
+                .for_each(|(def, place)| *scores.entry(def.file).or_default() += weight / place);
+            let users = self.references(&defs[..defs.len().min(1)], 200).found;
+            users.chunk_by(|a, b| a.spot.file == b.spot.file).for_each(|uses| {
+                *scores.entry(uses[0].spot.file).or_default() += weight / 20 * uses.len().min(8)
+            });
+            let named = self.files().filter(|(_, row)| name_of(&row.path).contains(word)).take(10);
+            named.for_each(|(file, _)| *scores.entry(file).or_default() += 300);
+        }
+        let mut about: Vec<_> = scores.into_iter().collect();
+        about.sort_by_key(|(file, score)| (Reverse(*score), *file));
+        let code: Vec<_> =
+            self.files().filter(|(_, row)| !is_test(&row.path)).map(|(file, _)| file).collect();
+        let central = self.central(&self.sample(&code)).into_iter().map(|(def, _)| def.file);
+        let path = |file| self.path(file).to_owned();
+        (
+            about.into_iter().map(|(file, _)| path(file)).collect(),
+            central.chain(code.into_iter().take(300)).map(path).collect(),
+        )
+    }
+
+    fn sample(&self, code: &[FileId]) -> Vec<(FileId, Arc<Facts>)> {
+        self.load_all(
+            &code.iter().copied().step_by(code.len().div_ceil(SAMPLE).max(1)).collect::<Vec<_>>(),
+        )
     }
 
     fn describe_areas(&self, code: &[FileId], sample: &[(FileId, Arc<Facts>)]) -> String {

@@ -26,12 +26,12 @@ pub(crate) fn list(core: &Core) -> Result<Vec<JobView>> {
     let config = core.config();
     let view = |action: &Arc<Action>| {
         let progress = job_of(action)?.progress();
-        let client = config.clients.iter().find(|client| client.id == action.client_id)?;
+        let client = config.actor(&action.client_id)?;
         let project =
             config.projects.iter().find(|project| Some(&project.id) == action.project_id.as_ref());
         Some(JobView {
             id: action.job_id(),
-            client: client.name.clone(),
+            client: client.to_owned(),
             project: project.map_or("a removed project", |project| &project.name).to_owned(),
             command: visible_line(&action.summary),
             sandboxed: progress.sandboxed,

@@ -1,6 +1,7 @@
 //! Registering, changing and removing projects.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use deskgate_api::{
     Commands, FullUntil, IoContext, MINUTE, Millis, Mode, Project, ProjectChange, Result, bail,
@@ -11,6 +12,8 @@ use deskgate_store::Config;
 
 use super::check_name;
 use crate::core::Core;
+
+const LONGEST_FULL_MINUTES: u32 = 7 * 24 * 60;
 
 pub(crate) fn add(
     core: &Core,
@@ -63,7 +66,7 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
             .try_for_each(|url| deskgate_frontend::web_address(url).map(drop))?;
         let name = change.name.map(|name| free_name(config, &name, Some(old))).transpose()?;
         let full_until = match (change.mode, change.minutes) {
-            (Some(Mode::Full), Some(minutes @ 1..)) => {
+            (Some(Mode::Full), Some(minutes @ 1..=LONGEST_FULL_MINUTES)) => {
                 let then = old.full_until.map_or(
                     if old.mode == Mode::Full { Mode::default() } else { old.mode },
                     |limit| limit.then,
@@ -76,7 +79,7 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
             }
             (_, Some(_)) => bail!(
                 InvalidArgument,
-                "Only full mode can be limited, to a minute or more. Give that mode too."
+                "Only full mode can be limited, to between a minute and a week. Give that mode too."
             ),
             (Some(_), None) => None,
             (None, None) => old.full_until,
@@ -95,12 +98,27 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
         core.store.put_project(&project).map(|()| project)
     })?;
     deskgate_sandbox::keep_only_ports(&core.sandbox_store(&project.id), &project.ports);
+    let limit = project
+        .full_until
+        .map(|limit| format!(" for {} min", (limit.at - limit.since) / MINUTE))
+        .unwrap_or_default();
     let summary = format!(
-        "{} mode, commands {}, ports {:?}, language servers {}",
+        "{} mode{limit}, commands {}, ports {:?}, language servers {}",
         project.mode, project.commands, project.ports, project.language_servers
     );
     core.log_owner("project set", Some(&project.name), &summary);
     Ok(project)
+}
+
+/// Stores that the time of `full` mode is up, and stops the jobs that it allowed.
+pub(crate) fn end_full_mode(core: &Arc<Core>, id: &str) -> Result<()> {
+    super::enforce(core);
+    let project = core.configure(|config| {
+        let project = find(config, id)?;
+        core.store.put_project(project).map(|()| project.clone())
+    })?;
+    core.log_owner("full mode ran out", Some(&project.name), &format!("{} mode", project.mode));
+    Ok(())
 }
 
 /// Forgets the project. Its files stay.

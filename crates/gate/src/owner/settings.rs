@@ -25,8 +25,14 @@ pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
         if settings.language_servers.iter().any(|server| server.command.is_empty()) {
             bail!(InvalidArgument, "Each language server needs a command, such as [\"ruby-lsp\"].");
         }
+        (!settings.model_url.is_empty())
+            .then(|| crate::local_model::address(&settings, ""))
+            .transpose()?;
         core.store.put_setting(name, &value).map(|()| settings)
     })?;
-    core.log_owner("settings set", None, &format!("{name} = {value}"));
+    match name {
+        "paused" => core.log_owner(if settings.paused { "pause" } else { "resume" }, None, ""),
+        _ => core.log_owner("settings set", None, &format!("{name} = {value}")),
+    }
     Ok(settings)
 }

@@ -4,7 +4,7 @@ use deskgate_api::{Result, bail, visible_line};
 use deskgate_code::{Language, introduced_error};
 use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
 
-use crate::execution::Execution;
+use crate::{execution::Execution, planner::Planner};
 
 const SHORTEST_HASH: usize = 12;
 const MOST_CHECKED: usize = 50;
@@ -50,6 +50,23 @@ pub(super) fn written(set: &ChangeSet) -> (String, String) {
         .map(|change| (&change.at.shown, change.after.as_ref().and_then(State::hash)));
     file.map(|(shown, hash)| (shown.clone(), hash.unwrap_or_default().to_owned()))
         .unwrap_or_default()
+}
+
+/// Plans to give a file this text, whatever it has now.
+pub(super) fn replace(
+    planner: &mut Planner<'_>,
+    set: &mut ChangeSet,
+    path: &str,
+    text: impl FnOnce(&str) -> String,
+) -> Result<()> {
+    let at = planner.changing(path)?;
+    let before = planner.file(&at)?;
+    let after = match before.as_ref().and_then(|(_, bytes)| text::decode(bytes)) {
+        Some(old) => old.overwrite(&text(&old.lines()), path)?,
+        None => text("").into_bytes(),
+    };
+    set.put(at, before, Some(after), None);
+    Ok(())
 }
 
 /// A line for each source file that `set` leaves with a new syntax error.

@@ -27,8 +27,6 @@ impl Tool for ProjectOpen {
     }
 
     fn execute((): (), run: &Execution<'_>) -> Result<Outcome> {
-        let project = run.project()?;
-        Ok(overview::describe(project, run.root()?, &run.core.workspaces.get(&project.id).files)
-            .into())
+        Ok(overview::describe(run.core, run.project()?, run.root()?).into())
     }
 }

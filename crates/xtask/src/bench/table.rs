@@ -66,7 +66,8 @@ impl Table {
 
 impl std::fmt::Display for Figure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let decimals = [10.0, 100.0].iter().filter(|bound| self.0 < **bound).count();
+        let decimals =
+            [10.0, 100.0].iter().filter(|bound| self.0 < **bound && self.1 != "calls").count();
         write!(f, "{:.decimals$} {}", self.0, self.1)
     }
 }

@@ -1,0 +1,28 @@
+//! A plan that waits for a local agent.
+
+use serde::{Deserialize, Serialize};
+
+/// Each agent's name, and the command that has it read its task from standard input.
+pub const AGENTS: [(&str, &str); 3] = [
+    ("codex", "codex exec --full-auto -"),
+    ("claude", "claude --print --permission-mode acceptEdits"),
+    ("opencode", "opencode run"),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handoff {
+    /// With its invisible characters made visible.
+    pub plan: String,
+    pub sha256: String,
+    /// Of this plan: `waiting`, `running`, `completed`, `failed` or `timed_out`.
+    pub state: String,
+}
+
+/// What a context bundle is to be about.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BundleWish {
+    pub query: String,
+    /// Files or folders that come first.
+    pub paths: Vec<String>,
+    pub tokens: Option<usize>,
+}

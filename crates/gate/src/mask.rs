@@ -1,0 +1,40 @@
+//! Hides, in a line for the log, the values that are named as secrets.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"(?i-u:key|token|secret|passw(?:or)?d)";
+    let value = r#"(?:"[^"]*"?|'[^']*'?|[^ &;"']+)"#;
+    let before =
+        format!(r#"{name}(?:=|"?: ?)|--[a-z-]*{name} |(?i-u:bearer|authorization: ?basic) "#);
+    Regex::new(&format!(r"({before}){value}|(://[^/:@ ]*:)[^/@ ]+(@)"))
+        .expect("the pattern is fixed")
+});
+
+pub(crate) fn without_secrets(line: &str) -> Cow<'_, str> {
+    // Most lines are a path, and need no pattern to be built.
+    match line.contains([' ', '=', ':']) {
+        true => NAMED.replace_all(line, "${1}${2}***${3}"),
+        false => line.into(),
+    }
+}
+
+#[test]
+fn named_values_go_and_the_rest_stays() {
+    for (line, logged) in [
+        ("API_KEY=abc make && DB_PASSWORD='a b' run", "API_KEY=*** make && DB_PASSWORD=*** run"),
+        (
+            "curl -H 'Authorization: Bearer abc' x?token=1&a=2",
+            "curl -H 'Authorization: Bearer ***' x?token=***&a=2",
+        ),
+        (
+            "psql postgres://me:abc@db:1/x --api-token abc",
+            "psql postgres://me:***@db:1/x --api-token ***",
+        ),
+        ("grep key src/token.rs http://a:80/b", "grep key src/token.rs http://a:80/b"),
+    ] {
+        assert_eq!(without_secrets(line), logged);
+    }
+}

@@ -1,0 +1,200 @@
+//! Admits a plan whole: its shape, and each step by the policy of a lone call.
+
+mod receipt;
+mod run;
+
+use std::collections::HashMap;
+
+use deskgate_api::{Error, Result, Scope, bail, error, shorten};
+use deskgate_policy::Effect;
+pub(crate) use receipt::{issue as issue_receipt, verify};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::{Nature, card::Showing, planner::Planner, tools};
+
+const MOST_STEPS: usize = 64;
+/// These need a decision or a wait of their own.
+const EXCLUDED: &[&str] =
+    &["plan_run", "plan_apply", "changes_undo", "shell_input", "resource_read"];
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Step {
+    id: Option<String>,
+    tool: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    /// Ids of steps that have to succeed first.
+    after: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Plan {
+    steps: Vec<Admitted>,
+    /// Those of the connection that sent it.
+    scopes: Vec<Scope>,
+    inputs: String,
+    rolls_back: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Admitted {
+    id: String,
+    tool: String,
+    summary: String,
+    /// Each is an earlier step.
+    after: Vec<usize>,
+    task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Task {
+    Planned(Box<RawValue>, Vec<Effect>),
+    /// It only reads, and its arguments come from other steps. It runs only if it need not ask.
+    Later(Map<String, Value>),
+}
+
+pub(crate) fn summary(steps: &[Step]) -> String {
+    steps.iter().take(MOST_STEPS).map(|step| shorten(&step.tool, 30)).collect::<Vec<_>>().join(", ")
+}
+
+impl Plan {
+    pub fn admit(
+        steps: Vec<Step>,
+        planner: &mut Planner<'_>,
+        only_reads: bool,
+        rolls_back: bool,
+    ) -> Result<Self> {
+        if !(1..=MOST_STEPS).contains(&steps.len()) {
+            bail!(InvalidArgument, "A plan has 1 to {MOST_STEPS} steps.");
+        }
+        let inputs =
+            deskgate_platform::sha256_hex(serde_json::json!([steps, rolls_back]).to_string());
+        let mut plan =
+            Self { steps: Vec::new(), scopes: planner.client().scopes.clone(), inputs, rolls_back };
+        let mut writers = HashMap::new();
+        for (number, step) in (1..).zip(steps) {
+            let id = step.id.clone().unwrap_or_else(|| number.to_string());
+            let about = |error: Error| {
+                Error::new(
+                    error.code,
+                    format!(
+                        "Step {} was not admitted, so nothing ran. {}",
+                        shorten(&id, 40),
+                        error.message
+                    ),
+                )
+            };
+            let admitted = plan.admit_step(id.clone(), step, planner, only_reads).map_err(about)?;
+            let effects =
+                if let Task::Planned(_, effects) = &admitted.task { &effects[..] } else { &[] };
+            for path in effects.iter().filter_map(Effect::written) {
+                if let Some(other) =
+                    writers.insert(path.clone(), id.clone()).filter(|other| *other != id)
+                {
+                    bail!(
+                        Conflict,
+                        "Steps {other} and {id} change the same file, so nothing ran. Put all of its edits in one step."
+                    );
+                }
+            }
+            plan.steps.push(admitted);
+        }
+        Ok(plan)
+    }
+
+    fn admit_step(
+        &self,
+        id: String,
+        mut step: Step,
+        planner: &mut Planner<'_>,
+        only_reads: bool,
+    ) -> Result<Admitted> {
+        let (tool, position) =
+            (tools::find(&step.tool)?, |id: &str| self.steps.iter().position(|step| step.id == id));
+        let nature = tool.spec.nature;
+        if id.len() > 40
+            || !id.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+            || position(&id).is_some()
+        {
+            bail!(InvalidArgument, "An id is one word, and no other step's.");
+        } else if !nature.in_project() || EXCLUDED.contains(&tool.spec.name) {
+            bail!(InvalidArgument, "{} cannot be a step. Call it by itself.", step.tool);
+        } else if tool.spec.set > planner.client().tools {
+            bail!(Refused, "{} is not among this client's tools.", step.tool);
+        } else if only_reads && !nature.is_read_only() {
+            bail!(InvalidArgument, "{} makes changes. Use plan_apply.", step.tool);
+        }
+        step.arguments
+            .retain(|name, value| !value.is_null() && name != "purpose" && name != "wait_seconds");
+        let sources: Vec<_> = step.arguments.values().filter_map(source_of).collect();
+        let named = step.after.iter().flatten().map(String::as_str).chain(sources.iter().copied());
+        let earlier = |id| {
+            position(id).ok_or_else(|| {
+                error!(InvalidArgument, "{:?} is not the id of a step before it.", shorten(id, 40))
+            })
+        };
+        let mut after = named.map(earlier).collect::<Result<Vec<_>>>()?;
+        if step.after.is_none() {
+            // Only reads pass each other.
+            let reads = |step: &Admitted| {
+                tools::find(&step.tool).is_ok_and(|tool| tool.spec.nature.is_read_only())
+            };
+            after.extend(
+                (0..self.steps.len())
+                    .filter(|index| !nature.is_read_only() || !reads(&self.steps[*index])),
+            );
+        }
+        if !sources.is_empty() {
+            if nature != Nature::Reads {
+                bail!(
+                    InvalidArgument,
+                    "Only a step that reads the project can take another's files."
+                );
+            }
+            planner.declare(Effect::Use { scope: Scope::Read })?;
+            return Ok(Admitted {
+                id,
+                tool: step.tool,
+                summary: String::new(),
+                after,
+                task: Task::Later(step.arguments),
+            });
+        }
+        let call = (tool.parse)(&step.arguments.into())?;
+        let summary = shorten(&call.summary(), 300).into_owned();
+        let (work, effects) = planner.step(nature, call)?;
+        let work =
+            work.store().map_err(|cause| error!(Internal, "It cannot be stored: {cause}."))?;
+        Ok(Admitted { id, tool: step.tool, summary, after, task: Task::Planned(work, effects) })
+    }
+
+    pub fn show(&self, card: &mut Showing<'_>) {
+        let (mut undo, mut titles) = (Vec::new(), Vec::new());
+        for step in &self.steps {
+            if let (Task::Planned(work, _), Ok(tool)) = (&step.task, tools::find(&step.tool)) {
+                (tool.revive)(work).into_iter().for_each(|work| work.show(card));
+                titles.extend(card.title.take().map(|title| format!("Step {}: {title}.", step.id)));
+                undo.extend(card.undo.take().filter(|said| !undo.contains(said)));
+            }
+        }
+        card.notes.extend(titles);
+        undo.extend(
+            self.rolls_back.then(|| "If a step fails, its edits are taken back.".to_owned()),
+        );
+        card.undo = (!undo.is_empty()).then(|| undo.join(" "));
+        let names: Vec<_> = self.steps.iter().map(|step| step.tool.replace('_', " ")).collect();
+        card.title = Some(format!(
+            "{}: {}",
+            deskgate_api::count(names.len(), "step"),
+            shorten(&names.join(", "), 200)
+        ));
+    }
+}
+
+/// The step that `{"files_of": ID}` names.
+fn source_of(argument: &Value) -> Option<&str> {
+    argument["files_of"].as_str()
+}

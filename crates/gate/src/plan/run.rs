@@ -1,0 +1,286 @@
+//! Runs an admitted plan, and writes its reply.
+
+use std::{fmt::Write, sync::Arc, thread};
+
+use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES};
+use deskgate_changes::Selection;
+use deskgate_platform::random_id;
+use deskgate_policy::{Standing, Verdict, approve, decide};
+use serde_json::{Map, Value};
+use tokio::runtime::Handle;
+
+use super::{Admitted, Plan, Task, receipt, source_of};
+use crate::{
+    Nature, Reply,
+    action::{Action, State},
+    execution::{Execution, contained},
+    overview::file_names,
+    planner::Planner,
+    report::job_reply,
+    tool::Work,
+    tools,
+};
+
+const AT_ONCE: usize = 8;
+const MOST_FILES: usize = 20;
+const MOST_PICTURES: usize = 4;
+
+/// A step that has run. One that was skipped has none.
+struct Done {
+    reply: Reply,
+    action: Option<Arc<Action>>,
+}
+
+impl Plan {
+    pub fn run(self, run: &Execution<'_>) -> Result<Reply> {
+        let (mut results, runtime) = (Vec::<Option<Option<Done>>>::new(), Handle::current());
+        results.resize_with(self.steps.len(), || None);
+        loop {
+            let is_ready = |index: &usize| {
+                results[*index].is_none()
+                    && self.steps[*index].after.iter().all(|before| results[*before].is_some())
+            };
+            let ready: Vec<_> = (0..results.len()).filter(is_ready).take(AT_ONCE).collect();
+            if ready.is_empty() {
+                break;
+            }
+            if ready.iter().any(|index| self.steps[*index].tool == "execute_shell") {
+                run.report_progress(format!(
+                    "{} of {} steps done",
+                    results.iter().flatten().count(),
+                    results.len()
+                ))?;
+            }
+            let one = |index: &usize| {
+                let (step, _inside) = (&self.steps[*index], runtime.enter());
+                let may_run = step
+                    .after
+                    .iter()
+                    .all(|before| matches!(&results[*before], Some(Some(done)) if done.is_fine()));
+                may_run.then(|| {
+                    contained(|| self.run_step(step, &results, run))
+                        .unwrap_or_else(|error| Done { reply: error.into(), action: None })
+                })
+            };
+            let done: Vec<_> = thread::scope(|scope| {
+                let others: Vec<_> =
+                    ready[1..].iter().map(|index| scope.spawn(|| one(index))).collect();
+                [one(&ready[0])]
+                    .into_iter()
+                    .chain(others.into_iter().map(|other| other.join().ok().flatten()))
+                    .collect()
+            });
+            ready.into_iter().zip(done).for_each(|(index, done)| results[index] = Some(done));
+        }
+        self.conclude(results.into_iter().map(Option::flatten).collect(), run)
+    }
+
+    fn run_step(
+        &self,
+        step: &Admitted,
+        results: &[Option<Option<Done>>],
+        run: &Execution<'_>,
+    ) -> Result<Done> {
+        // The owner can tighten anything while a plan runs.
+        let (core, tool, caller) =
+            (run.core, tools::find(&step.tool)?, run.core.caller(run.action)?);
+        if caller.config.settings.paused || core.stopping.load(std::sync::atomic::Ordering::Relaxed)
+        {
+            bail!(Refused, "The owner has paused or stopped Deskgate.");
+        }
+        let scopes = self
+            .scopes
+            .iter()
+            .filter(|scope| caller.client().scopes.contains(scope))
+            .copied()
+            .collect();
+        let client = Client { scopes, ..caller.client().clone() };
+        let standing = Standing { client: &client, ..caller.standing(core.now()) };
+        let (work, summary): (Box<dyn Work>, _) = match &step.task {
+            Task::Planned(work, effects) => {
+                let was_unasked = !run.permit.by_owner();
+                if approve(standing, effects).map(|_| {
+                    was_unasked && !matches!(decide(standing, effects), Verdict::Allow(_))
+                })? {
+                    bail!(Refused, "It needs the owner's approval by now. Call it by itself.");
+                }
+                (
+                    (tool.revive)(work).map_err(|cause| {
+                        error!(Internal, "The stored step cannot be used: {cause}.")
+                    })?,
+                    step.summary.clone(),
+                )
+            }
+            Task::Later(arguments) => {
+                let call = (tool.parse)(&self.filled(arguments, results, run)?)?;
+                let (summary, mut planner) =
+                    (call.summary(), Planner::new(core, standing, run.root));
+                let work = planner.step(tool.spec.nature, call);
+                if !matches!(decide(standing, &planner.effects), Verdict::Allow(_)) {
+                    bail!(Refused, "It would need the owner's approval. Call it by itself.");
+                }
+                (work?.0, summary)
+            }
+        };
+        let action = run.run_part(&step.tool, &summary, tool.spec.nature, work);
+        let mut states = action.state.subscribe();
+        let state = Handle::current()
+            .block_on(states.wait_for(|state| !matches!(state, State::Job(_))))
+            .map(|state| state.clone());
+        let reply = match state {
+            Ok(State::Done(reply)) => reply,
+            Ok(State::Ended(job, changes)) => job_reply(core, &action, &job, None, &changes)?,
+            _ => bail!(Internal, "The step gave no result."),
+        };
+        Ok(Done { reply, action: Some(action.clone()) })
+    }
+
+    /// Puts the files that a step's reply names in the place of each `files_of`.
+    fn filled(
+        &self,
+        arguments: &Map<String, Value>,
+        results: &[Option<Option<Done>>],
+        run: &Execution<'_>,
+    ) -> Result<Value> {
+        let entries =
+            run.core.workspaces.get(&run.project()?.id).files.lock().listing(run.root()?, "");
+        let listed: std::collections::HashSet<_> = file_names(&entries).into_iter().collect();
+        let fill = |(name, value): (&String, &Value)| {
+            let Some(id) = source_of(value) else { return Ok((name.clone(), value.clone())) };
+            let source = self
+                .steps
+                .iter()
+                .zip(results)
+                .find(|(step, _)| step.id == id)
+                .and_then(|(_, done)| done.as_ref()?.as_ref());
+            // A path stands on a line of its own, or before a line number.
+            let lines =
+                source.into_iter().flat_map(|done| done.reply.text.lines()).filter(|line| {
+                    !line.starts_with(|c: char| c.is_ascii_digit()) || listed.contains(line)
+                });
+            let mut files = Vec::new();
+            for word in lines
+                .flat_map(|line| [line.trim()].into_iter().chain(line.split([' ', ',', ':'])))
+                .filter(|word| listed.contains(word))
+            {
+                files.extend((files.len() < MOST_FILES && !files.contains(&word)).then_some(word));
+            }
+            let first =
+                files.first().ok_or_else(|| error!(NotFound, "Step {id} named no file."))?;
+            Ok((
+                name.clone(),
+                if name == "paths" { files.clone().into() } else { Value::from(*first) },
+            ))
+        };
+        arguments.iter().map(fill).collect::<Result<Map<_, _>>>().map(Value::from)
+    }
+
+    fn conclude(&self, results: Vec<Option<Done>>, run: &Execution<'_>) -> Result<Reply> {
+        let failed = results.iter().flatten().filter(|done| !done.is_fine()).count();
+        let (mut notes, merged) = self.checkpoint(&results, failed > 0, run)?;
+        let mut lengths: Vec<_> =
+            results.iter().flatten().map(|done| done.reply.text.len()).collect();
+        lengths.sort_unstable();
+        // Short results stay whole, and the long ones share what is left.
+        let mut room = PAGE_BYTES - 200 * results.len();
+        let share = lengths.iter().enumerate().find_map(|(index, length)| {
+            let share = room / (lengths.len() - index);
+            room = room.saturating_sub(*length);
+            (*length > share).then_some(share)
+        });
+        let skipped = results.iter().filter(|done| done.is_none()).count();
+        let mut text =
+            format!("{} of {} steps succeeded", results.len() - failed - skipped, results.len());
+        let mut attachments = Vec::new();
+        for (step, done) in self.steps.iter().zip(results) {
+            _ = write!(text, "\n## {} {}", step.id, step.tool);
+            let Some(Done { reply, .. }) = done else {
+                text += " was skipped";
+                continue;
+            };
+            let own = merged
+                .iter()
+                .fold(reply.text, |own, part| own.replace(part, &run.action.checkpoint_id()));
+            let end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
+            _ = write!(
+                text,
+                "\n{}{}",
+                own[..end].trim_end(),
+                if end < own.len() { "\n[cut: call it by itself for the rest]" } else { "" }
+            );
+            attachments
+                .extend(reply.attachments.into_iter().take(MOST_PICTURES - attachments.len()));
+        }
+        notes.drain(..).for_each(|note| _ = write!(text, "\n[{note}]"));
+        let receipt = receipt::issue(run, &self.inputs, &text)?;
+        Ok(Reply { attachments, ..format!("{text}\n[receipt {receipt}]").into() })
+    }
+
+    /// Rolls back if that is due, and makes one checkpoint of it all. Gives notes, and the ids that are gone.
+    fn checkpoint(
+        &self,
+        results: &[Option<Done>],
+        has_failed: bool,
+        run: &Execution<'_>,
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        let parts: Vec<_> = results
+            .iter()
+            .flatten()
+            .filter_map(|done| done.action.as_ref())
+            .filter_map(|action| Some((action, tools::find(&action.tool).ok()?.spec.nature)))
+            .filter(|(_, nature)| nature.runs_once())
+            .collect();
+        if parts.is_empty() {
+            return Ok(Default::default());
+        }
+        let (project, origin, mut notes) =
+            (run.project()?, run.core.origin(run.action), Vec::new());
+        let mut ids: Vec<_> = parts.iter().map(|(action, _)| action.checkpoint_id()).collect();
+        let _one_edit_at_a_time = run.core.lock_project(&project.id);
+        for (edit, _) in parts
+            .iter()
+            .rev()
+            .filter(|(_, nature)| self.rolls_back && has_failed && *nature == Nature::Edits)
+        {
+            let (id, undo_id) = (edit.checkpoint_id(), random_id("chk"));
+            let take_back = || {
+                run.history(|history, root| {
+                    let undo = history.find(&id)?.map(|_| {
+                        history.plan_undo(
+                            root,
+                            &Selection {
+                                id: Some(&id),
+                                and_later: false,
+                                client_id: None,
+                                only: None,
+                            },
+                        )
+                    });
+                    undo.map(|undo| history.undo(root, &undo_id, origin.clone(), undo?)).transpose()
+                })
+            };
+            match run.core.unwatched(project, run.root()?, take_back) {
+                Ok(done) => notes.extend(done.filter(|()| notes.is_empty()).map(|()| {
+                    "Its edits were taken back. What commands changed stays.".to_owned()
+                })),
+                Err(error) => {
+                    notes.push(format!("{id} could not be taken back. {}", error.message))
+                }
+            }
+            ids.push(undo_id);
+        }
+        run.core.actions.supersede(run.core, run.action);
+        Ok((
+            notes,
+            run.history(|history, _| history.merge(&ids, &run.action.checkpoint_id(), &origin))?,
+        ))
+    }
+}
+
+impl Done {
+    fn is_fine(&self) -> bool {
+        self.reply.code.is_none()
+            && self.reply.exit_code.is_none_or(|code| code == 0)
+            && !self.reply.text.starts_with("cancelled (")
+    }
+}

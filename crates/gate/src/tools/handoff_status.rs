@@ -1,0 +1,71 @@
+//! `handoff_status`
+
+use std::time::{Duration, Instant};
+
+use deskgate_api::{limits::DEFAULT_WAIT_SECONDS, shorten};
+
+use super::prelude::*;
+use crate::{
+    handoff::{DECISIONS, DIFF, PLAN, QUESTIONS, REPORT, current},
+    overview::read,
+};
+
+/// Get the current plan, decisions and open questions, and the agent's report and diff.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct HandoffStatus {
+    /// Wait until an agent has finished the plan.
+    #[serde(default)]
+    wait: bool,
+}
+
+impl Tool for HandoffStatus {
+    const SPEC: Spec = Spec {
+        name: "handoff_status",
+        title: "Check the handoff",
+        nature: Nature::Reads,
+        set: ToolSet::Standard,
+    };
+    type Work = bool;
+
+    fn summary(&self) -> String {
+        String::new()
+    }
+
+    fn plan(self, _: &mut Planner<'_>) -> Result<Self::Work> {
+        Ok(self.wait)
+    }
+
+    fn execute(waits: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let (root, start) = (run.root()?, Instant::now());
+        let is_open = || {
+            current(root, run.core).is_some_and(|now| matches!(&*now.state, "waiting" | "running"))
+        };
+        while waits && is_open() && start.elapsed().as_secs() < DEFAULT_WAIT_SECONDS {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        let Some(now) = current(root, run.core) else {
+            return Ok("There is no plan. Save one with handoff_write.".to_owned().into());
+        };
+        let mut text = format!(
+            "The plan is {}.",
+            now.state
+                .replace("waiting", "waiting for the owner to start an agent")
+                .replace('_', " ")
+        );
+        // The report and the diff of an earlier plan would mislead.
+        let results = if is_open() { &[][..] } else { &[REPORT, DIFF] };
+        for (path, content) in [PLAN, DECISIONS, QUESTIONS]
+            .iter()
+            .chain(results)
+            .filter_map(|path| Some((path, read(root, path)?)))
+        {
+            let shown = shorten(content.trim(), PAGE_BYTES / 5);
+            text += &format!(
+                "\n\n{path}:\n{shown}{}",
+                if shown.len() < content.trim().len() { "\n[more: file_read]" } else { "" }
+            );
+        }
+        Ok(text.into())
+    }
+}

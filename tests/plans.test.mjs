@@ -1,0 +1,121 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { idIn, until, World } from "./support/world.mjs";
+
+const files = {
+  "a.py": "def one():\n    return 2\n",
+  "b c.txt": "needle\n",
+  "d.txt": "needle too\n",
+  ".env": "needle=1",
+};
+const step = (tool, args, more) => ({ tool, arguments: args, ...more });
+const fix = step("file_edit", { path: "a.py", old_text: "2", new_text: "1" });
+const sh = (command, more) => step("execute_shell", { command }, more);
+
+async function start(t, mode, args) {
+  const world = await World.create(t, { files, mode });
+  world.commit();
+  const client = await world.stdio(args);
+  return { world, client, apply: (steps, more) => client.call("plan_apply", { steps, ...more }) };
+}
+
+test("reads run together, feed each other, share the budget and end in a receipt", async (t) => {
+  const { world, client } = await start(t, "read-only");
+  world.write({ "long.txt": "a line of some length\n".repeat(9000) });
+  const steps = [
+    step("text_search", { query: "needle" }, { id: "find" }),
+    step("file_read", { paths: { files_of: "find" } }),
+    step("file_read", { path: "missing" }, { id: "bad" }),
+    step("project_open", {}, { after: ["bad"] }),
+    ...[1, 2].map((start_line) => step("file_read", { path: "long.txt", start_line, max_lines: 5000 })),
+  ];
+  const reply = await client.call("plan_run", { steps });
+  assert.match(
+    reply,
+    /^4 of 6 .*## 2 file_read\nb c.txt.*needle too.*## bad file_read\nnot_found.*## 4 project_open was skipped(.*\[cut: call){2}/s,
+  );
+  const receipt = reply.match(/\[receipt (\w{64})\]$/)[1];
+  world.write({ "../reply": reply, "../forged": reply.replace("needle", "noodle") });
+  assert.match(
+    (await world.cli("receipt", receipt, "--reply", world.path("../reply"))).message,
+    /^Valid, for local in app/,
+  );
+  assert.match((await world.run("receipt", receipt, "--reply", world.path("../forged"))).stderr, /^conflict/);
+  assert.match((await world.run("receipt", "0".repeat(64))).stderr, /^not_found/);
+});
+
+test("an edit, its test and the review are one card and one checkpoint", async (t) => {
+  const { world, client } = await start(t, "ask");
+  const steps = [
+    fix,
+    sh("python3 -B -c 'import a; assert a.one() == 1' && echo made > e.txt"),
+    step("show_changes", {}),
+  ];
+  const id = await client.ask("plan_apply", { steps });
+  assert.deepEqual(
+    (await world.card()).previews.map(({ kind }) => kind),
+    ["diff", "command"],
+  );
+  await world.cli("approve", id);
+  const reply = await client.call("action_status", { id });
+  assert.match(reply, /^3 of 3 .*exit 0.*\+ {4}return 1/s);
+  assert.deepEqual(
+    (await world.cli("history")).map((own) => [own.id, own.files]),
+    [[idIn(reply, "chk"), 2]],
+  );
+  await world.cli("undo", "--all");
+  assert.deepEqual([world.read("a.py"), world.exists("e.txt")], [files["a.py"], false]);
+});
+
+test("a failed check skips the rest and can take the edits back", async (t) => {
+  const { world, apply } = await start(t, "project");
+  const steps = [fix, sh("false"), sh("touch late")];
+  assert.match(await apply(steps, { rollback: true }), /^1 of 3 .*exit 1.*was skipped\n\[Its edits were taken back/s);
+  assert.deepEqual([world.read("a.py"), world.exists("late"), await world.cli("history")], [files["a.py"], false, []]);
+  await apply(steps);
+  assert.match(world.read("a.py"), /return 1/);
+  const meet = (own, other) => sh(`touch /tmp/${own}; until test -e /tmp/${other}; do sleep 0.01; done`, { after: [] });
+  assert.match(await apply([meet("x", "y"), meet("y", "x")]), /^2 of 2 /);
+});
+
+test("a plan gets past nothing that a lone call could not", async (t) => {
+  const { world, client, apply } = await start(t, "edit");
+  const write = step("file_write", { path: "new.txt", content: "a" });
+  const refused = async (steps, pattern, by = client, tool = "plan_apply") => {
+    assert.match(await by.call(tool, { steps, wait_seconds: 0 }), pattern);
+    assert.equal(world.exists("new.txt"), false);
+  };
+  await refused([write, sh("true")], /^pending/);
+  await refused([write, step("file_read", { path: ".env" })], /^pending/);
+  await refused([write, step("file_edit", { path: ".env", old_text: "absent", new_text: "" })], /^pending/);
+  await refused([write], /^invalid_argument: .*plan_apply/, client, "plan_run");
+  await refused([write], /^refused: .*`write` scope/, await world.stdio(["--read-only"]));
+  await refused([write, step("code_reindex", {})], /^refused: .*not among/);
+  await refused([write, step("plan_apply", { steps: [] })], /^invalid_argument/);
+  await refused([write, step("file_write", { path: "x", content: "", project: "other" })], /^invalid_argument/);
+  await refused([write, step("file_delete", { path: { files_of: "1" } })], /^invalid_argument/);
+  await refused([{ ...write, after: ["2"] }, step("project_open", {}, { after: ["1"] })], /^invalid_argument/);
+  await refused([write, fix, fix], /^conflict/);
+  await refused(Array(65).fill(step("project_open", {})), /^invalid_argument/);
+  fs.symlinkSync(".env", world.path("link"));
+  const listed = [step("directory_list", { glob: "link" }), step("file_read", { paths: { files_of: "1" } })];
+  assert.doesNotMatch(await client.call("plan_run", { steps: listed }), /needle/);
+  await world.cli("project", "set", "app", "--mode", "handoff");
+  await refused([write], /^refused: .*handoff mode/);
+
+  await world.cli("project", "set", "app", "--mode", "project");
+  const id = idIn(await apply([sh("until test -e go; do sleep 0.01; done"), write], { wait_seconds: 0 }));
+  await until(async () => (await world.cli("jobs")).some(({ running }) => running));
+  await world.cli("project", "set", "app", "--mode", "ask");
+  world.write({ go: "" });
+  assert.match(await client.call("action_status", { id }), /## 2 file_write\nrefused: It needs the owner's approval/);
+  await world.cli("project", "set", "app", "--mode", "edit");
+  assert.match(await apply([write]), /^1 of 1 /);
+});
+
+test("the standard tools are listed in 34 kB", async (t) => {
+  const { client } = await start(t, "ask");
+  const bytes = Buffer.byteLength(JSON.stringify((await client.listTools()).tools));
+  assert.ok(bytes <= 34_000, `${bytes} bytes`);
+});

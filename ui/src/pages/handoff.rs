@@ -1,0 +1,73 @@
+//! A project's ways to other chats and agents: its plan, and its context bundle.
+
+use deskgate_api::{AGENTS, BundleWish, Handoff, OwnerRequest, count};
+use leptos::prelude::*;
+
+use crate::{
+    backend,
+    parts::confirmed,
+    state::{Page, State},
+};
+
+pub fn handoff(id: StoredValue<String>) -> impl IntoView {
+    let (state, query, bundle) =
+        (State::get(), RwSignal::new(String::new()), RwSignal::new(None::<String>));
+    let current = state
+        .keep_loaded::<Option<Handoff>>(move || OwnerRequest::Handoff { project: id.get_value() });
+    let prepare = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let request = OwnerRequest::Bundle {
+            project: id.get_value(),
+            wish: BundleWish { query: query.get(), ..BundleWish::default() },
+        };
+        state.attempt(async move {
+            backend::ask(request).await.map(|text| _ = bundle.try_set(Some(text)))
+        });
+    };
+    // The clipboard takes text only in the moment of a click.
+    let ready = move |text: String| {
+        let (copied, size) = (RwSignal::new(false), count(text.len() / 4000 * 1000, "token"));
+        let copy = move |_| {
+            _ = window().navigator().clipboard().write_text(&text);
+            copied.set(true);
+        };
+        view! { <button type="button" class="primary" title=format!("About {size}") on:click=copy>{move || if copied.get() { "Copied" } else { "Copy" }}</button> }
+    };
+    view! {
+        {move || current.get().flatten().map(|now| plan(id, now))}
+        <details>
+            <summary>"Context for a chat with no tools"</summary>
+            <form class="row" on:submit=prepare>
+                <input class="grow" type="text" aria-label="Topic" placeholder="Names or words that the task is about" bind:value=query />
+                <button type="submit">"Prepare"</button>
+                {move || bundle.get().map(ready)}
+            </form>
+        </details>
+    }
+}
+
+fn plan(id: StoredValue<String>, now: Handoff) -> impl IntoView {
+    let (state, sha256) = (State::get(), StoredValue::new(now.sha256));
+    let button = move |((_, command), label): ((&str, &'static str), &'static str)| {
+        confirmed(label, "Start it, with all of my access", move || {
+            let request = OwnerRequest::RunHandoff {
+                project: id.get_value(),
+                sha256: sha256.get_value(),
+                command: command.to_owned(),
+                feedback: String::new(),
+            };
+            state.attempt(async move {
+                backend::ask::<String>(request).await.map(|_| state.page.set(Page::Jobs))
+            });
+        })
+    };
+    view! {
+        <details open={now.state == "waiting"}>
+            <summary>{format!("A client's plan ({})", now.state.replace('_', " "))}</summary>
+            <div class="stack">
+                <div class="block"><pre class="plan" tabindex="0">{now.plan}</pre></div>
+                <div class="row">{AGENTS.into_iter().zip(["Give to Codex", "Give to Claude Code", "Give to OpenCode"]).map(button).collect_view()}</div>
+            </div>
+        </details>
+    }
+}
