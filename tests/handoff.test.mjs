@@ -42,6 +42,9 @@ test("a plan goes to a real agent when the owner says so, and its result comes b
     (await world.run("handoff", "loop", stubborn, "--check", "test -e done", "--yes")).stdout,
     "tried\ntried\n",
   );
+  const ticks = 'echo "- [x] done" >> .ai-bridge/current-plan.md; echo more >> notes';
+  await world.run("handoff", "loop", ticks, "--check", "echo red; false", "--yes");
+  assert.match(await client.call("handoff_status"), /^The plan is failed.*\nred\n.*(\+more.*){3}/s);
   const watch = world.spawn(["handoff", "watch", "echo seen; exit 3", "--yes"]);
   await client.call("handoff_write", { plan: "Step two" });
   assert.match(await client.call("handoff_status", { wait: true }), /^The plan is failed.*wrote no report.*seen/s);

@@ -119,3 +119,35 @@ test("the standard tools are listed in 34 kB", async (t) => {
   const bytes = Buffer.byteLength(JSON.stringify((await client.listTools()).tools));
   assert.ok(bytes <= 34_000, `${bytes} bytes`);
 });
+
+test("a plan's card names the unsandboxed step, and a plan that went stale does not start", async (t) => {
+  const { world, client, apply } = await start(t, "ask");
+  const other = step("file_edit", { path: "d.txt", old_text: "too", new_text: "also" });
+  const id = idIn(
+    await apply([fix, other, sh("true"), step("execute_shell", { command: "true", unconfined: true })], {
+      wait_seconds: 0,
+    }),
+  );
+  assert.match(
+    (await world.run("approvals")).stdout,
+    /step 3, sandboxed.*step 4, not sandboxed.*Step 4: It is not sandboxed/s,
+  );
+  world.write({ "d.txt": "mine" });
+  await world.cli("approve", id);
+  assert.match(await client.call("action_status", { id }), /^stale: d.txt/);
+  assert.equal(world.read("a.py"), files["a.py"]);
+});
+
+test("a plan is not taken back by halves, and its faults are found before it starts", async (t) => {
+  const { world, apply } = await start(t, "project");
+  world.write({ "old/x": "" });
+  const inside = [
+    step("file_write", { path: "old/y", content: "" }),
+    step("file_delete", { path: "old", recursive: true }),
+  ];
+  assert.match(await apply(inside), /^conflict/);
+  assert.match(await apply([fix, step("file_read", { paths: { files_of: "1" }, bogus: 1 })]), /nothing ran.*bogus/);
+  const steps = [fix, step("file_write", { path: "new", content: "" }), sh("echo >> a.py; false")];
+  assert.match(await apply(steps, { rollback: true }), /\[Its edits could not be taken back/);
+  assert.deepEqual([world.read("a.py").includes("1"), world.exists("new")], [true, true]);
+});

@@ -96,11 +96,14 @@ test("the tool list is small and truthful, and the instructions stand alone", as
   assert.ok(JSON.stringify(tools).length <= 34_000);
   assert.ok(!tools.some(({ name }) => name === "project_manage"));
   for (const { name, annotations, outputSchema } of tools) {
-    const changes = /write|edit|patch|move|delete|import|undo|execute|input|cancel/.test(name);
+    const changes =
+      /write|edit|patch|move|delete|import|undo|execute|input|cancel|browser|session|_act|rename|export|apply/.test(
+        name,
+      );
     const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
     assert.deepEqual(
       [readOnlyHint, destructiveHint, openWorldHint],
-      [!changes, changes, /execute|input/.test(name)],
+      [!changes, changes, /execute|input|browser|session_start|_act|apply/.test(name)],
       name,
     );
     assert.equal(outputSchema, undefined);

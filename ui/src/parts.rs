@@ -178,6 +178,6 @@ pub fn sandbox() -> impl IntoView {
     crate::state::State::get()
         .attempt(async move { crate::state::load(found, OwnerRequest::Sandbox).await.map(drop) });
     move || {
-        found.get().map(|state| view! { <p class=if state.works() { "quiet" } else { "note" } role="status">{state.to_string()}{state.works().then_some(" We recommend Project mode, which lets them run in it without asking.")}</p> })
+        found.get().map(|state| view! { <p class=if state.works() { "quiet" } else { "note" } role="status">{state.to_string()}{state.works().then_some(" We recommend Project mode, in which they run without asking.")}</p> })
     }
 }

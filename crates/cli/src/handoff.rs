@@ -4,12 +4,12 @@ use std::{
     fs,
     io::{self, IsTerminal},
     path::Path,
-    process::{Command, ExitCode},
+    process::ExitCode,
     thread,
     time::Duration,
 };
 
-use deskgate_api::{AGENTS, Handoff, IoContext, OwnerRequest, Project, Result, bail, error};
+use deskgate_api::{AGENTS, Handoff, IoContext, OwnerRequest, Result, bail, error};
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
 use serde_json::json;
@@ -21,7 +21,6 @@ use crate::{
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(300);
-const FEEDBACK_BYTES: usize = 8000;
 
 struct Runner<'a> {
     data: &'a DataDir,
@@ -46,7 +45,7 @@ pub fn run(
         Some(HandoffCommand::Apply { file }) => return runner.apply(&file, out),
         Some(HandoffCommand::Run(agent)) => {
             let plan = runner.plan()?.ok_or_else(none)?;
-            agreed(&agent, &plan)? && runner.give(&agent, &plan, String::new())?
+            agreed(&agent, &plan)? && runner.give(&agent.agent, &plan, String::new())?
         }
         Some(HandoffCommand::Watch(agent)) => {
             let mut seen = String::new();
@@ -59,7 +58,7 @@ pub fn run(
                     seen.clone_from(&plan.sha256);
                     _ = agreed(&agent, &plan)?
                         && runner
-                            .give(&agent, &plan, String::new())
+                            .give(&agent.agent, &plan, String::new())
                             .inspect_err(|error| eprintln!("{error}"))
                             .is_ok();
                 }
@@ -67,14 +66,24 @@ pub fn run(
             }
         }
         Some(HandoffCommand::Loop { agent, check, rounds }) => {
-            let (plan, mut feedback) = (runner.plan()?.ok_or_else(none)?, Some(String::new()));
-            for _ in 0..if agreed(&agent, &plan)? { rounds } else { 0 } {
-                let Some(last) = feedback.take() else { break };
-                runner.give(&agent, &plan, last)?;
-                feedback = runner.failure_of(&check)?;
+            let (mut plan, mut passes) = (runner.plan()?.ok_or_else(none)?, false);
+            let again = format!(
+                "After the last attempt, `{check}` still fails. Its output is in .ai-bridge/agent-status.md."
+            );
+            for round in 0..if agreed(&agent, &plan)? { rounds } else { 0 } {
+                for (command, feedback) in
+                    [(&agent.agent, if round == 0 { "" } else { &again }), (&check, &again)]
+                {
+                    passes = runner.give(command, &plan, feedback.to_owned())?;
+                    // The plan as the agent left it, but never a new one.
+                    plan = runner.plan()?.filter(|now| now.state != "waiting").unwrap_or(plan);
+                }
+                if passes {
+                    break;
+                }
             }
-            eprintln!("The check {}.", if feedback.is_none() { "passes" } else { "does not pass" });
-            feedback.is_none()
+            eprintln!("The check {}.", if passes { "passes" } else { "does not pass" });
+            passes
         }
     };
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -106,12 +115,12 @@ impl Runner<'_> {
     }
 
     /// Shows the agent's output, and tells whether it succeeded.
-    fn give(&self, agent: &Agent, plan: &Handoff, feedback: String) -> Result<bool> {
+    fn give(&self, agent: &str, plan: &Handoff, feedback: String) -> Result<bool> {
         ensure_running(self.data)?;
         let command = AGENTS
             .iter()
-            .find(|(name, _)| *name == agent.agent)
-            .map_or(&*agent.agent, |(_, command)| command)
+            .find(|(name, _)| *name == agent)
+            .map_or(agent, |(_, command)| command)
             .to_owned();
         let id: String = ask(
             self.data,
@@ -131,31 +140,14 @@ impl Runner<'_> {
         }
     }
 
-    /// What to tell the agent, if the check fails.
-    fn failure_of(&self, check: &str) -> Result<Option<String>> {
-        let all: Vec<Project> = ask(self.data, OwnerRequest::Projects)?;
-        let folder = all
-            .into_iter()
-            .find(|own| own.id == self.project || own.name.eq_ignore_ascii_case(&self.project))
-            .map(|own| own.path);
-        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let ran = Command::new(shell)
-            .args([flag, check])
-            .current_dir(folder.unwrap_or_default())
-            .output()
-            .about("The check")?;
-        let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).into_owned();
-        let tail =
-            &output[output.ceil_char_boundary(output.len().saturating_sub(FEEDBACK_BYTES))..];
-        Ok((!ran.status.success())
-            .then(|| format!("After the last attempt, `{check}` still fails:\n{tail}")))
-    }
-
     fn apply(&self, file: &Path, out: Output) -> Result<ExitCode> {
         let text =
             if file == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(file) }
                 .about(file.display())?
                 .replace("\r\n", "\n");
+        if text.trim().is_empty() {
+            bail!(InvalidArgument, "The answer is empty, so nothing was changed.");
+        }
         let blocks: String = text
             .split("```diff\n")
             .skip(1)

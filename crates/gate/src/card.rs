@@ -62,19 +62,12 @@ pub(crate) fn draw(
     let rules = rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
     let by_prefix =
         prefix_rules_for(standing, effects).filter(|_| request.work.is_ok()).unwrap_or_default();
-    let written: HashSet<_> = effects.iter().filter_map(Effect::written).collect();
-    let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, &written)).collect();
-    // A command's reach is told in full.
-    if notes.len() > MOST_NOTES && !effects.iter().any(|effect| matches!(effect, Effect::Run(_))) {
-        let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
-        notes.splice(MOST_NOTES.., [more]);
-    }
     let mut shown = Showing {
         core,
         standing,
         title: None,
         previews: Vec::new(),
-        notes,
+        notes: notes(effects),
         undo: None,
         choices: Vec::new(),
     };
@@ -113,6 +106,17 @@ pub(crate) fn draw(
         expires_at: standing.now + lifetime,
     };
     (card, Offered { exact: rules, by_prefix })
+}
+
+pub(crate) fn notes(effects: &[Effect]) -> Vec<String> {
+    let written: HashSet<_> = effects.iter().filter_map(Effect::written).collect();
+    let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, &written)).collect();
+    // A command's reach is told in full.
+    if notes.len() > MOST_NOTES && !effects.iter().any(|effect| matches!(effect, Effect::Run(_))) {
+        let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
+        notes.splice(MOST_NOTES.., [more]);
+    }
+    notes
 }
 
 fn title(effects: &[Effect]) -> Option<String> {

@@ -44,9 +44,10 @@ pub(crate) fn current(root: &Root, core: &Core) -> Option<Handoff> {
             .any(|action| run["job"] == action.job_id() && !action.is_settled())
     };
     let state = match run["state"].as_str().filter(|_| run["plan_hash"] == sha256) {
+        _ if is_live() => "running",
         // A crash leaves the file as it was.
-        Some("running") if !is_live() => "failed",
-        Some(state @ ("running" | "completed" | "failed" | "timed_out")) => state,
+        Some("running") => "failed",
+        Some(state @ ("completed" | "failed" | "timed_out")) => state,
         _ => "waiting",
     };
     Some(Handoff { plan: visible(&plan), sha256, state: state.to_owned() })
@@ -115,12 +116,15 @@ pub(crate) fn run(
     record(core, &action, Nature::Runs, job.clone().map(Outcome::Job));
     let (job, id, core, project) =
         (job.inspect_err(|_| action.settle(core))?, action.job_id(), core.clone(), project.clone());
+    let goes_on = !feedback.is_empty();
     tokio::spawn(async move {
         _ = action.state.subscribe().wait_for(|state| matches!(state, State::Ended(..))).await;
         tokio::task::spawn_blocking(move || {
-            _ = conclude(&core, &project, &action, &job, running, report).inspect_err(|error| {
-                deskgate_platform::warn!("A handoff's result could not be written: {error}")
-            });
+            _ = conclude(&core, &project, &action, &job, running, report, goes_on).inspect_err(
+                |error| {
+                    deskgate_platform::warn!("A handoff's result could not be written: {error}")
+                },
+            );
             action.settle(&core);
         });
     });
@@ -134,9 +138,12 @@ fn conclude(
     job: &Job,
     mut state: Value,
     earlier_report: Option<String>,
+    goes_on: bool,
 ) -> Result<()> {
     let (root, progress) = (core.root(project)?, job.progress());
     state["at"] = core.now().into();
+    // Agents tick off what they have done.
+    state["plan_hash"] = read(&root, PLAN).map(sha256_hex).into();
     state["state"] = match progress.ending {
         Some(Ending::Exited(0)) => "completed",
         Some(Ending::TimedOut) => "timed_out",
@@ -151,7 +158,7 @@ fn conclude(
     let side = |is_there: bool, prefix: &str, path: &str| {
         if is_there { format!("{prefix}/{path}") } else { "/dev/null".to_owned() }
     };
-    let patch = diffs
+    let patch: String = diffs
         .iter()
         .map(|diff| {
             format!(
@@ -162,8 +169,10 @@ fn conclude(
             )
         })
         .collect();
+    // A later round of a loop adds to what the earlier ones left.
+    let earlier = |path| read(&root, path).filter(|_| goes_on).unwrap_or_default();
     let mut files = vec![
-        (DIFF, patch),
+        (DIFF, earlier(DIFF) + &patch),
         (LOG, format!("{}{state}\n", read(&root, LOG).unwrap_or_default())),
         (STATE, state.to_string()),
     ];
@@ -176,7 +185,14 @@ fn conclude(
             )
             .map(|tail| tail.text)
             .unwrap_or_default();
-        files.push((REPORT, format!("The agent wrote no report. Its output ended:\n\n{tail}")));
+        files.push((
+            REPORT,
+            format!(
+                "`{}` wrote no report. Its output ended:\n\n{tail}\n{}",
+                action.summary,
+                earlier(REPORT)
+            ),
+        ));
     }
     write(core, project, action, files)
 }

@@ -113,12 +113,14 @@ impl<'a> Model<'a> {
         let text = text.ok_or_else(|| {
             error!(Unavailable, "The local model gave no text. Ask the owner to check it.")
         })?;
+        let is_cut = reply["choices"][0]["finish_reason"] == "length";
+        let text = format!("{text}{}", if is_cut { " [the model was cut off here]" } else { "" });
         if temperature == 0.0
             && kept.parent().is_some_and(|folder| create_private_dir(folder).is_ok())
         {
             _ = fs::write(kept, json!(text).to_string());
         }
-        Ok(text.to_owned())
+        Ok(text)
     }
 
     /// Says whose words these are, and adds the receipt.

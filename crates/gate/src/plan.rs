@@ -3,16 +3,21 @@
 mod receipt;
 mod run;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path, time::SystemTime};
 
-use deskgate_api::{Error, Result, Scope, bail, error, shorten};
+use deskgate_api::{Error, Preview, Result, Scope, bail, error, shorten};
 use deskgate_policy::Effect;
 pub(crate) use receipt::{issue as issue_receipt, verify};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
 
-use crate::{Nature, card::Showing, planner::Planner, tools};
+use crate::{
+    Nature,
+    card::{self, Showing},
+    planner::Planner,
+    tools,
+};
 
 const MOST_STEPS: usize = 64;
 /// These need a decision or a wait of their own.
@@ -37,6 +42,15 @@ pub(crate) struct Plan {
     scopes: Vec<Scope>,
     inputs: String,
     rolls_back: bool,
+    /// How the files that it changes stood when it was admitted.
+    stamps: Vec<(String, Stamp)>,
+}
+
+type Stamp = Option<(u64, SystemTime)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let found = path.symlink_metadata().ok().filter(|found| !found.is_dir())?;
+    Some((found.len(), found.modified().ok()?))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,8 +86,13 @@ impl Plan {
         }
         let inputs =
             deskgate_platform::sha256_hex(serde_json::json!([steps, rolls_back]).to_string());
-        let mut plan =
-            Self { steps: Vec::new(), scopes: planner.client().scopes.clone(), inputs, rolls_back };
+        let mut plan = Self {
+            steps: Vec::new(),
+            scopes: planner.client().scopes.clone(),
+            inputs,
+            rolls_back,
+            stamps: Vec::new(),
+        };
         let mut writers = HashMap::new();
         for (number, step) in (1..).zip(steps) {
             let id = step.id.clone().unwrap_or_else(|| number.to_string());
@@ -101,6 +120,17 @@ impl Plan {
                 }
             }
             plan.steps.push(admitted);
+        }
+        for (path, id) in &writers {
+            let folders =
+                Path::new(path).ancestors().filter_map(|folder| writers.get(folder.to_str()?));
+            if let Some(other) = folders.into_iter().find(|other| *other != id) {
+                bail!(
+                    Conflict,
+                    "Step {id} changes a file in a folder that step {other} changes, so nothing ran. Use two calls."
+                );
+            }
+            plan.stamps.push((path.clone(), stamp(&planner.root()?.path().join(path))));
         }
         Ok(plan)
     }
@@ -154,6 +184,11 @@ impl Plan {
                     "Only a step that reads the project can take another's files."
                 );
             }
+            let mut sample = step.arguments.clone();
+            for (name, value) in sample.iter_mut().filter(|(_, value)| source_of(value).is_some()) {
+                *value = if name == "paths" { vec!["file"].into() } else { "file".into() };
+            }
+            (tool.parse)(&sample.into())?;
             planner.declare(Effect::Use { scope: Scope::Read })?;
             return Ok(Admitted {
                 id,
@@ -172,15 +207,41 @@ impl Plan {
     }
 
     pub fn show(&self, card: &mut Showing<'_>) {
-        let (mut undo, mut titles) = (Vec::new(), Vec::new());
+        // Each note is said once, with the steps that it holds for.
+        let (mut undo, mut notes) = (Vec::new(), Vec::<(String, Vec<&str>)>::new());
+        card.notes.clear();
         for step in &self.steps {
-            if let (Task::Planned(work, _), Ok(tool)) = (&step.task, tools::find(&step.tool)) {
-                (tool.revive)(work).into_iter().for_each(|work| work.show(card));
-                titles.extend(card.title.take().map(|title| format!("Step {}: {title}.", step.id)));
-                undo.extend(card.undo.take().filter(|said| !undo.contains(said)));
+            let (Task::Planned(work, effects), Ok(tool)) = (&step.task, tools::find(&step.tool))
+            else {
+                continue;
+            };
+            let earlier = card.previews.len();
+            (tool.revive)(work).into_iter().for_each(|work| work.show(card));
+            let is_free =
+                effects.iter().any(|effect| matches!(effect, Effect::Run(run) if !run.sandboxed));
+            for preview in &mut card.previews[earlier..] {
+                if let Preview::Command { shell, .. } = preview {
+                    *shell += &format!(
+                        " (step {}, {}sandboxed)",
+                        step.id,
+                        if is_free { "not " } else { "" }
+                    );
+                }
             }
+            let title = card.title.take().map(|title| title + ".");
+            for note in title.into_iter().chain(card::notes(effects)).chain(card.notes.drain(..)) {
+                match notes.iter_mut().find(|(said, _)| *said == note) {
+                    Some((_, steps)) => steps.push(&step.id),
+                    None => notes.push((note, vec![&step.id])),
+                }
+            }
+            undo.extend(card.undo.take().filter(|said| !undo.contains(said)));
         }
-        card.notes.extend(titles);
+        card.notes.extend(
+            notes
+                .into_iter()
+                .map(|(note, steps)| format!("Step {}: {note}", steps.join(", step "))),
+        );
         undo.extend(
             self.rolls_back.then(|| "If a step fails, its edits are taken back.".to_owned()),
         );

@@ -279,6 +279,11 @@ impl<'a> Planner<'a> {
         Ok((work?, own.effects))
     }
 
+    pub fn is_plan_being_carried_out(&self) -> Result<bool> {
+        Ok(crate::handoff::current(self.root()?, self.core)
+            .is_some_and(|now| now.state == "running"))
+    }
+
     pub fn bundle(&mut self, wish: &deskgate_api::BundleWish) -> Result<(String, Vec<String>)> {
         self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
         self.core.bundle(self.project()?, self.root()?, wish)

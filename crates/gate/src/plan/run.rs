@@ -9,7 +9,7 @@ use deskgate_policy::{Standing, Verdict, approve, decide};
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
-use super::{Admitted, Plan, Task, receipt, source_of};
+use super::{Admitted, Plan, Task, receipt, source_of, stamp};
 use crate::{
     Nature, Reply,
     action::{Action, State},
@@ -33,6 +33,15 @@ struct Done {
 
 impl Plan {
     pub fn run(self, run: &Execution<'_>) -> Result<Reply> {
+        let top = run.root()?.path();
+        if let Some((path, _)) =
+            self.stamps.iter().find(|(path, then)| stamp(&top.join(path)) != *then)
+        {
+            bail!(
+                Stale,
+                "{path} changed after this was planned, so nothing ran. Read it again, then repeat the plan."
+            );
+        }
         let (mut results, runtime) = (Vec::<Option<Option<Done>>>::new(), Handle::current());
         results.resize_with(self.steps.len(), || None);
         loop {
@@ -237,37 +246,31 @@ impl Plan {
             (run.project()?, run.core.origin(run.action), Vec::new());
         let mut ids: Vec<_> = parts.iter().map(|(action, _)| action.checkpoint_id()).collect();
         let _one_edit_at_a_time = run.core.lock_project(&project.id);
-        for (edit, _) in parts
+        let edits = parts
             .iter()
             .rev()
-            .filter(|(_, nature)| self.rolls_back && has_failed && *nature == Nature::Edits)
-        {
-            let (id, undo_id) = (edit.checkpoint_id(), random_id("chk"));
-            let take_back = || {
-                run.history(|history, root| {
-                    let undo = history.find(&id)?.map(|_| {
-                        history.plan_undo(
-                            root,
-                            &Selection {
-                                id: Some(&id),
-                                and_later: false,
-                                client_id: None,
-                                only: None,
-                            },
-                        )
-                    });
-                    undo.map(|undo| history.undo(root, &undo_id, origin.clone(), undo?)).transpose()
-                })
-            };
-            match run.core.unwatched(project, run.root()?, take_back) {
-                Ok(done) => notes.extend(done.filter(|()| notes.is_empty()).map(|()| {
-                    "Its edits were taken back. What commands changed stays.".to_owned()
-                })),
-                Err(error) => {
-                    notes.push(format!("{id} could not be taken back. {}", error.message))
+            .filter(|(_, nature)| self.rolls_back && has_failed && *nature == Nature::Edits);
+        let take_back = || {
+            run.history(|history, root| {
+                let made = edits
+                    .filter_map(|(edit, _)| history.find(&edit.checkpoint_id()).transpose())
+                    .collect::<Result<Vec<_>>>()?;
+                let just =
+                    |id| Selection { id: Some(id), and_later: false, client_id: None, only: None };
+                // All of them or none.
+                made.iter()
+                    .try_for_each(|edit| history.plan_undo(root, &just(&edit.id)).map(drop))?;
+                for edit in &made {
+                    let (undo, id) = (history.plan_undo(root, &just(&edit.id))?, random_id("chk"));
+                    history.undo(root, &id, origin.clone(), undo)?;
+                    ids.push(id);
                 }
-            }
-            ids.push(undo_id);
+                Ok(!made.is_empty())
+            })
+        };
+        match run.core.unwatched(project, run.root()?, take_back) {
+            Ok(is_done) => notes.extend(is_done.then(|| "Its edits were taken back. What commands changed stays.".to_owned())),
+            Err(error) => notes.push(format!("Its edits could not be taken back. {} changes_undo takes back the whole plan, with what its commands changed.", error.message)),
         }
         run.core.actions.supersede(run.core, run.action);
         Ok((

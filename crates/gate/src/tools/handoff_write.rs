@@ -34,6 +34,12 @@ impl Tool for HandoffWrite {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        if self.plan.is_some() && planner.is_plan_being_carried_out()? {
+            bail!(
+                Busy,
+                "An agent is working on the current plan. Wait for it with handoff_status."
+            );
+        }
         let mut set = ChangeSet::default();
         for (path, text) in
             [(PLAN, self.plan), (DECISIONS, self.decisions), (QUESTIONS, self.questions)]

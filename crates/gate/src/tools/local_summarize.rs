@@ -115,11 +115,22 @@ impl Tool for LocalSummarize {
             } else {
                 String::new()
             };
-            parts.push(format!(
-                "## {} ({} bytes{split})\n{summary}",
-                visible_line(name),
-                text.len()
-            ));
+            let part =
+                format!("## {} ({} bytes{split})\n{summary}", visible_line(name), text.len());
+            if index > 0
+                && parts.iter().map(|part: &String| part.len() + 1).sum::<usize>()
+                    + part.len()
+                    + 400
+                    > deskgate_api::limits::PAGE_BYTES
+            {
+                parts.push(format!(
+                    "[no room for {}, from {} on: narrow the glob]",
+                    count(documents.len() - index, "more file"),
+                    shorten(&visible_line(name), 200)
+                ));
+                break;
+            }
+            parts.push(part);
             inputs += &sha256_hex(text);
         }
         model.labelled(&inputs, &parts.join("\n")).map(Outcome::from)
