@@ -34,6 +34,8 @@
 (generic_type (identifier) @inner (type_parameter . (_) @argument)) @generic
 (generic_type (identifier) @inner (type_parameter (_) @last .)) @generic
 (type (_) @inner) @same
+(type (string (string_content) @inner) @literal)
+((type (string (string_content) @use)) (#match? @use "^[A-Z][A-Za-z0-9_]*[a-z][A-Za-z0-9_]*$"))
 (union_type . (_) @inner) @same
 (type (binary_operator left: (_) @inner) @same)
 (boolean_operator right: (_) @inner) @same

@@ -196,7 +196,7 @@ impl<'t> Gathered<'t> {
         if let Some((mark, node)) = shaped {
             let blank = Shape { mark, inner: None, argument: None, last: None };
             let shape = self.shapes.entry(node.id()).or_insert(blank);
-            shape.inner = parts.get(Part::Inner).or(parts.get(Part::Member));
+            shape.inner = parts.get(Part::Inner).or(parts.get(Part::Member)).or(shape.inner);
             shape.argument = shape.argument.or(parts.get(Part::Argument));
             shape.last = shape.last.or(parts.get(Part::Last));
         }

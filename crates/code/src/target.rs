@@ -247,13 +247,15 @@ impl View<'_> {
             Meaning::Symbols(defs) => {
                 // Overloads are told apart by which was pointed at, and by their number of arguments.
                 let (mut defs, arguments) = (defs.to_vec(), self.source(file).arity(at));
-                defs.sort_by_cached_key(|def| {
-                    (
-                        !def.has_body,
-                        def.spot() != spot,
-                        self.source(def.file).arity(def.at) != arguments,
-                    )
-                });
+                if defs.iter().all(|def| def.kind == Kind::Function) {
+                    defs.sort_by_cached_key(|def| {
+                        (
+                            !def.has_body,
+                            def.spot() != spot,
+                            self.source(def.file).arity(def.at) != arguments,
+                        )
+                    });
+                }
                 Found { defs, ..blank }
             }
             Meaning::Module(module) => Found { module: module.files.to_vec(), ..blank },

@@ -119,6 +119,8 @@ impl<'t> Builder<'t> {
     fn shaped(&mut self, shape: Shape<'t>, at: usize) -> Id {
         let inner = shape.inner.map_or(UNKNOWN, |inner| self.expr(inner));
         let expr = match shape.mark {
+            // Python's `"Cart"`, where a type stands.
+            Mark::Literal if shape.inner.is_some() => return inner,
             Mark::Literal => Expr::Literal,
             Mark::Outer => return self.outer_module(at),
             Mark::List => Expr::Generic(LITERAL, inner),
