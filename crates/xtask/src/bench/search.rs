@@ -34,7 +34,7 @@ pub fn rows(_: &Stage, table: &mut Table) -> Result<()> {
         table,
         "viem",
         &corpus::typescript()?,
-        &["recoverPublicKey", r"class \w+Nonce\w+Error", "export", "qx"],
+        &["recoverPublicKey", r"class \w+Nonce\w*Error", "export", "zk"],
         false,
     )?;
     on(
