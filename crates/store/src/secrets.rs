@@ -4,11 +4,12 @@ use std::{
     fs,
     io::{self, Write},
     path::PathBuf,
+    sync::Arc,
 };
 
 use deskgate_api::{Error, IoContext, Result, error};
 use deskgate_platform::{DataDir, create_private_dir};
-use keyring::Entry;
+use keyring_core::{CredentialStore, Entry};
 
 /// The system's keyring, or owner-only files where there is none. A keyring that exists but is
 /// locked is an error, and never a reason to write a file.
@@ -24,7 +25,7 @@ impl Secrets {
     }
 
     pub fn has_keyring() -> bool {
-        Entry::store_status().is_ok()
+        connect().is_ok()
     }
 
     /// Whether any secret is kept in a file.
@@ -40,7 +41,7 @@ impl Secrets {
         }
         match self.entry(name).and_then(|entry| entry.get_password()) {
             Ok(secret) => Ok(Some(secret)),
-            Err(keyring::Error::NoEntry | keyring::Error::NoDefaultStore) => Ok(None),
+            Err(keyring_core::Error::NoEntry | keyring_core::Error::NoDefaultStore) => Ok(None),
             Err(error) => Err(locked(error)),
         }
     }
@@ -57,7 +58,9 @@ impl Secrets {
     pub fn remove(&self, name: &str) -> Result<()> {
         _ = fs::remove_file(self.folder.join(name));
         match self.entry(name).and_then(|entry| entry.delete_credential()) {
-            Ok(()) | Err(keyring::Error::NoEntry | keyring::Error::NoDefaultStore) => Ok(()),
+            Ok(()) | Err(keyring_core::Error::NoEntry | keyring_core::Error::NoDefaultStore) => {
+                Ok(())
+            }
             Err(error) => Err(locked(error)),
         }
     }
@@ -71,11 +74,22 @@ impl Secrets {
         Ok(())
     }
 
-    fn entry(&self, name: &str) -> keyring::Result<Entry> {
-        Entry::new("Deskgate", &format!("{name} ({})", self.tag))
+    fn entry(&self, name: &str) -> keyring_core::Result<Entry> {
+        connect()?.build("Deskgate", &format!("{name} ({})", self.tag), None)
     }
 }
 
-fn locked(error: keyring::Error) -> Error {
+/// Anew for each use, since at sign-in the keyring can start after Deskgate, or be replaced.
+fn connect() -> keyring_core::Result<Arc<CredentialStore>> {
+    #[cfg(target_os = "macos")]
+    use apple_native_keyring_store::keychain::Store;
+    #[cfg(windows)]
+    use windows_native_keyring_store::Store;
+    #[cfg(target_os = "linux")]
+    use zbus_secret_service_keyring_store::Store;
+    Ok(Store::new().map_err(|_| keyring_core::Error::NoDefaultStore)?)
+}
+
+fn locked(error: keyring_core::Error) -> Error {
     error!(Unavailable, "The system's keyring refused ({error}). Unlock it and try again.")
 }
