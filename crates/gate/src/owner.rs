@@ -29,7 +29,7 @@ use crate::{
     access::consent,
     action::State,
     core::{Core, Serving},
-    queue, schema, upkeep,
+    handoff, queue, schema, upkeep,
 };
 
 #[derive(Clone)]
@@ -68,6 +68,7 @@ impl Owner {
     /// Blocks on the disk.
     pub fn handle(&self, request: OwnerRequest) -> Result<Value> {
         let core = &self.0;
+        let named = |name: &str| projects::find(&core.config(), name).cloned();
         let reply = match request {
             OwnerRequest::Projects => return json(&core.config().projects),
             OwnerRequest::Clients => return json(&core.config().clients),
@@ -89,32 +90,19 @@ impl Owner {
                 json(history::undo(core, id, project.as_deref(), and_later, choice)?)
             }
             OwnerRequest::Index { project, build } => {
-                let config = core.config();
-                let project = projects::find(&config, &project)?;
-                return json(core.index_state(project, &core.root(project)?, build));
+                let project = named(&project)?;
+                return json(core.index_state(&project, &core.root(&project)?, build));
             }
-            OwnerRequest::Review { project } => {
-                return json(core.review(projects::find(&core.config(), &project)?)?);
-            }
+            OwnerRequest::Review { project } => return json(core.review(&named(&project)?)?),
             OwnerRequest::Handoff { project } => {
-                return json(crate::handoff::current(
-                    &core.root(projects::find(&core.config(), &project)?)?,
-                    core,
-                ));
+                return json(handoff::current(&core.root(&named(&project)?)?, core));
             }
             OwnerRequest::RunHandoff { project, sha256, command, feedback } => {
-                json(crate::handoff::run(
-                    core,
-                    projects::find(&core.config(), &project)?,
-                    &sha256,
-                    command,
-                    &feedback,
-                )?)
+                json(handoff::run(core, &named(&project)?, &sha256, command, &feedback)?)
             }
             OwnerRequest::Bundle { project, wish } => {
-                let config = core.config();
-                let project = projects::find(&config, &project)?;
-                return json(core.bundle(project, &core.root(project)?, &wish)?.0);
+                let project = named(&project)?;
+                return json(core.bundle(&project, &core.root(&project)?, &wish)?.0);
             }
             OwnerRequest::VerifyReceipt { receipt, reply } => {
                 return json(crate::plan::verify(core, &receipt, reply.as_deref())?);

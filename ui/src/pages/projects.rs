@@ -84,13 +84,9 @@ fn project(project: Project) -> impl IntoView {
         choice("Mode", project.mode, mode, choose)
     };
     let full = move |label: &'static str, minutes| view! { <button on:click=move |_| { wants_full.set(false); set(ProjectChange { mode: Some(Mode::Full), minutes, ..Default::default() }) }>{label}</button> };
-    let limit = project.full_until.map(|limit| {
-        // Asking makes the server notice that the time is up.
-        Effect::new(move || {
-            _ = (state.now.get() >= limit.at).then(|| state.send(OwnerRequest::Projects));
-        });
-        format!(" At {} it goes back to {}.", moment(limit.at), mode(limit.then))
-    });
+    let limit = project
+        .full_until
+        .map(|limit| format!(" At {} it goes back to {}.", moment(limit.at), mode(limit.then)));
     view! {
         <section class="card project">
             <div class="row">

@@ -19,17 +19,17 @@ impl Tool for CodeContext {
         nature: Nature::Reads,
         set: ToolSet::Standard,
     };
-    type Work = (Target, Self);
+    type Work = Target;
 
     fn summary(&self) -> String {
         summary(self.target())
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
-        Ok((located(planner, self.target())?, self))
+        located(planner, self.target())
     }
 
-    fn execute((target, _): Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+    fn execute(target: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
         run.with_code(|view| view.context(&target)).map(Outcome::from)
     }
 }
