@@ -22,6 +22,7 @@ test("a plan goes to a real agent when the owner says so, and its result comes b
   });
   fs.chmodSync(world.path("../bin/codex"), 0o755);
   world.env.PATH = `${world.path("../bin")}:${world.env.PATH}`;
+  const window = await Window.open(world);
   const client = await world.stdio();
   assert.match(
     await client.call("handoff_write", { plan: "Step one: $(touch pwned)", decisions: "Use tabs" }),
@@ -51,7 +52,6 @@ test("a plan goes to a real agent when the owner says so, and its result comes b
   watch.kill();
 
   await client.call("handoff_write", { plan: "Step one, again" });
-  const window = await Window.open(world);
   await window.click("Projects");
   await window.sees("Step one, again");
   await window.act('//summary[starts-with(., "Context")]', "click");

@@ -162,7 +162,16 @@ export class World {
   async close() {
     await this.run("stop");
     for (const cleanup of this.cleanups.reverse()) await cleanup();
-    fs.rmSync(this.top, { recursive: true, force: true, maxRetries: 10 });
+    // A program that is still ending can write a file there, so each try has to list the folder anew.
+    const remove = () => fs.promises.rm(this.top, { recursive: true, force: true });
+    await until(
+      () =>
+        remove().then(
+          () => true,
+          () => false,
+        ),
+      `the removal of ${this.top}`,
+    );
   }
 }
 
