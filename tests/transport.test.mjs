@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { test } from "node:test";
 import { request, rpc, toolCall } from "./support/raw.mjs";
 import { isAlive, until, World } from "./support/world.mjs";
@@ -134,6 +135,16 @@ test("one server serves a data folder, however many start at once", async (t) =>
   await world.cli("stop");
   await until(() => !isAlive(pid));
   assert.equal((await world.cli("status")).running, false);
+});
+
+test("a server that is exiting, and still accepts connections, is not taken for a running one", async (t) => {
+  const world = await World.create(t);
+  const exiting = net.createServer((connection) => connection.destroy()).listen(`${world.data}/owner.sock`);
+  t.after(() => exiting.close());
+  await once(exiting, "listening");
+  assert.equal((await world.cli("status")).running, false);
+  const { pid, child } = await world.serve();
+  assert.equal(pid, child.pid);
 });
 
 test("a damaged database is reported and kept", async (t) => {

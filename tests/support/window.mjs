@@ -63,7 +63,9 @@ export class Window {
   }
 
   async send(method, route, body) {
-    const response = await fetch(this.base + route, { method, body: body && JSON.stringify(body) });
+    // The driver waits for ever for a program that has exited.
+    const signal = AbortSignal.timeout(90_000);
+    const response = await fetch(this.base + route, { method, body: body && JSON.stringify(body), signal });
     const { value } = await response.json();
     assert.ok(response.ok, JSON.stringify(value));
     return value;

@@ -8,14 +8,18 @@ use std::{
 };
 
 use deskgate_api::{
-    Activity, ActivityFilter, Error, IoContext, OwnerRequest, Request, Result, bail, error,
+    Activity, ActivityFilter, Error, IoContext, OwnerRequest, Request, Result, ServerRequest, bail,
+    error,
 };
 use deskgate_gate::{LocalOptions, Owner};
 use deskgate_platform::{
     DataDir, JOB_VARIABLE,
     ipc::{self, Channel, Reader, Writer},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{control::Control, ensure_running};
 
@@ -31,22 +35,22 @@ enum Way {
 
 pub(crate) enum Claim {
     Locked(File),
-    Served(Reader, Writer),
+    Served(Link),
 }
 
 impl Link {
     pub fn open(data: &DataDir) -> Result<Self> {
-        Ok(Self(match claim(data)? {
-            Claim::Served(reader, writer) => Way::Socket(BufReader::new(reader), writer),
+        Ok(match claim(data)? {
+            Claim::Served(link) => link,
             Claim::Locked(_lock) => {
                 let control = Control {
                     owner: Owner::open(data.clone())?,
                     data: data.clone(),
                     running: None,
                 };
-                Way::Direct { control, _lock }
+                Self(Way::Direct { control, _lock })
             }
-        }))
+        })
     }
 
     /// Reaches a running server only.
@@ -99,7 +103,7 @@ pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<
         let mut reader = BufReader::with_capacity(1 << 16, reader);
         exchange::<()>(&mut reader, &mut writer, options).map(|()| (reader, writer))
     };
-    // A server that is exiting can still accept a connection, so one failure proves nothing.
+    // The server may be one that is just exiting, so one failure proves nothing.
     for _ in 0..4 {
         match greet() {
             Err(error) if error == gone() => ensure_running(data)?,
@@ -114,8 +118,11 @@ pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<
 pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
     let start = Instant::now();
     while start.elapsed() < PATIENCE {
-        if let Ok((reader, writer)) = ipc::connect(data, Channel::Owner) {
-            return Ok(Claim::Served(reader, writer));
+        // A server that is exiting can still accept a connection, so only an answer counts.
+        if let Ok(mut link) = Link::to_server(data)
+            && link.ask::<IgnoredAny>(ServerRequest::Status).err() != Some(gone())
+        {
+            return Ok(Claim::Served(link));
         }
         if std::env::var(JOB_VARIABLE).is_ok_and(|mark| mark.starts_with(&data.tag())) {
             return Err(from_job());
