@@ -116,9 +116,10 @@ fn ends_with(path: &str, ending: &str) -> bool {
 
 /// Lowers the case, and drops what NTFS and HFS+ ignore in a name and an editor's backup mark.
 fn fold(path: &str) -> Cow<'_, str> {
-    let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'/' | b'.' | b'_' | b'-');
+    let plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'/' | b'.' | b'_' | b'-');
     if path.bytes().all(plain) && !path.ends_with('.') && !path.contains("./") {
-        return path.into();
+        let has_capital = path.bytes().any(|byte| byte.is_ascii_uppercase());
+        return if has_capital { path.to_ascii_lowercase().into() } else { path.into() };
     }
     let ignored = |c: char| matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}');
     // Going through upper case also folds letters such as the long s.

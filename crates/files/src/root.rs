@@ -273,6 +273,20 @@ pub(crate) fn read_to_end(file: File, metadata: &Metadata) -> io::Result<Vec<u8>
 }
 
 fn descend(base: &Dir, names: &[&str]) -> io::Result<Dir> {
+    // Linux can take all the steps in one call. When that fails, the single steps tell why.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+        let (flags, resolve) = (
+            OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
+        );
+        if names.len() > 1
+            && let Ok(folder) = openat2(base, names.join("/"), flags, Mode::empty(), resolve)
+        {
+            return Ok(folder.into());
+        }
+    }
     let step = |dir: &Dir, name: &str| dir.open_dir_nofollow(name);
     match names {
         [] => base.try_clone(),

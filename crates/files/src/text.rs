@@ -31,7 +31,7 @@ pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
         return Some(encoding).filter(|_| !bytes.starts_with(b"\xFF\xFE\0\0"));
     }
     // Git's test for a binary file. A PDF can pass it, and still is no text to read or edit.
-    if bytes.starts_with(b"%PDF-") || bytes[..bytes.len().min(8000)].contains(&0) {
+    if bytes.starts_with(b"%PDF-") || memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some() {
         return None;
     }
     if Encoding::utf8_valid_up_to(bytes) == bytes.len() {

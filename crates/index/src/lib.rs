@@ -2,6 +2,7 @@
 
 mod filter;
 mod list;
+mod pattern;
 mod reader;
 mod rules;
 mod scan;

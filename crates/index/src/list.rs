@@ -191,7 +191,7 @@ impl FileList {
     }
 
     fn take_in(&mut self, root: &Root, read: impl FnOnce(&mut Scan<'_>)) -> Vec<Entry> {
-        let mut scan = Scan::new(root, self.contents, self.watcher.as_mut());
+        let mut scan = Scan::new(root, self.contents, self.watcher.as_ref());
         read(&mut scan);
         let Scan { entries, rules, repositories, .. } = scan;
         let keyed = entries.iter().map(|entry| (Key(entry.path.clone()), entry.clone()));

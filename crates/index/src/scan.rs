@@ -12,11 +12,13 @@ use std::{
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use deskgate_files::{Place, Root};
+use rayon::prelude::*;
 
 use crate::{rules::Rules, watch::Watcher};
 
 /// An ignored folder with more than this in it is taken for generated.
 const SMALL_FOLDER: usize = 200;
+const FOLDERS_WORTH_SHARING: usize = 8;
 const DEEPEST: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,7 +75,7 @@ pub enum Contents {
 pub(crate) struct Scan<'a> {
     pub root: &'a Root,
     pub contents: Contents,
-    pub watcher: Option<&'a mut Watcher>,
+    pub watcher: Option<&'a Watcher>,
     pub entries: Vec<Entry>,
     /// The rules inside each folder that was read and is not ignored.
     pub rules: Vec<(Arc<str>, Arc<Rules>)>,
@@ -108,7 +110,7 @@ pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(root: &'a Root, contents: Contents, watcher: Option<&'a mut Watcher>) -> Self {
+    pub fn new(root: &'a Root, contents: Contents, watcher: Option<&'a Watcher>) -> Self {
         Self {
             root,
             contents,
@@ -146,8 +148,8 @@ impl<'a> Scan<'a> {
     ) -> bool {
         let absolute = self.absolute(&path);
         // Watching first leaves no gap in which a change could go unseen.
-        if let Some(watcher) = &mut self.watcher {
-            watcher.add(&absolute, &path);
+        if let Some(watcher) = self.watcher {
+            watcher.add(dir, &absolute, &path);
         }
         let Ok(found) = dir.entries() else { return false };
         let typed = |entry: cap_std::fs::DirEntry| {
@@ -170,11 +172,34 @@ impl<'a> Scan<'a> {
             self.rules.push((path.clone(), rules.clone()));
             self.repositories.extend(is_repository.then(|| path.clone()));
         }
-        names.into_iter().all(|(name, kind)| {
-            let path = if path.is_empty() { name } else { format!("{path}/{name}") };
-            self.entry(dir, path.into(), kind, rules.as_ref(), depth, most);
-            self.entries.len() <= most
-        })
+        let read = |scan: &mut Self, (name, kind): &(String, FileType)| {
+            let path = if path.is_empty() {
+                name.as_str().into()
+            } else {
+                [&path, "/", name].concat().into()
+            };
+            scan.entry(dir, path, *kind, rules.as_ref(), depth, most);
+            scan.entries.len() <= most
+        };
+        // An ignored folder is read in order, since the reading stops when it proves large.
+        if rules.is_none()
+            || depth == 1
+            || names.iter().filter(|(_, kind)| kind.is_dir()).count() < FOLDERS_WORTH_SHARING
+        {
+            return names.iter().all(|named| read(self, named));
+        }
+        let blank =
+            || Self { is_news: self.is_news, ..Self::new(self.root, self.contents, self.watcher) };
+        let parts = names.par_iter().fold(blank, |mut part, named| {
+            read(&mut part, named);
+            part
+        });
+        for part in parts.collect::<Vec<_>>() {
+            self.entries.extend(part.entries);
+            self.rules.extend(part.rules);
+            self.repositories.extend(part.repositories);
+        }
+        true
     }
 
     fn entry(
@@ -201,8 +226,7 @@ impl<'a> Scan<'a> {
         };
         let ignored = rules.is_none_or(|rules| rules.ignores(&absolute, kind == Kind::Folder));
         let index = self.entries.len();
-        let version =
-            Version::new(self.watcher.as_deref().is_some_and(Watcher::is_prompt), self.is_news);
+        let version = Version::new(self.watcher.is_some_and(Watcher::is_prompt), self.is_news);
         self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false, version });
         if kind == Kind::Folder {
             let most = if ignored { most.min(index + SMALL_FOLDER) } else { most };

@@ -3,23 +3,26 @@
 use std::{
     io,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    thread,
 };
 
-use deskgate_api::{Result, bail, error, limits::EDIT_BYTES};
+use deskgate_api::{Result, bail, limits::EDIT_BYTES};
 use deskgate_files::{Root, page};
 use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use parking_lot::Mutex;
 
-use crate::{Reader, Row, Sketch, sketch::Need};
+use crate::{
+    Reader, Sketch,
+    pattern::{self, Pattern},
+    sketch::Need,
+};
 
 const PREVIEW_BYTES: usize = 300;
-const FILES_PER_THREAD: usize = 64;
-const BATCH: usize = 16;
+const FILES_PER_THREAD: usize = 128;
+const BATCH: usize = 32;
 
 pub struct Query {
-    matcher: RegexMatcher,
+    matcher: Pattern,
     context: usize,
     need: Need,
 }
@@ -66,83 +69,64 @@ impl Query {
                 "query must be one line of text. Search for a single line, with context."
             );
         }
-        let mut builder = RegexMatcherBuilder::new();
-        builder
-            .fixed_strings(!regex)
-            .multi_line(true)
-            .line_terminator(Some(b'\n'))
-            .size_limit(10 << 20);
-        builder
-            .case_smart(case_sensitive.is_none())
-            .case_insensitive(case_sensitive == Some(false));
-        let matcher = builder.build(pattern).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            error!(
-                InvalidArgument,
-                "query is not a usable regex: {cause}. Mend it, or leave regex off."
-            )
-        })?;
-        Ok(Self { matcher, context, need: Need::of(pattern, regex) })
+        let escaped = (!regex).then(|| regex_syntax::escape(pattern));
+        let hir = pattern::parse(escaped.as_deref().unwrap_or(pattern), case_sensitive)?;
+        Ok(Self { matcher: Pattern::new(&hir)?, context, need: Need::of(&hir) })
     }
 
-    /// Whether the file is known to have no match.
-    pub fn rules_out(&self, row: &Row<Sketch>) -> bool {
-        row.value.as_ref().is_some_and(|sketch| !sketch.meets(&self.need))
+    /// Finds the faults of a regex without compiling it.
+    pub fn check(regex: &str) -> Result<()> {
+        pattern::parse(regex, Some(true)).map(drop)
     }
 }
 
-/// Finds the first `limit` matching lines in `paths`, and perhaps some after them.
+/// Finds the first `limit` matching lines in `files`, and perhaps some after them. A file whose
+/// sketch rules out a match is not opened.
 pub fn search(
     root: &Root,
-    paths: &[&str],
+    files: &[(&str, Option<&Sketch>)],
     query: &Query,
     from: Option<&Cursor>,
     limit: usize,
 ) -> Found {
-    let (next, total) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let [next, total, unreadable] = [0; 3].map(AtomicUsize::new);
+    let hits = Mutex::new(Vec::new());
     // Batches are taken in order and always finished, so stopping early leaves no gap.
     let work = || {
         let mut reader = FileSearcher::new(root, query);
-        let (mut hits, mut unreadable) = (Vec::new(), 0);
         while total.load(Relaxed) < limit {
             let batch = next.fetch_add(1, Relaxed);
-            let Some(paths) = paths.chunks(BATCH).nth(batch) else { break };
+            let Some(files) = files.chunks(BATCH).nth(batch) else { break };
             let mut room = limit;
-            for path in paths {
+            for (path, _) in
+                files.iter().filter(|(_, sketch)| sketch.is_none_or(|own| own.meets(&query.need)))
+            {
                 let first_line = from.filter(|from| from.path == *path).map_or(1, |from| from.line);
                 let mut sink = Collector { query, first_line, room, lines: Vec::new() };
                 match reader.search(path, &mut sink) {
-                    Err(error) if error.kind() != io::ErrorKind::NotFound => unreadable += 1,
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        _ = unreadable.fetch_add(1, Relaxed)
+                    }
                     _ => {}
                 }
                 if sink.room < room {
-                    hits.push((batch, FileHits { path: (*path).to_owned(), lines: sink.lines }));
+                    hits.lock()
+                        .push((batch, FileHits { path: (*path).to_owned(), lines: sink.lines }));
                 }
                 room = sink.room;
                 if room == 0 {
                     break;
                 }
             }
-            total.fetch_add(limit - room, Relaxed);
-        }
-        (hits, unreadable)
-    };
-    let threads = match paths.len() / FILES_PER_THREAD {
-        0 | 1 => 1,
-        wanted => {
-            thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()).min(12))
+            (room < limit).then(|| total.fetch_add(limit - room, Relaxed));
         }
     };
-    let (mut hits, unreadable) = thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        helpers.into_iter().fold(work(), |(mut hits, unreadable), helper| {
-            let (more, failed) =
-                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            hits.extend(more);
-            (hits, unreadable + failed)
-        })
+    let threads = (files.len() / FILES_PER_THREAD).min(rayon::current_num_threads()).min(12);
+    rayon::in_place_scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| work()));
+        work();
     });
+    let (mut hits, unreadable) = (hits.into_inner(), unreadable.into_inner());
     hits.sort_by_key(|(batch, _)| *batch);
     Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable }
 }
@@ -150,7 +134,7 @@ pub fn search(
 /// One thread's buffers.
 struct FileSearcher<'a> {
     reader: Reader<'a>,
-    matcher: &'a RegexMatcher,
+    matcher: &'a Pattern,
     searcher: Searcher,
 }
 

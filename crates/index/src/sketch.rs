@@ -1,19 +1,16 @@
-//! Which three-byte sequences a file may hold, so that a search opens only the files that can match.
+//! Which four-byte sequences a file may hold, so that a search opens only the files that can match.
+//! Three bytes would take a third less memory, but large files hold nearly every common trigram.
 
 use std::{borrow::Cow, sync::Arc};
 
 use deskgate_api::limits::EDIT_BYTES;
 use deskgate_files::Root;
-use regex_syntax::{
-    ParserBuilder,
-    hir::{Class, Hir, HirKind},
-};
-
+use regex_syntax::hir::{Class, Hir, HirKind};
 use serde::{Deserialize, Serialize};
 
 use crate::{Derived, Rows, Table};
 
-const MOST_WORDS: usize = 1 << 13;
+const MOST_WORDS: usize = 1 << 14;
 /// Fewer files than this are read faster than a thread starts.
 const WORTH_SKETCHING: usize = 32;
 /// How many texts a run of alternatives may spell out.
@@ -24,18 +21,18 @@ const MOST_SPELLINGS: usize = 16;
 pub struct Sketch(Arc<[[u8; 8]]>);
 
 /// What a text has to hold to match a pattern.
-#[derive(Debug)]
-pub(crate) enum Need {
-    Trigram(u32),
-    All(Vec<Need>),
-    Any(Vec<Need>),
+#[derive(Debug, Default)]
+pub(crate) struct Need {
+    hashes: Vec<u32>,
+    /// One of each list.
+    choices: Vec<Vec<Need>>,
 }
 
 impl Derived for Sketch {
     const LARGEST: usize = EDIT_BYTES;
 
     fn format() -> u64 {
-        1
+        2
     }
 
     fn is_for(_: &str) -> bool {
@@ -54,8 +51,8 @@ pub fn sketch_in_background(table: &Arc<Table<Sketch>>, root: Root, rows: Arc<Ro
 
 impl Sketch {
     fn of(text: &str) -> Self {
-        let mut words = vec![0u64; (text.len() / 16).next_power_of_two().min(MOST_WORDS)];
-        for hash in trigrams(&fold(text)) {
+        let mut words = vec![0u64; (text.len() / 8).next_power_of_two().min(MOST_WORDS)];
+        for hash in hashes(&fold(text)) {
             let index = (hash as usize >> 6) & (words.len() - 1);
             words[index] |= 1 << (hash & 63);
         }
@@ -72,14 +69,13 @@ impl Sketch {
     }
 
     pub(crate) fn meets(&self, need: &Need) -> bool {
-        match need {
-            Need::Trigram(hash) => {
-                let word = self.0[(*hash as usize >> 6) & (self.0.len() - 1)];
-                u64::from_le_bytes(word) & 1 << (hash & 63) != 0
-            }
-            Need::All(needs) => needs.iter().all(|need| self.meets(need)),
-            Need::Any(needs) => needs.iter().any(|need| self.meets(need)),
-        }
+        let has = |hash: &u32| {
+            let word = self.0[(*hash as usize >> 6) & (self.0.len() - 1)];
+            u64::from_le_bytes(word) >> (hash & 63) & 1 != 0
+        };
+        // Testing several at once spares the processor most of its wrong guesses.
+        need.hashes.chunks(4).all(|some| some.iter().fold(true, |all, hash| all & has(hash)))
+            && need.choices.iter().all(|needs| needs.iter().any(|need| self.meets(need)))
     }
 }
 
@@ -92,65 +88,56 @@ fn fold(text: &str) -> Cow<'_, str> {
 }
 
 /// Setting 0x20 lowers ASCII letters. What else it merges only adds candidates.
-fn trigrams(text: &str) -> impl Iterator<Item = u32> {
-    let hashes = text.bytes().scan(0u32, |last, byte| {
-        *last = (*last << 8 | u32::from(byte | 0x20)) & 0xFF_FFFF;
-        Some(last.wrapping_mul(0x9E37_79B1) >> 13)
-    });
-    hashes.skip(2)
+fn hashes(text: &str) -> impl Iterator<Item = u32> {
+    let hash =
+        |four: &[u8; 4]| (u32::from_le_bytes(*four) | 0x2020_2020).wrapping_mul(0x9E37_79B1) >> 12;
+    text.as_bytes().array_windows().map(hash)
 }
 
 impl Need {
-    /// It holds whether or not the search ignores case.
-    pub fn of(pattern: &str, is_regex: bool) -> Self {
-        let pattern = if is_regex { pattern.to_owned() } else { regex_syntax::escape(pattern) };
-        let read = |ignores_case| {
-            let parsed =
-                ParserBuilder::new().case_insensitive(ignores_case).build().parse(&pattern);
-            parsed.map_or(Need::All(Vec::new()), |hir| Self::of_parts(std::slice::from_ref(&hir)))
+    pub fn of(pattern: &Hir) -> Self {
+        let parts = match pattern.kind() {
+            HirKind::Concat(parts) => parts,
+            _ => std::slice::from_ref(pattern),
         };
-        // Ignoring case widens every pattern but one that negates or subtracts a class.
-        if is_regex && pattern.contains('[') {
-            Need::Any(vec![read(true), read(false)])
-        } else {
-            read(true)
-        }
-    }
-
-    /// For parts that follow one another.
-    fn of_parts(parts: &[Hir]) -> Self {
-        let any_of = |run: Vec<String>| {
-            Need::Any(
-                run.iter()
-                    .map(|text| Need::All(trigrams(text).map(Need::Trigram).collect()))
-                    .collect(),
-            )
+        let spelled = |run: Vec<String>| {
+            run.iter()
+                .map(|text| Self { hashes: hashes(text).collect(), choices: Vec::new() })
+                .collect()
         };
-        let (mut needs, mut run) = (Vec::new(), vec![String::new()]);
+        let (mut need, mut run) = (Self::default(), vec![String::new()]);
         for part in parts {
             if let Some(longer) = spellings(part).and_then(|texts| joined(&run, &texts)) {
                 run = longer;
                 continue;
             }
-            needs.push(any_of(std::mem::replace(&mut run, vec![String::new()])));
-            let of = |hir| Self::of_parts(std::slice::from_ref(hir));
-            needs.extend(match part.kind() {
-                HirKind::Concat(parts) => Some(Self::of_parts(parts)),
-                HirKind::Alternation(choices) => Some(Need::Any(choices.iter().map(of).collect())),
-                HirKind::Capture(group) => Some(of(&group.sub)),
-                HirKind::Repetition(repeated) if repeated.min > 0 => Some(of(&repeated.sub)),
-                _ => None,
-            });
+            need.add(spelled(std::mem::replace(&mut run, vec![String::new()])));
+            match part.kind() {
+                HirKind::Alternation(choices) => need.add(choices.iter().map(Self::of).collect()),
+                HirKind::Repetition(repeated) if repeated.min > 0 => {
+                    need.add(vec![Self::of(&repeated.sub)])
+                }
+                _ => {}
+            }
         }
-        needs.push(any_of(run));
-        Need::All(needs)
+        need.add(spelled(run));
+        need
+    }
+
+    fn add(&mut self, one_of: Vec<Self>) {
+        match <[Self; 1]>::try_from(one_of) {
+            Ok([only]) => {
+                self.hashes.extend(only.hashes);
+                self.choices.extend(only.choices);
+            }
+            Err(several) => self.choices.push(several),
+        }
     }
 }
 
 /// The few folded texts of which `part` always matches one.
 fn spellings(part: &Hir) -> Option<Vec<String>> {
     match part.kind() {
-        HirKind::Capture(group) => spellings(&group.sub),
         HirKind::Alternation(choices) => {
             Some(choices.iter().map(spellings).collect::<Option<Vec<_>>>()?.concat())
         }
@@ -187,11 +174,12 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use crate::pattern::parse;
 
     #[test]
     fn a_text_without_the_words_is_ruled_out() {
         let sketch = Sketch::of("fn Parse_Header(input: &str)");
-        let meets = |pattern| sketch.meets(&Need::of(pattern, true));
+        let meets = |pattern| sketch.meets(&Need::of(&parse(pattern, None).unwrap()));
         assert!(meets(r"\bparse_\w+\(INPUT") && meets("zebra|header") && meets("(quux)?"));
         assert!(!meets(r"\bwrite_\w+\(input") && !meets("zebrafish|(quuxified)+"));
     }
@@ -204,14 +192,14 @@ mod tests {
         #[test]
         fn a_text_that_matches_is_never_ruled_out(
             text in "[asSſkKéÉ ]{0,200}",
-            pattern in r"(a|s|S|ſ|k|K|é|É| |a|s|k|\.|\[sS\]|\[\^a\]|\\b|a\?|s\+|\||\(as\|k\)|\(\?-i\)|\(aks\)\*){1,6}",
+            pattern in r"(a|s|S|ſ|k|K|é|É| |a|s|k|\.|\[sS\]|\[\^a\]|\\b|a\?|s\+|\||\(as\|k\)|\(\?-i\)|\(aks\)\*|\(saks\)\+){1,8}",
             ignores_case: bool,
         ) {
             let matcher = RegexMatcherBuilder::new().case_insensitive(ignores_case).build(&pattern).unwrap();
             if let Some(found) = matcher.find(text.as_bytes()).unwrap() {
-                // Among padding, so that the filter is sparse enough to notice a missing trigram.
+                // Among padding, so that the filter is sparse enough to notice a missing sequence.
                 let padded = format!("{}{}", text.get(found.start()..found.end()).unwrap_or_default(), "\n".repeat(64));
-                prop_assert!(Sketch::of(&padded).meets(&Need::of(&pattern, true)));
+                prop_assert!(Sketch::of(&padded).meets(&Need::of(&parse(&pattern, Some(!ignores_case)).unwrap())));
             }
         }
     }

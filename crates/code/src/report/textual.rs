@@ -67,7 +67,7 @@ impl View<'_> {
                 row.is_wanted && row.value.as_ref().is_none_or(|summary| summary.is_parsed());
             !is_parsed && !is_prose(&row.path) && self.is_readable(*file)
         });
-        let paths: Vec<_> = unparsed.map(|(_, row)| &*row.path).collect();
+        let paths: Vec<_> = unparsed.map(|(_, row)| (&*row.path, None)).collect();
         let found = search(
             self.root,
             &paths,

@@ -55,7 +55,7 @@ impl Tool for TextSearch {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
         if self.regex {
-            Query::new(&self.query, true, self.case_sensitive, 0)?;
+            Query::check(&self.query)?;
         }
         Ok((planner.reading(self.path.as_deref().unwrap_or("."))?, self))
     }
@@ -85,23 +85,21 @@ impl Tool for TextSearch {
         let sketches = run.core.workspaces.get(&run.project()?.id).sketches.clone();
         let rows =
             entries.in_project().map(|(all, range)| (sketches.rows(project, all), range.start));
-        let (mut paths, mut ruled_out) = (Vec::new(), 0);
+        let mut files = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
             if entry.kind != Kind::File || !is_left(&entry.path) || !filter.admits(&entry.path) {
                 continue;
             }
-            match rows.as_ref().is_some_and(|(rows, first)| query.rules_out(&rows[first + index])) {
-                true => ruled_out += 1,
-                false => paths.push(&*entry.path),
+            let row = rows.as_ref().map(|(rows, first)| &rows[first + index]);
+            if row.map_or_else(|| !is_secret(&entry.path), |row| row.is_wanted) {
+                files.push((&*entry.path, row.and_then(|row| row.value.as_ref())));
             }
         }
-        paths.retain(|path| !is_secret(path));
-        let searched = paths.len() + ruled_out;
         let limit = call.max_results.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS);
-        let found = search(&root, &paths, &query, from.as_ref(), limit + 1);
+        let found = search(&root, &files, &query, from.as_ref(), limit + 1);
 
         let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
-            if searched == 0 {
+            if files.is_empty() {
                 return "No file was searched. Check path and glob; a glob looks like *.py or src/**/*.rs.".to_owned();
             }
             let looks_like_regex =
@@ -111,7 +109,7 @@ impl Tool for TextSearch {
             } else {
                 ""
             };
-            format!("No matches in {}.{hint}", count(searched, "file"))
+            format!("No matches in {}.{hint}", count(files.len(), "file"))
         });
         if found.unreadable > 0 {
             _ = write!(text, "\n[{} could not be read]", count(found.unreadable, "file"));

@@ -1,8 +1,19 @@
 //! Watching on Linux. The kernel queues an event before the write that caused it returns, so
 //! reading the queue dry is a complete sync, and no thread has to wait on it.
 
-use std::{collections::HashMap, mem::MaybeUninit, os::fd::OwnedFd, path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    mem::MaybeUninit,
+    os::fd::OwnedFd,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
+use cap_std::fs::Dir;
+use parking_lot::Mutex;
 use rustix::{
     fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags},
     io::Errno,
@@ -24,9 +35,10 @@ const SHARED: [u32; 9] = [
 ];
 
 pub(crate) struct Watcher {
-    /// `None` once a folder could not be watched.
-    queue: Option<OwnedFd>,
-    folders: HashMap<i32, Arc<str>>,
+    queue: OwnedFd,
+    /// Whether some folder could not be watched.
+    has_gap: AtomicBool,
+    folders: Mutex<HashMap<i32, Arc<str>>>,
     /// Tells when another folder has taken the top's name.
     top: (u64, u64),
 }
@@ -34,11 +46,13 @@ pub(crate) struct Watcher {
 impl Watcher {
     pub fn new(top: &Path, _: Contents) -> Option<Self> {
         let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
-        Some(Self { queue: Some(queue), folders: HashMap::new(), top: identity(top)? })
+        Some(Self { queue, has_gap: false.into(), folders: Mutex::default(), top: identity(top)? })
     }
 
-    pub fn add(&mut self, folder: &Path, path: &Arc<str>) {
-        let Some(queue) = &self.queue else { return };
+    pub fn add(&self, dir: &Dir, folder: &Path, path: &Arc<str>) {
+        if !self.is_prompt() {
+            return;
+        }
         let events = WatchFlags::CREATE
             | WatchFlags::DELETE
             | WatchFlags::MOVE
@@ -51,27 +65,26 @@ impl Watcher {
             | WatchFlags::DONT_FOLLOW
             | WatchFlags::EXCL_UNLINK;
         let is_shared =
-            rustix::fs::statfs(folder).is_ok_and(|found| SHARED.contains(&(found.f_type as u32)));
-        match inotify::add_watch(queue, folder, flags) {
-            Ok(watch) if !is_shared => _ = self.folders.insert(watch, path.clone()),
+            rustix::fs::fstatfs(dir).is_ok_and(|found| SHARED.contains(&(found.f_type as u32)));
+        match inotify::add_watch(&self.queue, folder, flags) {
+            Ok(watch) if !is_shared => _ = self.folders.lock().insert(watch, path.clone()),
             // Its own folder will report that it has gone or changed.
             Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
-            _ => self.queue = None,
+            _ => self.has_gap.store(true, Relaxed),
         }
     }
 
     /// Whether a write is reported before the next call, so that what was read can be relied on.
     pub fn is_prompt(&self) -> bool {
-        self.queue.is_some()
+        !self.has_gap.load(Relaxed)
     }
 
     /// The paths that have changed, or `None` if that is not known.
     pub fn changes(&mut self, top: &Path) -> Option<Vec<String>> {
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
-        let mut reader = inotify::Reader::new(
-            self.queue.as_ref().filter(|_| identity(top) == Some(self.top))?,
-            &mut buffer,
-        );
+        (self.is_prompt() && identity(top) == Some(self.top)).then_some(())?;
+        let (mut reader, folders) =
+            (inotify::Reader::new(&self.queue, &mut buffer), self.folders.get_mut());
         let mut paths = Vec::new();
         loop {
             let event = match reader.next() {
@@ -81,12 +94,9 @@ impl Watcher {
                 })?,
             };
             if event.events().contains(ReadFlags::IGNORED) {
-                self.folders
-                    .remove(&event.wd())
-                    .is_none_or(|folder| !folder.is_empty())
-                    .then_some(())?;
+                folders.remove(&event.wd()).is_none_or(|folder| !folder.is_empty()).then_some(())?;
             } else if let Some((folder, Ok(name))) =
-                self.folders.get(&event.wd()).zip(event.file_name().map(|name| name.to_str()))
+                folders.get(&event.wd()).zip(event.file_name().map(|name| name.to_str()))
             {
                 paths.push(if folder.is_empty() {
                     name.to_owned()

@@ -13,6 +13,7 @@ use std::{
 };
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+use parking_lot::Mutex;
 
 use crate::Contents;
 
@@ -21,7 +22,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(crate) struct Watcher {
     _watcher: RecommendedWatcher,
-    events: mpsc::Receiver<Event>,
+    events: Mutex<mpsc::Receiver<Event>>,
     lost_track: Arc<AtomicBool>,
     git: PathBuf,
 }
@@ -41,7 +42,7 @@ impl Watcher {
         };
         let mut watcher = notify::recommended_watcher(handler).ok()?;
         watcher.watch(top, RecursiveMode::Recursive).ok()?;
-        Some(Self { _watcher: watcher, events, lost_track, git })
+        Some(Self { _watcher: watcher, events: events.into(), lost_track, git })
     }
 
     /// These systems can hold back the news of a write until its file is closed.
@@ -50,7 +51,7 @@ impl Watcher {
     }
 
     /// The one watch covers every folder.
-    pub fn add(&mut self, _: &Path, _: &Arc<str>) {}
+    pub fn add(&self, _: &cap_std::fs::Dir, _: &Path, _: &Arc<str>) {}
 
     /// The paths that have changed, or `None` if that is not known.
     pub fn changes(&mut self, top: &Path) -> Option<Vec<String>> {
@@ -60,6 +61,7 @@ impl Watcher {
         loop {
             let event = self
                 .events
+                .get_mut()
                 .recv_timeout(PATIENCE)
                 .ok()
                 .filter(|_| !self.lost_track.load(Ordering::Relaxed))?;
