@@ -34,3 +34,17 @@ test("an empty project's first source file is found with no restart", async (t) 
   assert.match(await call("code_definition", { symbol: "first" }), /^function first at src\/new\/a.ts:1/);
   assert.match(await call("code_overview"), /TypeScript: 1 file/);
 });
+
+test("a Python module named lib or main qualifies its symbols like any other", async (t) => {
+  const modules = ["rates", "lib", "main"];
+  const world = await World.create(t, {
+    files: Object.fromEntries(modules.map((name) => [`${name}.py`, "def tax(): pass\n"])),
+  });
+  const { call } = await world.stdio();
+  const found = [];
+  for (const name of modules) found.push((await call("code_definition", { symbol: `${name}.tax` })).split("\n")[0]);
+  assert.deepEqual(
+    found,
+    modules.map((name) => `function tax at ${name}.py:1`),
+  );
+});

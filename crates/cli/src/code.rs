@@ -23,7 +23,7 @@ pub fn inspect(data: &DataDir, project: Option<String>, out: Output) -> Result<(
         let (done, all) = state.progress();
         stderr().is_terminal().then(|| eprint!("Indexing: {done} of {all} files\r"));
         thread::sleep(pause);
-        pause = Duration::from_millis(500).min(pause * 5 / 4);
+        pause = Duration::from_millis(500).min(pause * 21 / 20);
         state = link.ask(OwnerRequest::Index { project: project.clone(), build: false })?;
     }
     out.report(&state, IndexState::to_string);

@@ -4,6 +4,7 @@
 (type_alias_statement left: (type (identifier) @name) right: (_) @type) @alias
 (assignment left: (identifier) @name type: (_)? @type right: (_)? @value) @variable
 (assignment left: (attribute object: (identifier) @owner attribute: (_) @name) type: (_)? @type right: (_)? @value) @own_field
+(assignment left: (pattern_list (attribute object: (identifier) @owner attribute: (_) @name) @own_field))
 (named_expression name: (_) @name value: (_) @value) @variable
 (pattern_list (identifier) @variable)
 (tuple_pattern (identifier) @variable)

@@ -1,7 +1,8 @@
 //! The table of languages.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+use regex::Regex;
 use tree_sitter::{Language as Grammar, Query};
 
 use crate::extract::Capture;
@@ -79,10 +80,10 @@ impl Language {
 
     /// A `.h` file can be C or C++, which only its text tells.
     pub(crate) fn for_text(path: &str, text: &str) -> Option<&'static Self> {
-        let starts =
-            ["\nnamespace ", "\nclass ", "\ntemplate <", "\ntemplate<", "\npublic:", "std::"];
-        let is_cpp = path.ends_with(".h")
-            && starts.iter().any(|start| text.starts_with(&start[1..]) || text.contains(start));
+        static CPP: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new(r"(?m)^(namespace |class |template ?<|public:)|std::").ok()
+        });
+        let is_cpp = path.ends_with(".h") && CPP.as_ref().is_some_and(|cpp| cpp.is_match(text));
         Self::of(if is_cpp { ".hpp" } else { path })
     }
 

@@ -123,7 +123,12 @@ impl View<'_> {
     pub(crate) fn file_module(&self, file: FileId) -> Module {
         let path = self.path(file);
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-        let is_folders = matches!(name_of(stem), "__init__" | "mod" | "lib" | "main" | "index");
+        let is_folders = matches!(
+            (self.family(file), name_of(stem)),
+            (Family::Python, "__init__")
+                | (Family::Rust, "mod" | "lib" | "main")
+                | (Family::Script, "index")
+        );
         Module {
             files: [file].into(),
             folder: if is_folders { folder_of(path) } else { stem }.into(),

@@ -56,16 +56,17 @@ pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
     eased.filter(|eased| eased != text.as_bytes()).map_or(Some(tree), |eased| tree_of(&eased))
 }
 
-/// The same text at the same offsets, without two forms that the grammar lacks: `in` and `out` on a
-/// type parameter, and a generic call signature that only a line break parts from the one before.
+/// The same text at the same offsets, without three forms that the grammar lacks: `in` and `out` on a
+/// type parameter, an escaped backtick in a template type, and a generic call signature that only a
+/// line break parts from the one before.
 fn eased_typescript(text: &str) -> Vec<u8> {
-    static VARIANCE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)[<,]\s*(in out|out|in) [A-Z_]").ok());
+    static UNKNOWN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?-u)[<,]\s*(in out|out|in) [A-Z_]|\\\\|(\\`)").ok());
     let mut eased = text.as_bytes().to_vec();
-    let marks = VARIANCE
+    let marks = UNKNOWN
         .iter()
         .flat_map(|pattern| pattern.captures_iter(text))
-        .filter_map(|found| found.get(1));
+        .filter_map(|found| found.get(1).or(found.get(2)));
     marks.for_each(|mark| eased[mark.range()].fill(b' '));
     let (mut at, mut follows_type) = (0, false);
     for line in text.split_inclusive('\n') {

@@ -162,7 +162,7 @@ fn awkward_files_are_left_out_or_cut_short() {
         );
         assert!(view.definition(&at("a.py", 5, 1), false).unwrap().contains("not declared"));
         assert!(view.definition(&at("chain.ts", 20_000, 3), false).is_err());
-        assert!(view.outline("blocks.rs").unwrap().contains("fn a()"));
+        assert!(view.outline("blocks.rs", true).unwrap().contains("fn a()"));
     };
     with_view(temp.path(), true, check).unwrap();
 }

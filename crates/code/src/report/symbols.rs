@@ -23,6 +23,8 @@ const MOST_IN_FILE: usize = 200;
 const MOST_NAMES: usize = 20_000;
 /// With fewer names that hold the query, its letters may be apart.
 const FEW: usize = 3;
+/// An outline of more symbols than this is a map, with names in place of signatures.
+const MOST_SIGNATURES: usize = 80;
 
 impl View<'_> {
     /// `below` is a folder or a file, or empty.
@@ -164,7 +166,7 @@ impl View<'_> {
         all
     }
 
-    pub fn outline(&self, path: &str) -> Result<String> {
+    pub fn outline(&self, path: &str, wants_signatures: bool) -> Result<String> {
         let file = self.named_file(path)?;
         let Some(facts) = self.facts(file) else {
             bail!(
@@ -184,6 +186,13 @@ impl View<'_> {
             next.line == first.line
                 && matches!(next.kind, Kind::Field | Kind::Variant | Kind::Variable)
         });
+        let is_brief = all.len() > MOST_SIGNATURES && !wants_signatures;
+        if is_brief {
+            all.retain(|(_, symbol)| {
+                symbol.parent.is_none_or(|parent| facts.symbol(parent).kind != Kind::Function)
+            });
+            self.note("names and first lines only; set signatures for more".to_owned());
+        }
         if all.len() > 300 {
             all.retain(|(_, symbol)| !matches!(symbol.kind, Kind::Field | Kind::Variant));
             self.note("left out: fields".to_owned());
@@ -194,20 +203,28 @@ impl View<'_> {
             "{}, {}{}",
             visible_line(path),
             count(all.len(), "symbol"),
-            listed("Imports", &imports, 15)
+            listed("Imports", &imports, if is_brief { 3 } else { 15 })
         );
+        // The holder whose members the last line lists.
+        let mut listing = None;
         for (id, symbol) in all {
             if text.len() > PAGE_BYTES {
                 self.note(format!("cut at line {}, so give query too", symbol.line));
                 break;
             }
-            _ = write!(
-                text,
-                "\n{}{} {}",
-                " ".repeat(depth(id).min(20)),
-                lines(symbol),
-                shorten(&source.signature(symbol), 160)
-            );
+            let indent = " ".repeat(depth(id).min(20));
+            let is_listed = is_brief && !symbol.kind.holds_members() && symbol.kind != Kind::Module;
+            let name = facts.name(symbol.name);
+            _ = match std::mem::replace(&mut listing, is_listed.then_some(symbol.parent)) {
+                _ if !is_listed => write!(
+                    text,
+                    "\n{indent}{} {}",
+                    lines(symbol),
+                    shorten(&source.signature(symbol), 160)
+                ),
+                Some(holder) if holder == symbol.parent => write!(text, ", {} {name}", symbol.line),
+                _ => write!(text, "\n{indent}{} {name}", symbol.line),
+            };
         }
         Ok(self.labelled(text, Precision::Structural))
     }

@@ -12,6 +12,9 @@ pub struct CodeSymbols {
     path: Option<String>,
     /// Default 30, at most 200.
     max_results: Option<usize>,
+    /// Even in a long outline.
+    #[serde(default)]
+    signatures: bool,
 }
 
 impl Tool for CodeSymbols {
@@ -38,7 +41,7 @@ impl Tool for CodeSymbols {
         let most = call.max_results.unwrap_or(30).clamp(1, 200);
         let answer = run.with_code(|view| match &call.query {
             Some(query) => view.search_symbols(query, &path, most),
-            None => view.outline(&path),
+            None => view.outline(&path, call.signatures),
         });
         answer.map(Outcome::from)
     }
