@@ -28,7 +28,7 @@ const run = fs.readFileSync(notes, "utf8").trim().split("\n").length;
 setInterval(() => {}, 1000);
 
 if (name === "cloudflared") {
-  const { metrics } = parse(["metrics", "url"], ["no-autoupdate"]);
+  const { metrics } = parse(["metrics", "url", "config"], ["no-autoupdate"]);
   if (!args.includes("run")) {
     console.error("2027-01-02T10:00:00Z INF Requesting new quick Tunnel on https://api.trycloudflare.com");
     console.error(`2027-01-02T10:00:01Z INF |  https://run-${run}.trycloudflare.com                   |`);

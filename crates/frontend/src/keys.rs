@@ -64,5 +64,15 @@ pub(crate) fn press(combination: &str) -> Result<[Value; 2]> {
     };
     let typed = if modifiers & !SHIFT == 0 { typed } else { "" };
     let event = |kind, text| json!({"type": kind, "key": key, "code": code, "windowsVirtualKeyCode": number, "modifiers": modifiers, "text": text});
-    Ok([event(if typed.is_empty() { "rawKeyDown" } else { "keyDown" }, typed), event("keyUp", "")])
+    let mut down = event(if typed.is_empty() { "rawKeyDown" } else { "keyDown" }, typed);
+    // On macOS it is the system's menu that carries these out, and the browser has none.
+    let command = match (key, modifiers & SHIFT) {
+        _ if !cfg!(target_os = "macos") || modifiers & !SHIFT == 0 => None,
+        ("a", 0) => Some("selectAll"),
+        ("z", 0) => Some("undo"),
+        ("z" | "Z", _) => Some("redo"),
+        _ => None,
+    };
+    down["commands"] = json!(command.as_slice());
+    Ok([down, event("keyUp", "")])
 }

@@ -24,6 +24,9 @@ const OPTIONS: &[&str] = &[
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
+    // On Windows, a browser that starts itself again loses its pipes.
+    "--do-not-de-elevate",
+    "--edge-skip-compat-layer-relaunch",
     "--deny-permission-prompts",
     "--disable-background-networking",
     "--disable-component-update",

@@ -23,6 +23,10 @@ pub(crate) fn launcher(
 ) -> io::Result<Command> {
     let (owners, store) = (Home::locate(), &confinement.store);
     fs::create_dir_all(store.join("tmp"))?;
+    // Programs put sockets in it, and the path of one has to fit in 104 bytes.
+    let name = &deskgate_platform::sha256_hex(store.as_os_str().as_encoded_bytes())[..12];
+    let temp = fs::canonicalize("/tmp")?.join(format!("deskgate-job-{name}"));
+    deskgate_platform::create_private_dir(&temp)?;
     let home = tempfile::Builder::new().prefix("home").tempdir_in(store)?;
     let place = |path: &Path| -> io::Result<Option<PathBuf>> {
         let place = path.strip_prefix(&owners.path).ok().map(|name| home.path().join(name));
@@ -32,7 +36,7 @@ pub(crate) fn launcher(
     for (path, text) in owners.files(&confinement.home_files) {
         place(&path)?.map(|place| fs::write(place, text)).transpose()?;
     }
-    let mut own = vec![store.join("tmp"), home.path().to_owned()];
+    let mut own = vec![temp.clone(), store.join("tmp"), home.path().to_owned()];
     for (path, cache) in owners.caches(store) {
         fs::create_dir_all(&cache)?;
         place(&path)?.map(|place| symlink(&cache, place)).transpose()?;
@@ -44,7 +48,7 @@ pub(crate) fn launcher(
     }
 
     let mut command = with_environment(Path::new("/usr/bin/sandbox-exec"), inner);
-    command.env("HOME", home.path()).env("TMPDIR", store.join("tmp")).env_remove("CARGO_HOME");
+    command.env("HOME", home.path()).env("TMPDIR", temp).env_remove("CARGO_HOME");
     command.current_dir(inner.get_current_dir().unwrap_or(Path::new("/")));
     let mut ports = [&confinement.ports[..], &listened_on(&confinement.neighbours)].concat();
     if !confinement.hosts.is_empty() {
@@ -73,7 +77,7 @@ fn listened_on(groups: &[u32]) -> Vec<u16> {
         .collect()
 }
 
-/// Of two rules that fit, the later one holds.
+/// Of two rules that fit, the later one holds, unless the earlier names the operation more narrowly.
 fn profile(
     confinement: &Confinement,
     toolchains: &[PathBuf],
@@ -113,7 +117,7 @@ fn profile(
         "deny file-read-data file-write*",
         [below(secrets), below(std::slice::from_ref(hidden))].concat(),
     );
-    rule("allow file-read* file-write*", below(own));
+    rule("allow file-read-data file-read* file-write*", below(own));
     rule("allow network-bind network-outbound", below(own));
     rule(
         "allow network-outbound",

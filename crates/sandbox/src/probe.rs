@@ -1,4 +1,4 @@
-//! Tries the sandbox once, with a command that has to succeed at one thing and fail at three.
+//! Tries the sandbox once, with a command that has to succeed at two things and fail at three.
 
 use std::{fs, io, process::Command, sync::OnceLock};
 
@@ -7,7 +7,7 @@ use deskgate_platform::DataDir;
 
 use crate::Confinement;
 
-const SCRIPT: &str = "echo > open && ! cat secret && ! (echo > fixed) && ! cat ../outside";
+const SCRIPT: &str = "echo > open && echo > \"${TMPDIR:-/tmp}/own\" && cat \"${TMPDIR:-/tmp}/own\" && ! cat secret && ! (echo > fixed) && ! cat ../outside";
 
 pub fn state(data: &DataDir) -> &'static SandboxState {
     static STATE: OnceLock<SandboxState> = OnceLock::new();
@@ -32,7 +32,7 @@ fn probe(data: &DataDir) -> io::Result<()> {
         secrets: vec![project.join("secret")],
         writable: vec![project.clone()],
         hidden: top.path().join("data"),
-        store: top.path().join("store"),
+        store: top.path().join("data/store"),
         ..Confinement::default()
     };
     let mut inner = Command::new("/bin/sh");

@@ -42,14 +42,14 @@ fn answer(request: &ScreenRequest) -> Result<ScreenAnswer> {
         ScreenRequest::Display { name, region } => {
             let is_meant = |display: &&Monitor| match name.as_deref() {
                 None | Some("primary") => display.is_primary().unwrap_or(false),
-                Some(name) => display.name().is_ok_and(|own| own.eq_ignore_ascii_case(name)),
+                Some(name) => name_of(display).is_ok_and(|own| own.eq_ignore_ascii_case(name)),
             };
             let is_primary = name.as_deref().is_none_or(|name| name == "primary");
             let found = displays.iter().find(is_meant).or(displays.first().filter(|_| is_primary));
             let display = found.ok_or_else(|| {
                 error!(NotFound, "There is no such display. screen_list gives their names.")
             })?;
-            let target = format!("the display {}", display.name().map_err(failure)?);
+            let target = format!("the display {}", name_of(display).map_err(failure)?);
             (target.clone(), Ok(capture_display(display, *region, &target)?))
         }
         ScreenRequest::Window(wanted) => match find_window(wanted) {
@@ -70,11 +70,16 @@ fn answer(request: &ScreenRequest) -> Result<ScreenAnswer> {
     Ok(ScreenAnswer { layout, target, seen })
 }
 
+/// macOS names a display by its model, which two can share.
+fn name_of(display: &Monitor) -> Result<String, XCapError> {
+    if cfg!(target_os = "macos") { display.id().map(|id| id.to_string()) } else { display.name() }
+}
+
 fn describe(display: &Monitor) -> Result<String, XCapError> {
     let primary = if display.is_primary()? { ", primary" } else { "" };
     Ok(format!(
         "Display {} is {}x{} at {},{}{primary}",
-        display.name()?,
+        name_of(display)?,
         display.width()?,
         display.height()?,
         display.x()?,

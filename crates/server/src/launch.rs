@@ -69,6 +69,17 @@ fn start(data: &DataDir, program: &Path, arguments: &[&str]) -> io::Result<(Chil
         .env("DESKGATE_HOME", data.path())
         .env(log::REDIRECTED, "1")
         .stderr(log);
+    // Many clients start the adapter without these, and no program is found without the first.
+    if let Some(windows) = std::env::var("SystemRoot").ok().filter(|_| cfg!(windows)) {
+        let drive = windows.split('\\').next().unwrap_or_default();
+        let usual = [
+            ("PATHEXT", ".COM;.EXE;.BAT;.CMD".to_owned()),
+            ("ComSpec", format!(r"{windows}\System32\cmd.exe")),
+            ("ProgramFiles(x86)", format!(r"{drive}\Program Files (x86)")),
+            ("windir", windows.clone()),
+        ];
+        command.envs(usual.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+    }
     Ok((spawn_detached(&mut command)?, logged))
 }
 

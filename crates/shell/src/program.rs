@@ -11,9 +11,6 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use tokio::process::Command;
 
-/// The longest script that still fits a Windows command line once it is encoded.
-const ENCODED_BYTES: usize = 11_000;
-
 #[derive(
     Clone,
     Copy,
@@ -79,7 +76,7 @@ impl Shell {
         Ok(())
     }
 
-    /// A script that is too long for a command line is saved as `spare`.
+    /// On Windows, a PowerShell script is saved as `spare`, since an encoded one reports errors as XML.
     pub(crate) fn command(self, script: &str, spare: &Path) -> Result<Command> {
         let program =
             self.program().ok_or_else(|| error!(Unavailable, "{self} is not installed."))?;
@@ -92,13 +89,14 @@ impl Shell {
                      [Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{script}"
                 );
                 command.args(["-NoProfile", "-OutputFormat", "Text"]);
-                if script.len() <= ENCODED_BYTES || cfg!(unix) {
+                if cfg!(unix) {
                     let bytes: Vec<u8> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
                     command.arg("-EncodedCommand").arg(data_encoding::BASE64.encode(&bytes));
                 } else {
                     // Without the mark, Windows PowerShell reads a file in the ANSI code page.
                     fs::write(spare, format!("\u{FEFF}{script}\nexit [int](-not $?)"))
                         .about("The script")?;
+                    // The default policy would also stop `npm`, which is a script.
                     command.args(["-ExecutionPolicy", "Bypass", "-File"]);
                     #[cfg(windows)]
                     command.raw_arg(format!("\"{}\"", spare.display()));

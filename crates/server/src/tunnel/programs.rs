@@ -24,6 +24,9 @@ pub(super) enum Health {
     NamedIn(PathBuf),
 }
 
+/// Without it, Tailscale's macOS program opens its window unless it has a terminal.
+const AS_CLI: &str = "TAILSCALE_BE_CLI";
+
 pub(super) struct Inputs<'a> {
     pub config: &'a TunnelConfig,
     /// The tunnel listener's.
@@ -31,7 +34,7 @@ pub(super) struct Inputs<'a> {
     pub credential: Option<&'a str>,
     /// For the OpenAI tunnel: the token that it adds to each request.
     pub injected: Option<&'a str>,
-    pub health_file: PathBuf,
+    pub scratch: PathBuf,
 }
 
 pub(super) fn credential_variable(kind: Kind) -> Option<&'static str> {
@@ -103,7 +106,7 @@ pub fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
 
 /// Credentials travel in the environment, because other users can read a command line.
 pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launch> {
-    let Inputs { config, port, credential, injected, health_file } = inputs;
+    let Inputs { config, port, credential, injected, scratch } = inputs;
     let (origin, target) = (format!("http://127.0.0.1:{port}"), config.target.as_deref());
     let mut command = Command::new(&program);
     command.envs(credential_variable(config.kind).zip(credential));
@@ -114,6 +117,11 @@ pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launc
                 .and_then(|listener| listener.local_addr());
             let metrics = free.about("A port for cloudflared")?.to_string();
             command.args(["tunnel", "--no-autoupdate", "--metrics", &metrics]);
+            // The routes in the owner's config.yml would win over --url. A tunnel given by name may need that file.
+            if target.is_none() {
+                std::fs::write(&scratch, "{}\n").about("A file for cloudflared")?;
+                command.arg("--config").arg(&scratch);
+            }
             command
                 .args((config.kind == Kind::CloudflareNamed).then_some("run"))
                 .args(["--url", &origin])
@@ -129,10 +137,10 @@ pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launc
         }
         Kind::Tailscale => {
             url = Some(tailscale_name(&program).await?);
-            command.args(["funnel", &origin]);
+            command.args(["funnel", &origin]).env(AS_CLI, "1");
         }
         Kind::Openai => {
-            _ = std::fs::remove_file(&health_file);
+            _ = std::fs::remove_file(&scratch);
             command.args(["run", "--control-plane.tunnel-id", target.unwrap_or_default()]);
             command.args([
                 "--mcp.server-url",
@@ -140,10 +148,10 @@ pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launc
                 "--health.listen-addr",
                 "127.0.0.1:0",
             ]);
-            command.arg("--health.url-file").arg(&health_file);
+            command.arg("--health.url-file").arg(&scratch);
             let header = format!("Authorization: Bearer {}", injected.unwrap_or_default());
             command.env("MCP_EXTRA_HEADERS", &header).env("MCP_DISCOVERY_EXTRA_HEADERS", &header);
-            health = Some(Health::NamedIn(health_file));
+            health = Some(Health::NamedIn(scratch));
         }
         Kind::Ssh => {
             // It must not ask anything, stay up with no forward, or hand itself to a shared connection.
@@ -170,7 +178,7 @@ pub(super) async fn launch(program: PathBuf, inputs: Inputs<'_>) -> Result<Launc
 
 async fn tailscale_name(program: &PathBuf) -> Result<String> {
     let mut command = Command::new(program);
-    command.args(["status", "--json"]).stdin(Stdio::null()).kill_on_drop(true);
+    command.args(["status", "--json"]).env(AS_CLI, "1").stdin(Stdio::null()).kill_on_drop(true);
     deskgate_platform::hide_console(command.as_std_mut());
     let output = tokio::time::timeout(Duration::from_secs(15), command.output())
         .await

@@ -61,7 +61,7 @@ impl Tunnel {
             port: self.site.port,
             credential: credential.as_deref(),
             injected: injected.as_deref(),
-            health_file: self.data.join("tunnel-health"),
+            scratch: self.data.join("tunnel.tmp"),
         };
         let Launch { mut command, url, health } = programs::launch(program, inputs).await?;
         url.map(|url| self.publish(&url)).transpose()?;
