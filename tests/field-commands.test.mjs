@@ -89,3 +89,23 @@ test("outside the sandbox, a prefix grant allows only the options that were show
     await ask(command);
   assert.equal((await world.run("approve", await ask("find . -name a"), "--prefix")).code, 1);
 });
+
+test("half a character that is all the new output waits for its other half", async (t) => {
+  const { world, client, sh } = await start(t);
+  const command = String.raw`printf '\344\270'; touch ../begun; until [ -e ../go ]; do sleep 0.02; done; printf '\255'`;
+  const id = idIn(await sh(command, { wait_seconds: 0 }));
+  await until(() => world.exists("../begun"));
+  const first = await client.call("shell_status", { id, cursor: 0, wait_seconds: 1 });
+  world.write({ "../go": "" });
+  await client.call("shell_status", { id });
+  const rest = await client.call("shell_status", { id, cursor: Number(first.match(/cursor=(\d+)/)[1]) });
+  assert.match(`${first}\n${rest}`, /^[^\uFFFD]*中[^\uFFFD]*$/);
+});
+
+test("the end of a long output starts at a whole character", async (t) => {
+  const { sh } = await start(t);
+  for (const end of ["", "a", "aa"]) {
+    const reply = await sh("cat", { stdin: "中".repeat(40_000) + end });
+    assert.equal(reply.match(/.{0,5}\uFFFD.{0,5}/s)?.[0], undefined);
+  }
+});

@@ -119,3 +119,8 @@ test("a consent goes to the browser and the app that asked, and is never remembe
   assert.equal((await site.mcp(access_token)).status, 200);
   assert.notEqual(codeOn((await site.authorize(app.client_id)).text), codeOn(page.text));
 });
+
+test("an owner who is waiting for ChatGPT is told of the bundle that needs no connection", async (t) => {
+  const { world } = await startTunnel(t);
+  assert.match((await world.run("tunnel")).stdout + (await world.run("doctor")).stdout, /bundle|deskgate context/i);
+});

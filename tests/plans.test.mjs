@@ -151,3 +151,14 @@ test("a plan is not taken back by halves, and its faults are found before it sta
   assert.match(await apply(steps, { rollback: true }), /\[Its edits could not be taken back/);
   assert.deepEqual([world.read("a.py").includes("1"), world.exists("new")], [true, true]);
 });
+
+test("a cancelled plan stops its command and skips the rest", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const { call } = await world.stdio();
+  const run = (command) => ({ tool: "execute_shell", arguments: { command } });
+  const steps = [run("touch begun; sleep 300"), run("touch later")];
+  const id = idIn(await call("plan_apply", { steps, wait_seconds: 0 }));
+  await until(() => world.exists("begun"));
+  assert.match(await call("shell_cancel", { id }), /^0 of 2 steps succeeded.*cancelled.*was skipped/s);
+  assert.ok(!world.exists("later"));
+});

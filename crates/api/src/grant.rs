@@ -16,6 +16,13 @@ pub struct Grant {
     pub expires_at: Option<Millis>,
 }
 
+impl Grant {
+    /// A clock that was set back must not stretch a timed grant.
+    pub fn holds(&self, now: Millis) -> bool {
+        self.expires_at.is_none_or(|end| (self.created_at..end).contains(&now))
+    }
+}
+
 /// What a grant covers. Project paths are relative, with `/`; an empty one is the whole project.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

@@ -6,7 +6,7 @@ use deskgate_api::{Approval, MINUTE, Millis, Result, Rule, bail, error, limits::
 use deskgate_policy::Effect;
 use deskgate_shell::{Job, JobRecord};
 use deskgate_store::{ActionRow, Stage};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -78,6 +78,8 @@ struct Marks {
     has_job: bool,
     /// It ran because its project was in `full` mode.
     by_full_mode: bool,
+    /// Its client has called it off, perhaps before it had a job.
+    is_cancelled: bool,
     /// Good for one answer that the client relays.
     ticket: Option<String>,
     /// When its result was stored and its last process ended.
@@ -121,12 +123,10 @@ impl Action {
         let done = row.stage == Stage::Done;
         *action.marks.lock() = Marks {
             stored: true,
-            has_job: false,
-            by_full_mode: false,
-            ticket: None,
             settled: !row.joinable,
             began: (row.stage != Stage::Pending).then_some(action.arrived),
             ended_at: done.then_some(row.updated_at),
+            ..Marks::default()
         };
         action.state.send_replace(match done.then(|| serde_json::from_str(&row.detail)) {
             Some(Ok(StoredResult::Reply(reply))) => State::Done(reply),
@@ -204,6 +204,14 @@ impl Action {
         self.marks.lock().by_full_mode
     }
 
+    pub fn mark_cancelled(&self) {
+        self.marks.lock().is_cancelled = true;
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.marks.lock().is_cancelled
+    }
+
     pub fn mark_ended(&self, now: Millis) {
         self.marks.lock().ended_at = Some(now);
     }
@@ -227,17 +235,13 @@ impl Actions {
         self.0.lock().clone()
     }
 
-    pub fn insert(&self, action: Arc<Action>) {
-        self.0.lock().push(action);
+    pub fn insert(&self, core: &Core, action: Arc<Action>) {
+        self.swept(core).push(action);
     }
 
-    /// Enters `new`, unless it repeats an earlier call, which is then returned.
-    pub fn claim(&self, core: &Core, new: &Arc<Action>) -> Result<Option<Arc<Action>>> {
-        let now = core.now();
-        let mut live = self.0.lock();
-        if live.iter().any(|action| Arc::ptr_eq(action, new)) {
-            return Ok(None);
-        }
+    /// The list, without the actions that nothing can join any more.
+    pub fn swept(&self, core: &Core) -> MutexGuard<'_, Vec<Arc<Action>>> {
+        let (now, mut live) = (core.now(), self.0.lock());
         live.retain(|action| {
             let over = action.is_over(now);
             if over {
@@ -245,6 +249,15 @@ impl Actions {
             }
             !over
         });
+        live
+    }
+
+    /// Enters `new`, unless it repeats an earlier call, which is then returned.
+    pub fn claim(&self, core: &Core, new: &Arc<Action>) -> Result<Option<Arc<Action>>> {
+        let mut live = self.swept(core);
+        if live.iter().any(|action| Arc::ptr_eq(action, new)) {
+            return Ok(None);
+        }
         let mut own = live.iter().filter(|action| action.client_id == new.client_id);
         let first = match &new.key {
             None => own

@@ -176,9 +176,9 @@ impl Core {
         format!("{}.", self.data.tag())
     }
 
-    /// The mark of an action's processes. Our process id in it lets the watchdog find them.
-    pub fn mark(&self, action: &Action) -> String {
-        format!("{}{}.{}", self.mark_prefix(), std::process::id(), action.job_id())
+    /// The mark of the processes of a job, browser or language server. Our process id in it lets the watchdog find them.
+    pub fn mark(&self, id: &str) -> String {
+        format!("{}{}.{id}", self.mark_prefix(), std::process::id())
     }
 
     /// Logs something that `actor`, or else the action's client, did about an action.

@@ -60,7 +60,7 @@ impl Core {
             .filter(|action| {
                 action.project_id.as_ref() == Some(&project.id) && action.live_job().is_some()
             })
-            .map(|action| self.mark(action))
+            .map(|action| self.mark(&action.job_id()))
             .collect();
         let is_projects = |listener: &&Listener| {
             let is_of_job = || {
@@ -172,11 +172,7 @@ impl Execution<'_> {
         );
         loop {
             let progress = started.job.progress();
-            let output = started
-                .job
-                .excerpt(progress.printed.saturating_sub(3000), 3000, progress.printed)
-                .map(|excerpt| excerpt.text)
-                .unwrap_or_default();
+            let output = started.job.tail(3000);
             let servers = core.dev_servers(project);
             let words = output
                 .split_whitespace()

@@ -45,7 +45,7 @@ impl Execution<'_> {
         if action.progress.lock().replace(progress).is_none() {
             if !action.is_stored() {
                 core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
-                core.actions.insert(Arc::clone(action));
+                core.actions.insert(core, Arc::clone(action));
             }
             action.state.send_replace(State::Working);
         }
@@ -71,7 +71,7 @@ impl Execution<'_> {
             self.action.id.clone(),
             None,
         ));
-        self.core.actions.insert(action.clone());
+        self.core.actions.insert(self.core, action.clone());
         action.settle(self.core);
         let _one_edit_at_a_time = self.core.lock_edits(&action, nature);
         let run = Execution {
@@ -154,6 +154,8 @@ pub(crate) fn record(
         Outcome::Job(job) => {
             core.log(action, None, "started");
             action.state.send_replace(State::Job(job.clone()));
+            // Until now, a change by the owner would not have found this job.
+            core.cancel_if_barred(action);
             tokio::spawn(record_job(core.clone(), action.clone(), job));
             return;
         }
@@ -218,12 +220,9 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
 }
 
 fn sandbox_hint(core: &Core, action: &Action, job: &Job) -> Option<String> {
-    const TAIL: usize = 8192;
     let progress = Some(job.progress()).filter(|progress| progress.sandboxed)?;
-    let output =
-        job.excerpt(progress.printed.saturating_sub(TAIL as u64), TAIL, progress.printed).ok()?;
     deskgate_sandbox::hint(deskgate_sandbox::Ran {
-        output: &output.text,
+        output: &job.tail(8192),
         failed: progress.ending != Some(Ending::Exited(0)),
         refused: &job.refused(),
         project: core.caller(action).ok()?.project()?.path.to_str()?,

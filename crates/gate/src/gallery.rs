@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use data_encoding::BASE64;
-use deskgate_api::{DAY, EncodedPicture, IoContext, Millis, Preview, Result, Screenshot, error};
+use deskgate_api::{EncodedPicture, IoContext, Millis, Preview, Result, Screenshot, error};
 use deskgate_platform::create_private_dir;
 
 use crate::{core::Core, queue};
@@ -18,7 +18,7 @@ impl Core {
             fs::write(self.screenshot_file(&about.id, if is_png { "png" } else { "jpg" }), bytes)
         };
         write().about("The gallery")?;
-        self.prune_screenshots();
+        self.prune_screenshots(Millis::MIN);
         Ok(())
     }
 
@@ -67,9 +67,8 @@ impl Core {
         fs::remove_file(self.screenshot_file(id, ENDINGS[2])).about("That screenshot")
     }
 
-    pub fn prune_screenshots(&self) {
+    pub fn prune_screenshots(&self, oldest: Millis) {
         let settings = &self.config().settings;
-        let oldest = self.now() - Millis::from(settings.history_days) * DAY;
         for (index, shot) in (0..).zip(self.screenshots()) {
             if index >= settings.screenshots_kept || shot.at < oldest {
                 _ = self.delete_screenshot(&shot.id);

@@ -7,6 +7,7 @@ use deskgate_files::{ChangeSet, Place, Root, guard};
 use deskgate_platform::{random_id, sha256_hex};
 use deskgate_shell::{Ending, Job, JobSpec, Shell};
 use deskgate_store::Stage;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
@@ -69,6 +70,8 @@ pub(crate) fn run(
     let Some(plan) = read(&root, PLAN).filter(|plan| sha256_hex(plan) == sha256) else {
         bail!(Stale, "The plan has changed since it was shown. Look at it again.")
     };
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _one_at_a_time = STARTING.lock();
     if core.config().settings.paused
         || current(&root, core).is_some_and(|now| now.state == "running")
     {
@@ -88,7 +91,7 @@ pub(crate) fn run(
     let state = |state: &str| json!({"state": state, "plan_hash": sha256, "job": action.job_id(), "at": core.now()});
     let (running, report) = (state("running"), read(&root, REPORT));
     core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
-    core.actions.insert(action.clone());
+    core.actions.insert(core, action.clone());
     let start = || {
         write(core, project, &action, vec![(STATE, running.to_string())])?;
         core.history(&project.id, |history| {
@@ -98,7 +101,7 @@ pub(crate) fn run(
             "Carry out this plan in the current folder. Then write what you did, and what is left, to {REPORT}.\n\n{plan}\n{feedback}"
         ));
         let (cwd, mark, log) =
-            (root.path().to_owned(), core.mark(&action), core.job_log(&action.job_id()));
+            (root.path().to_owned(), core.mark(&action.job_id()), core.job_log(&action.job_id()));
         Job::start(JobSpec {
             shell,
             command,
@@ -177,14 +180,7 @@ fn conclude(
         (STATE, state.to_string()),
     ];
     if read(&root, REPORT) == earlier_report {
-        let tail = job
-            .excerpt(
-                progress.printed.saturating_sub(TAIL_BYTES as u64),
-                TAIL_BYTES,
-                progress.printed,
-            )
-            .map(|tail| tail.text)
-            .unwrap_or_default();
+        let tail = job.tail(TAIL_BYTES);
         files.push((
             REPORT,
             format!(

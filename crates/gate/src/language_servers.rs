@@ -156,9 +156,7 @@ impl Core {
             (deskgate_sandbox::state(&self.data).works(), self.sandbox_store(&project.id));
         // In the project's folder, a version manager would let the project choose the program.
         command.current_dir(root.path().ancestors().last().unwrap_or(Path::new("/")));
-        command
-            .env(JOB_VARIABLE, format!("{}{}.server", self.mark_prefix(), std::process::id()))
-            .env("CARGO_NET_OFFLINE", "true");
+        command.env(JOB_VARIABLE, self.mark("server")).env("CARGO_NET_OFFLINE", "true");
         let temp = if is_confined && cfg!(target_os = "linux") {
             "/tmp".into()
         } else {

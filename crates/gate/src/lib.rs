@@ -11,6 +11,7 @@ mod code;
 mod confine;
 mod core;
 mod dev_server;
+mod enforce;
 mod execution;
 mod gallery;
 mod handoff;
@@ -37,7 +38,7 @@ mod workspace;
 
 pub use access::{ConsentRequest, ConsentState, Door, Entrance, Issued, LocalOptions, Redemption};
 pub use deskgate_documents::extract_if_asked;
-pub use owner::{Owner, Presence};
+pub use owner::{Owner, Presence, json};
 pub use reference::tool_reference;
 pub use relay::{Answer, Question};
 pub use reply::{Attachment, Reply, ReplyStatus};

@@ -102,9 +102,8 @@ impl<'a> Model<'a> {
         {
             return Ok(known);
         }
-        if self.run.core.caller(self.run.action)?.config.settings.paused {
-            bail!(Refused, "The owner has paused all access.");
-        }
+        self.run.core.caller(self.run.action)?;
+        self.run.core.may_go_on(self.run.action)?;
         let reply = ask(&self.settings, "chat/completions", Some(&body), PATIENCE)?;
         let text = reply["choices"][0]["message"]["content"]
             .as_str()

@@ -8,6 +8,7 @@ pub(crate) mod projects;
 mod settings;
 
 use std::{
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -16,9 +17,10 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, Client, Credential, IoContext, Millis, Mode, OWNER, OwnerRequest, Program, Project,
+    Approval, Client, Credential, Error, IoContext, Millis, OWNER, OwnerRequest, Program, Project,
     Result, Revision, SandboxState, Settings, ToolSet, TunnelKind, bail, error,
 };
+use deskgate_changes::History;
 use deskgate_platform::{DataDir, create_private_dir, end_marked};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -139,7 +141,7 @@ impl Owner {
             OwnerRequest::RevokeGrant { id } => json(grants::revoke(core, &id)?),
             OwnerRequest::SetSetting { name, value } => json(settings::set(core, &name, &value)?),
         };
-        enforce(core);
+        core.enforce();
         reply
     }
 
@@ -190,6 +192,13 @@ impl Owner {
     pub fn local_model(&self) -> Option<Result<String>> {
         let settings = self.settings();
         (!settings.model_url.is_empty()).then(|| crate::local_model::Model::probe(&settings))
+    }
+
+    /// The folder of a project's history, and why it cannot be opened.
+    pub fn history_fault(&self, project_id: &str) -> Option<(PathBuf, Error)> {
+        let folder =
+            Some(History::folder(&self.0.data, project_id)).filter(|folder| folder.exists())?;
+        self.0.history(project_id, |_| Ok(())).err().map(|error| (folder, error))
     }
 
     pub fn sandbox(&self) -> &SandboxState {
@@ -287,25 +296,6 @@ impl Owner {
     }
 }
 
-/// Applies a change of policy to what is already waiting or running.
-pub(crate) fn enforce(core: &Arc<Core>) {
-    queue::review(core);
-    core.review_sessions();
-    let paused = core.config().settings.paused;
-    for action in core.actions.all() {
-        let may_run = action.client_id == OWNER
-            || core.caller(&action).is_ok_and(|caller| {
-                let is_full = caller.project().is_some_and(|project| project.mode == Mode::Full);
-                deskgate_policy::may_run(caller.standing(core.now()))
-                    && (is_full || !action.is_by_full_mode())
-            });
-        action.live_job().filter(|_| paused || !may_run).inspect(|job| job.cancel());
-    }
-    if paused {
-        end_marked(&core.mark_prefix());
-    }
-}
-
 impl Presence {
     fn new(core: &Arc<Core>, counter: fn(&Core) -> &AtomicUsize) -> Self {
         counter(core).fetch_add(1, Ordering::Relaxed);
@@ -319,7 +309,7 @@ impl Drop for Presence {
     }
 }
 
-fn json(value: impl Serialize) -> Result<Value> {
+pub fn json(value: impl Serialize) -> Result<Value> {
     serde_json::to_value(value)
         .map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
 }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use deskgate_api::{
-    Approval, Decision, Error, Grant, HOUR, Millis, Picked, Result, Rule, SECOND, Span, bail,
-    error,
+    Approval, Decision, Error, Grant, HOUR, MINUTE, Millis, Picked, Result, Rule, SECOND, Span,
+    bail, error,
     limits::{PENDING_BYTES_PER_CLIENT, PENDING_PER_CLIENT},
     shorten, visible_line,
 };
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    Reply,
+    Nature, Reply,
     action::{Action, Offered, Pending, State, StoredResult},
     card,
     core::Core,
@@ -213,7 +213,8 @@ pub(crate) fn review(core: &Arc<Core>) {
             .caller(&action)
             .map(|caller| deskgate_policy::decide(caller.standing(now), &pending.effects));
         let settled = match verdict {
-            _ if now >= pending.card.expires_at => {
+            // A clock that was set back must not stretch the wait.
+            _ if !(pending.card.created_at - MINUTE..pending.card.expires_at).contains(&now) => {
                 let expired = error!(
                     Expired,
                     "The owner did not answer in time, so nothing ran. Ask them, then call again."
@@ -306,7 +307,7 @@ fn release(
         record(core, action, nature, contained(execute));
     };
     // Running an edit here puts it before whatever the owner allows next.
-    if tool.is_slow {
+    if tool.is_slow || nature != Nature::Edits {
         serving.runtime.spawn_blocking(run);
     } else {
         let _runtime = serving.runtime.enter();

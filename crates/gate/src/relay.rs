@@ -111,6 +111,7 @@ impl Requester {
                 decision,
                 &format!("user of {}", caller.client().name),
             )?;
+            self.core.enforce();
         }
         Ok(action)
     }

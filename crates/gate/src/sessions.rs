@@ -52,20 +52,7 @@ impl Sessions {
     }
 
     pub fn check_room(&self, client_id: &str) -> Result<()> {
-        let all = self.0.lock();
-        let own: Vec<_> = all
-            .iter()
-            .filter(|session| session.client_id == client_id)
-            .map(|session| &*session.id)
-            .collect();
-        if own.len() >= MOST_PER_CLIENT {
-            bail!(
-                Busy,
-                "{} are open already. Close one with frontend_session_stop.",
-                own.join(", ")
-            );
-        }
-        Ok(())
+        check_room(&self.0.lock(), client_id)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -171,12 +158,14 @@ impl Execution<'_> {
             })
         });
         let effects = effects.collect::<Result<Vec<_>>>()?;
-        let mark = format!("{}{}.{id}", core.mark_prefix(), std::process::id());
+        let mark = core.mark(&id);
         let launch =
             Launch { program, mark, profile: core.browser_profile(&id), origins, store, viewport };
         let (page, closer) = Page::launch(launch)?;
 
         let mut all = core.sessions.0.lock();
+        // Others may have started meanwhile.
+        check_room(&all, &self.action.client_id)?;
         let shared = || {
             all.iter()
                 .filter(|other| other.project_id == project.id)
@@ -231,4 +220,13 @@ impl Execution<'_> {
             .filter_map(|path| Some((path.to_owned(), overview::read(root, path)?)))
             .collect()
     }
+}
+
+fn check_room(all: &[Arc<Session>], client_id: &str) -> Result<()> {
+    let own = all.iter().filter(|session| session.client_id == client_id);
+    let own: Vec<_> = own.map(|session| &*session.id).collect();
+    if own.len() >= MOST_PER_CLIENT {
+        bail!(Busy, "{} are open already. Close one with frontend_session_stop.", own.join(", "));
+    }
+    Ok(())
 }

@@ -15,7 +15,7 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const SPEC: Spec;
     /// The arguments that take an attachment from the chat.
     const FILE_ARGUMENTS: &[&str] = &[];
-    /// Whether executing can take so long that the owner's decision should not wait for it.
+    /// Whether this edit can take so long that the owner's decision should not wait for it.
     const IS_SLOW: bool = false;
 
     /// Exactly what will be done. It is stored while the owner decides.

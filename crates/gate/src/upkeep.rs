@@ -2,11 +2,12 @@
 
 use std::{
     fs,
+    path::Path,
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use deskgate_api::{DAY, Millis, Result};
+use deskgate_api::{DAY, HOUR, Millis, OWNER, Result};
 use deskgate_changes::History;
 use deskgate_files::journal::{self, RolledBack};
 use deskgate_store::Stage;
@@ -21,6 +22,7 @@ use crate::{
 
 const MOST_LOG_BYTES: u64 = 1 << 30;
 const MOST_LOGS: usize = 5000;
+const LONGEST_STEP: Millis = 2 * HOUR;
 
 /// Restores the queue, and closes whatever a crash cut off.
 pub(crate) fn recover(core: &Core) -> Result<()> {
@@ -46,7 +48,9 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
             core.log(&action, None, "interrupted");
             action.mark_ended(core.now());
         }
-        core.actions.insert(action);
+        // No repeat ever joins what the owner started.
+        (action.client_id == OWNER).then(|| action.settle(core));
+        core.actions.insert(core, action);
     }
     if !cut_off.is_empty() {
         deskgate_platform::end_marked(&core.mark_prefix());
@@ -92,12 +96,14 @@ pub(crate) async fn prune_regularly(core: Arc<Core>) {
 }
 
 fn prune(core: &Core, all: bool) -> Result<()> {
-    let kept = Millis::from(core.config().settings.history_days) * DAY;
-    core.store.prune(core.now() - kept, core.now())?;
-    prune_histories(core, core.now() - kept, all);
-    core.prune_screenshots();
-    prune_indexes(core, Duration::from_millis(kept as u64));
-    prune_sandboxes(core, Duration::from_millis(kept as u64));
+    let oldest = believed_time(core)? - Millis::from(core.config().settings.history_days) * DAY;
+    let kept = Duration::from_millis((core.now() - oldest).max(0) as u64);
+    drop(core.actions.swept(core));
+    core.store.prune(oldest, core.now())?;
+    prune_histories(core, oldest, all);
+    core.prune_screenshots(oldest);
+    prune_indexes(core, kept);
+    prune_sandboxes(core, kept);
     let running: Vec<_> =
         core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
     let logs = fs::read_dir(core.data.join("jobs")).into_iter().flatten().flatten();
@@ -113,13 +119,21 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     let mut total = 0;
     for (index, (age, bytes, path)) in logs.into_iter().enumerate() {
         total += bytes;
-        let surplus =
-            index >= MOST_LOGS || total > MOST_LOG_BYTES || age.as_millis() > kept as u128;
+        let surplus = index >= MOST_LOGS || total > MOST_LOG_BYTES || age > kept;
         if surplus && !running.contains(&path) {
             _ = fs::remove_file(path);
         }
     }
     Ok(())
+}
+
+/// The time by which ages count. It follows a clock that has jumped ahead only step by step, so that
+/// a wrong date does not make all history old at once.
+fn believed_time(core: &Core) -> Result<Millis> {
+    let (last, now) = (core.store.recall::<Option<Millis>>("pruned at")?, core.now());
+    let believed = last.map_or(now, |last| now.clamp(last, last + LONGEST_STEP));
+    core.store.remember("pruned at", &believed)?;
+    Ok(believed.min(now))
 }
 
 /// The histories that are in use, or with `all` every one. That of a removed project is deleted.
@@ -146,9 +160,12 @@ fn prune_indexes(core: &Core, kept: Duration) {
     for folder in fs::read_dir(&core.workspaces.indexes).into_iter().flatten().flatten() {
         let id = folder.file_name().to_string_lossy().into_owned();
         let files = fs::read_dir(folder.path()).into_iter().flatten().flatten();
-        let is_recent = files
-            .filter_map(|file| file.metadata().ok()?.modified().ok())
-            .any(|at| at.elapsed().unwrap_or_default() < kept);
+        let is_recent = { files }.any(|file| !is_older(&file.path(), kept));
+        let answers = fs::read_dir(folder.path().join("answers")).into_iter().flatten().flatten();
+        answers
+            .map(|answer| answer.path())
+            .filter(|path| is_older(path, kept))
+            .for_each(|path| _ = fs::remove_file(path));
         let is_wanted = is_recent && core.config().projects.iter().any(|project| project.id == id);
         if !is_wanted && core.workspaces.used_at(&id).is_none() {
             _ = fs::remove_dir_all(folder.path());
@@ -160,11 +177,45 @@ fn prune_indexes(core: &Core, kept: Duration) {
 fn prune_sandboxes(core: &Core, kept: Duration) {
     for folder in fs::read_dir(core.sandbox_store("")).into_iter().flatten().flatten() {
         let id = folder.file_name().to_string_lossy().into_owned();
-        let used_at =
-            fs::metadata(History::folder(&core.data, &id)).and_then(|history| history.modified());
-        let is_old = !used_at.is_ok_and(|at| at.elapsed().unwrap_or_default() < kept);
-        if is_old && core.workspaces.used_at(&id).is_none() {
+        let (marker, is_in_use) =
+            (folder.path().join("used"), core.workspaces.used_at(&id).is_some());
+        let is_removed = core.config().projects.iter().all(|project| project.id != id);
+        if !is_in_use && (is_removed || is_older(&marker, kept)) {
             _ = fs::remove_dir_all(folder.path());
+        } else if is_in_use || !marker.exists() {
+            _ = fs::write(marker, "\n");
         }
+    }
+}
+
+fn is_older(path: &Path, age: Duration) -> bool {
+    deskgate_index::modified(path).is_some_and(|at| at.elapsed().unwrap_or_default() > age)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+    use deskgate_platform::DataDir;
+
+    use super::*;
+
+    #[test]
+    fn a_jump_of_the_clock_costs_no_history_but_time_does() {
+        let (folder, clock) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(900 * DAY)));
+        let now = clock.clone();
+        let data = DataDir::open(folder.path()).unwrap();
+        let core = Core::open(data, Box::new(move || now.load(Relaxed))).unwrap();
+        let is_kept_after = |change| {
+            clock.fetch_add(change, Relaxed);
+            core.store.flush();
+            prune(&core, true).unwrap();
+            core.store.activity(1, None, &Default::default()).unwrap().len() == 1
+        };
+        core.log_owner("event", None, "");
+        assert!([0, 400 * DAY, -1200 * DAY, 800 * DAY].into_iter().all(is_kept_after));
+        let steps = Millis::from(core.config().settings.history_days) * DAY / LONGEST_STEP;
+        assert!((0..steps).all(|_| is_kept_after(LONGEST_STEP)));
+        assert!(!is_kept_after(LONGEST_STEP));
     }
 }

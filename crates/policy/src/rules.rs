@@ -47,8 +47,7 @@ fn in_force(standing: Standing<'_>) -> impl Iterator<Item = &Rule> {
     let holds = move |grant: &&Grant| {
         grant.client_id == client.id
             && project.is_some_and(|project| project.id == grant.project_id)
-            // A clock that was set back must not stretch a timed grant.
-            && grant.expires_at.is_none_or(|end| (grant.created_at..end).contains(&now))
+            && grant.holds(now)
     };
     grants.iter().filter(holds).map(|grant| &grant.rule)
 }

@@ -98,10 +98,13 @@ fn reach_advice(status: Option<&TunnelStatus>, probe: Option<Result<()>>) -> Str
 
 fn sign_in_advice(status: Option<&TunnelStatus>) -> String {
     let start = "Open chatgpt.com/plugins, press the plus button and choose Add custom MCP server. Name it Deskgate";
-    match status.and_then(TunnelStatus::mcp_url) {
+    let how = match status.and_then(TunnelStatus::mcp_url) {
         Some(url) => format!(
             "{start}, enter {url} and choose OAuth. Then enter the code that your browser shows here."
         ),
         None => format!("{start}, choose Tunnel, pick yours and choose no authentication."),
-    }
+    };
+    format!(
+        "{how} If your plan has no such button, `deskgate context` makes a text to paste instead."
+    )
 }

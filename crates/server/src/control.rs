@@ -5,9 +5,8 @@ use std::sync::Arc;
 use deskgate_api::{
     Credential, NewClient, Program, Request, Result, ServerRequest, Status, bail, error,
 };
-use deskgate_gate::Owner;
+use deskgate_gate::{Owner, json};
 use deskgate_platform::DataDir;
-use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -113,9 +112,4 @@ impl Control {
             paused: self.owner.settings().paused,
         }
     }
-}
-
-pub(crate) fn json(value: impl Serialize) -> Result<Value> {
-    serde_json::to_value(value)
-        .map_err(|error| error!(Internal, "The reply cannot be written: {error}."))
 }

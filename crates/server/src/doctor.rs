@@ -117,6 +117,18 @@ fn projects(control: &Control, found: &mut Findings) {
             "Put it back, or remove the project and add its new place.",
         );
     }
+    for project in &projects {
+        if let Some((folder, error)) = control.owner.history_fault(&project.id) {
+            found.add(
+                Level::Fault,
+                format!(
+                    "The history of {} cannot be opened, so nothing can be changed there.",
+                    project.name
+                ),
+                format!("{} It is {}.", error.message, folder.join("history.db").display()),
+            );
+        }
+    }
 }
 
 fn tunnel(control: &Control, found: &mut Findings) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use deskgate_api::{Request, Result, Route, ServerRequest, bail, error, limits::REQUEST_BYTES};
-use deskgate_gate::{Entrance, LocalOptions};
+use deskgate_gate::{Entrance, LocalOptions, json};
 use deskgate_platform::ipc::{Connection, Listener};
 use rmcp::{
     RoleServer,
@@ -18,7 +18,7 @@ use tokio::io::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    control::{Control, json},
+    control::Control,
     mcp::{Auth, Handler},
     traffic::Traffic,
 };

@@ -63,6 +63,9 @@ struct Live {
     reachable: Option<Result<()>>,
 }
 
+/// Held from reading what is saved to saving it again.
+static SAVING: Mutex<()> = Mutex::new(());
+
 pub(crate) fn saved(owner: &Owner) -> Result<Saved> {
     owner.recall(MEMORY)
 }
@@ -74,6 +77,7 @@ pub(crate) fn choose(
     config: Option<TunnelConfig>,
     credential: Option<String>,
 ) -> Result<()> {
+    let _one_at_a_time = SAVING.lock();
     let mut saved = saved(owner)?;
     let had = saved.credentials.clone();
     saved.config = config.map(check).transpose()?;
@@ -306,6 +310,7 @@ impl Tunnel {
     /// Makes `url` the public address, and notes if that is a change.
     fn publish(&self, url: &str) -> Result<()> {
         let url = origin_of(url)?;
+        let _one_at_a_time = SAVING.lock();
         let mut saved = saved(&self.owner)?;
         if saved.url.as_ref() != Some(&url) {
             // What counts is the last address that a client used, however many came after it.

@@ -236,6 +236,13 @@ impl Job {
         self.log.excerpt(start, most, printed)
     }
 
+    /// The last `most` bytes of its output.
+    pub fn tail(&self, most: usize) -> String {
+        let printed = self.progress().printed;
+        let excerpt = self.excerpt(printed.saturating_sub(most as u64), most, printed);
+        excerpt.map(|excerpt| excerpt.text).unwrap_or_default()
+    }
+
     async fn supervise(
         self: Arc<Self>,
         mut tree: ProcessTree,

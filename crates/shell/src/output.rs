@@ -72,13 +72,14 @@ impl Log {
         // End at a line's end where the rest follows, and never inside a character.
         if let Some(last) = memchr::memrchr(b'\n', &bytes).filter(|_| end < total) {
             bytes.truncate(last + 1);
-        } else if let Err(error) = str::from_utf8(&bytes)
-            && error.error_len().is_none()
-            && error.valid_up_to() > 0
+        } else if let Some(rest) = bytes.utf8_chunks().last().map(|chunk| chunk.invalid())
+            && str::from_utf8(rest).is_err_and(|error| error.error_len().is_none())
         {
-            bytes.truncate(error.valid_up_to());
+            bytes.truncate(bytes.len() - rest.len());
         }
-        Ok(Excerpt { text: clean(&bytes), start, end: start + bytes.len() as u64 })
+        let cut_off =
+            bytes.iter().take(3).take_while(|byte| start > 0 && **byte & 0xC0 == 0x80).count();
+        Ok(Excerpt { text: clean(&bytes[cut_off..]), start, end: start + bytes.len() as u64 })
     }
 
     /// Where the byte at `offset` is in the file, and how many bytes follow it in one piece.

@@ -3,15 +3,18 @@
 use std::{mem, sync::Arc, thread, time::Duration};
 
 use deskgate_api::{Activity, ActivityFilter, ActivityKind, Millis, OWNER, Result};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, Row, params};
 
 use crate::{
     Store,
     column::{all, run},
+    failure,
 };
 
 const BATCH_DELAY: Duration = Duration::from_millis(50);
+/// Calls need the database too, so a search lets go of it after this many entries.
+const SEARCHED_AT_ONCE: i64 = 5000;
 const MOST_ACTIVITY: i64 = 500_000;
 const MOST_ACTIONS: i64 = 50_000;
 
@@ -59,21 +62,26 @@ impl Store {
             }
         };
         let query = format!(
-            "SELECT * FROM activity WHERE number < ?1 AND (?3 IS NULL OR actor = ?3 COLLATE NOCASE)
+            "SELECT * FROM activity WHERE number < ?1 AND number >= ?7 AND (?3 IS NULL OR actor = ?3 COLLATE NOCASE)
              AND (?4 IS NULL OR project = ?4 COLLATE NOCASE) AND {kind}
              AND (?5 = '%%' OR summary LIKE ?5 ESCAPE '!' OR concat_ws(' ', actor, project, event, outcome, action) LIKE replace(replace(?5, '!_', '_'), ' ', '_') ESCAPE '!')
              ORDER BY number DESC LIMIT ?2"
         );
         let pattern =
             format!("%{}%", text.trim().replace('!', "!!").replace('%', "!%").replace('_', "!_"));
-        self.with(|db| {
-            all(
-                db,
-                &query,
-                params![before.unwrap_or(i64::MAX), limit, actor, project, pattern, OWNER],
-                activity,
-            )
-        })
+        let ends =
+            "SELECT (SELECT min(number) FROM activity), (SELECT max(number) + 1 FROM activity)";
+        let (first, end): (Option<i64>, Option<i64>) =
+            self.with(|db| db.query_row(ends, [], |row| row.try_into()))?;
+        let (mut found, mut end) = (Vec::new(), end.unwrap_or(0).min(before.unwrap_or(i64::MAX)));
+        while found.len() < limit as usize && first.is_some_and(|first| first < end) {
+            let (db, room) = (self.connection.lock(), limit as usize - found.len());
+            let values = params![end, room, actor, project, pattern, OWNER, end - SEARCHED_AT_ONCE];
+            found.extend(all(&db, &query, values, activity).map_err(failure)?);
+            MutexGuard::unlock_fair(db);
+            end -= SEARCHED_AT_ONCE;
+        }
+        Ok(found)
     }
 
     /// Drops history from before `oldest` or beyond the caps, and grants that have run out.

@@ -73,9 +73,12 @@ impl Store {
         })
     }
 
-    /// Its grants go with it.
+    /// Its grants go with it, and whatever was remembered under a name that ends in its id.
     pub fn remove_project(&self, id: &str) -> Result<()> {
-        self.durably(|db| run(db, "DELETE FROM projects WHERE id = ?", [id]))
+        self.durably(|db| {
+            run(db, "DELETE FROM memory WHERE name GLOB '* ' || ?", [id])?;
+            run(db, "DELETE FROM projects WHERE id = ?", [id])
+        })
     }
 
     /// Saves a client. A revoked one loses its tokens and grants, and gives way to a new client

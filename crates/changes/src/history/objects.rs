@@ -157,9 +157,17 @@ impl Objects {
     pub fn prune(&self, oldest: std::time::SystemTime) {
         let gone = self.kept.join("gone");
         let is_old = |path: &PathBuf| {
-            path.parent()
-                .and_then(|folder| fs::metadata(folder).ok()?.modified().ok())
-                .is_some_and(|at| at < oldest)
+            // The move into this folder is the last change that Unix notes for the file itself.
+            #[cfg(unix)]
+            let left = fs::metadata(path).ok().map(|found| {
+                std::time::UNIX_EPOCH
+                    + std::time::Duration::from_secs(
+                        std::os::unix::fs::MetadataExt::ctime(&found) as u64
+                    )
+            });
+            #[cfg(not(unix))]
+            let left = path.parent().and_then(deskgate_index::modified);
+            left.is_some_and(|at| at < oldest)
         };
         let old: Vec<_> =
             files_in(&gone).iter().map(|path| gone.join(path)).filter(is_old).collect();

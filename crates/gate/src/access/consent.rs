@@ -88,7 +88,7 @@ impl Entrance {
         let began = ticket.split('_').next().and_then(|began| began.parse::<Millis>().ok());
         let code = code_for(&request, &ticket);
         let mut entries = self.0.consents.0.lock();
-        entries.retain(|entry| now < entry.expires_at);
+        entries.retain(|entry| entry.is_current(now));
         match entries
             .iter()
             .find(|entry| entry.code == code && entry.request == request)
@@ -126,7 +126,7 @@ impl Entrance {
     pub fn redeem(&self, given: &Redemption<'_>) -> Result<Issued> {
         let core = &self.0;
         let wanted = sha256_hex(given.authorization_code);
-        for entry in core.consents.0.lock().iter_mut().filter(|entry| core.now() < entry.expires_at)
+        for entry in core.consents.0.lock().iter_mut().filter(|entry| entry.is_current(core.now()))
         {
             let Some(Answer::Granted { authorization_code, client_id, session, redeemed }) =
                 &mut entry.answer
@@ -247,8 +247,13 @@ fn with_entry<T>(core: &Core, code: &str, work: impl FnOnce(&mut Entry) -> Resul
 }
 
 impl Entry {
+    /// A clock that was set back does not stretch it.
+    fn is_current(&self, now: Millis) -> bool {
+        (1..=LIFETIME + MINUTE).contains(&(self.expires_at - now))
+    }
+
     fn waits(&self, core: &Core) -> bool {
-        self.answer.is_none() && core.now() < self.expires_at
+        self.answer.is_none() && self.is_current(core.now())
     }
 
     fn view(&self, config: &Config) -> Consent {

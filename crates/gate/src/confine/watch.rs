@@ -70,15 +70,19 @@ impl Core {
 
     /// Looks once more, and tells what was set aside. Unless the job `goes_on`, its watch ends.
     pub fn end_watch(&self, action: &Action, goes_on: bool) -> Vec<String> {
-        self.with_watch(action.project_id.as_deref(), |project, root, watch| {
-            if !watch.jobs.contains_key(&action.id) {
-                return Vec::new();
-            }
-            self.sweep(project, root, watch);
-            watch.jobs.retain(|id, _| goes_on || *id != action.id);
-            std::mem::take(&mut watch.notes)
-        })
-        .unwrap_or_default()
+        let Some(id) = &action.project_id else { return Vec::new() };
+        self.with_watch(Some(id), |project, root, watch| {
+            watch.jobs.contains_key(&action.id).then(|| self.sweep(project, root, watch));
+        });
+        // Even a project that has gone has to let go of the job.
+        let workspace = self.workspaces.get(id);
+        let mut watch = workspace.watch.lock();
+        let is_watched = if goes_on {
+            watch.jobs.contains_key(&action.id)
+        } else {
+            watch.jobs.remove(&action.id).is_some()
+        };
+        if is_watched { std::mem::take(&mut watch.notes) } else { Vec::new() }
     }
 
     /// Runs a change that was decided on, whose protected files are therefore to stay.

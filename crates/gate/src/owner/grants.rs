@@ -10,8 +10,7 @@ use crate::core::Core;
 /// The grants that are in force.
 pub(crate) fn list(core: &Core) -> Vec<GrantView> {
     let config = core.config();
-    let current =
-        config.grants.iter().filter(|grant| grant.expires_at.is_none_or(|end| core.now() < end));
+    let current = config.grants.iter().filter(|grant| grant.holds(core.now()));
     let views = current.filter_map(|grant| {
         Some(GrantView {
             id: grant.id.clone(),

@@ -112,7 +112,7 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
 
 /// Stores that the time of `full` mode is up, and stops the jobs that it allowed.
 pub(crate) fn end_full_mode(core: &Arc<Core>, id: &str) -> Result<()> {
-    super::enforce(core);
+    core.enforce();
     let project = core.configure(|config| {
         let project = find(config, id)?;
         core.store.put_project(project).map(|()| project.clone())

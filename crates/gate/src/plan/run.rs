@@ -93,10 +93,7 @@ impl Plan {
         // The owner can tighten anything while a plan runs.
         let (core, tool, caller) =
             (run.core, tools::find(&step.tool)?, run.core.caller(run.action)?);
-        if caller.config.settings.paused || core.stopping.load(std::sync::atomic::Ordering::Relaxed)
-        {
-            bail!(Refused, "The owner has paused or stopped Deskgate.");
-        }
+        core.may_go_on(run.action)?;
         let scopes = self
             .scopes
             .iter()

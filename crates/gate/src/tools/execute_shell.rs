@@ -100,7 +100,6 @@ impl Tool for ExecuteShell {
         nature: Nature::Runs,
         set: ToolSet::Minimal,
     };
-    const IS_SLOW: bool = true;
     type Work = Work;
 
     fn summary(&self) -> String {
@@ -184,6 +183,8 @@ impl Tool for ExecuteShell {
             history.begin(root, &run.action.checkpoint_id(), core.origin(run.action))
         })?;
         let start = || {
+            // A first baseline can take seconds.
+            core.may_run(run.action)?;
             let confine = |reach: &Reach| {
                 let guarded = core.begin_watch(project, root, run.action, reach);
                 core.confinement(project, root, &guarded, reach, can_undo)
@@ -201,7 +202,7 @@ impl Tool for ExecuteShell {
                 is_interactive: tty,
                 confinement,
                 timeout: Duration::from_secs(timeout_seconds),
-                mark: core.mark(run.action),
+                mark: core.mark(&run.action.job_id()),
                 log: core.job_log(&run.action.job_id()),
             })?;
             if let Some(covered) = covered {

@@ -68,7 +68,6 @@ impl Tool for FrontendSessionStart {
         nature: Nature::Drives,
         set: ToolSet::Standard,
     };
-    const IS_SLOW: bool = true;
     type Work = Work;
 
     fn summary(&self) -> String {

@@ -21,7 +21,6 @@ impl Tool for PlanApply {
         nature: Nature::Combines,
         set: ToolSet::Standard,
     };
-    const IS_SLOW: bool = true;
     type Work = Plan;
 
     fn summary(&self) -> String {

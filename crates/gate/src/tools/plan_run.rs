@@ -18,7 +18,6 @@ impl Tool for PlanRun {
         nature: Nature::Reads,
         set: ToolSet::Standard,
     };
-    const IS_SLOW: bool = true;
     type Work = Plan;
 
     fn summary(&self) -> String {

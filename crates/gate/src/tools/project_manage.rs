@@ -1,6 +1,6 @@
 //! `project_manage`
 
-use deskgate_api::{Client, ProjectChange, error};
+use deskgate_api::{ProjectChange, error};
 use deskgate_policy::Effect;
 
 use super::prelude::*;
@@ -90,13 +90,15 @@ impl Tool for ProjectManage {
                     .as_ref()
                     .ok_or_else(|| error!(Denied, "The owner picked no folder."))?;
                 let project = projects::add(core, folder, name, None)?;
-                if let Some(seen) = &run.caller.client().projects {
-                    let projects = Some([seen, &[project.id][..]].concat());
-                    core.configure(|_| {
-                        core.store
-                            .put_client(&Client { projects, ..run.caller.client().clone() }, None)
-                    })?;
-                }
+                core.configure(|config| {
+                    let own =
+                        config.clients.iter().find(|client| client.id == run.action.client_id);
+                    let Some(mut client) = own.filter(|own| own.projects.is_some()).cloned() else {
+                        return Ok(());
+                    };
+                    client.projects.iter_mut().for_each(|seen| seen.push(project.id.clone()));
+                    core.store.put_client(&client, None)
+                })?;
                 format!("Added {} in {} mode. Call project_open.", project.name, project.mode)
             }
             Work::Rename { id, name } => {

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::queue;
 
-/// End a job with all of its processes, or withdraw a request that is still pending.
+/// End a job with all of its processes, or a plan, or withdraw a request that is still pending.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ShellCancel {
@@ -33,12 +33,17 @@ impl Tool for ShellCancel {
             action.settle(run.core);
             return Ok(format!("Withdrew {}. Nothing ran.", action.id).into());
         }
-        if let Some(job) = action.live_job() {
-            job.cancel();
-            tokio::runtime::Handle::current().block_on(job.wait_for(|progress| progress.gone));
+        action.mark_cancelled();
+        let steps = run.core.actions.all().into_iter().filter(|step| step.fingerprint == action.id);
+        for part in steps.chain([action.clone()]) {
+            part.mark_cancelled();
+            if let Some(job) = part.live_job() {
+                job.cancel();
+                tokio::runtime::Handle::current().block_on(job.wait_for(|progress| progress.gone));
+            }
+            // A daemon that the job left behind is known only by its mark.
+            deskgate_platform::end_marked(&run.core.mark(&part.job_id()));
         }
-        // A daemon that the job left behind is known only by its mark.
-        deskgate_platform::end_marked(&run.core.mark(&action));
         Ok(Outcome::Follow(action, None))
     }
 }
