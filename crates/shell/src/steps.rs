@@ -1,84 +1,89 @@
 //! Reads a command as plain words, for grants. What is anything else is not read at all.
+//!
+//! It takes no grammar of the whole shell: those guess where they fail, and a wrong guess here would
+//! run a command unasked.
 
 use std::path::Path;
 
 use deskgate_api::Segment;
-use tree_sitter::{Node, Parser};
 
 use crate::{Shell, environment::PATH};
 
 const LONGEST: usize = 4096;
-/// The shell runs its own instead of the program, and these two can evaluate their arguments.
-const BUILT_IN: &[&str] = &["test", "[", "printf", "cd", "command", "read", "time"];
+/// The shell takes these for its own instead of a program, and they can run or evaluate what follows.
+const BUILT_IN: &str = "test [ printf cd command read time . source eval exec builtin trap alias \
+    enable hash export declare let set if then else elif fi for select while until do done case esac \
+    function coproc";
 
 impl Shell {
     /// The programs that `command` runs, with their words. Empty unless it is only plain words
     /// joined by `&&`, `||`, `;`, `|` or line breaks, and each program is found.
     pub fn steps(self, command: &str, cwd: &Path) -> Vec<Segment> {
-        let mut parser = Parser::new();
-        let is_legible = |c: char| c == '\n' || c == ' ' || !c.is_control() && !c.is_whitespace();
+        let is_legible =
+            |c: char| c == '\n' || c == ' ' || c != '\\' && !c.is_control() && !c.is_whitespace();
         let is_readable = matches!(self, Shell::Bash | Shell::Sh)
             && command.len() <= LONGEST
-            && command.chars().all(is_legible)
-            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        let tree = is_readable.then(|| parser.parse(command, None)).flatten();
-        let mut reader = Reader { source: command, cwd, steps: Vec::new(), is_fed: false };
-        tree.filter(|tree| !tree.root_node().has_error() && !command.contains('\\'))
-            .and_then(|tree| reader.read(tree.root_node()))
-            .map_or_else(Vec::new, |()| reader.steps)
+            && command.chars().all(is_legible);
+        is_readable.then(|| read(command, cwd)).flatten().unwrap_or_default()
     }
 }
 
-struct Reader<'a> {
-    source: &'a str,
-    cwd: &'a Path,
-    steps: Vec<Segment>,
-    /// Whether the next step follows a pipe.
-    is_fed: bool,
+fn read(mut rest: &str, cwd: &Path) -> Option<Vec<Segment>> {
+    let (mut steps, mut joint) = (Vec::new(), "");
+    loop {
+        rest = rest.trim_start_matches([' ', '\n']);
+        if rest.is_empty() {
+            return matches!(joint, "" | ";" | "\n").then_some(steps);
+        }
+        let mut words = vec![word(&mut rest)?];
+        let next = loop {
+            rest = rest.trim_start_matches(' ');
+            if let Some(next) =
+                ["&&", "||", "|", ";", "\n"].into_iter().find(|next| rest.starts_with(next))
+            {
+                break next;
+            }
+            match rest.strip_prefix("2>&1") {
+                _ if rest.is_empty() => break "",
+                // Both streams go to one place anyway.
+                Some(after) if ends_word(after) => rest = after,
+                _ => words.push(word(&mut rest)?),
+            }
+        };
+        // With an equals sign, it could set a variable for the word after it.
+        let name = words
+            .first()
+            .filter(|name| !name.contains('=') && !BUILT_IN.split(' ').any(|own| own == *name))?;
+        let found = which::which_in(name, Some(&*PATH), cwd).ok()?;
+        let program = found.canonicalize().ok()?.into_os_string().into_string().ok()?;
+        steps.push(Segment { program, words, is_fed: joint == "|" });
+        (rest, joint) = (&rest[next.len()..], next);
+    }
 }
 
-impl Reader<'_> {
-    fn read(&mut self, node: Node<'_>) -> Option<()> {
-        match node.kind() {
-            "program" | "list" | "pipeline" | "redirected_statement" => {
-                node.children(&mut node.walk()).try_for_each(|child| self.read(child))?
-            }
-            "&&" | "||" | ";" => {}
-            "|" => self.is_fed = true,
-            // Both streams go to one place anyway.
-            "file_redirect" if &self.source[node.byte_range()] == "2>&1" => {}
-            "command" => {
-                let words: Option<Vec<_>> =
-                    node.children(&mut node.walk()).map(|child| self.word(child)).collect();
-                let words = words?;
-                let name = words.first().filter(|name| !BUILT_IN.contains(&name.as_str()))?;
-                let found = which::which_in(name, Some(&*PATH), self.cwd).ok()?;
-                let program = found.canonicalize().ok()?.into_os_string().into_string().ok()?;
-                let is_fed = std::mem::take(&mut self.is_fed);
-                self.steps.push(Segment { program, words, is_fed });
+/// Takes one word off `rest`, as the shell would pass it on, if it expands nothing in it.
+fn word(rest: &mut &str) -> Option<String> {
+    let mut word = String::new();
+    loop {
+        let first = rest.chars().next()?;
+        let (part, after) = match first {
+            '\'' => rest[1..].split_once('\'')?,
+            '"' => rest[1..].split_once('"').filter(|(inside, _)| !inside.contains(['$', '`']))?,
+            _ if first.is_alphanumeric() || "-_./:=@%+,".contains(first) => {
+                rest.split_at(first.len_utf8())
             }
             _ => return None,
+        };
+        word += part;
+        *rest = after;
+        if ends_word(rest) {
+            return Some(word);
         }
-        Some(())
     }
+}
 
-    /// What the shell would pass on for `node`, if it expands nothing in it.
-    fn word(&self, node: Node<'_>) -> Option<String> {
-        let text = &self.source[node.byte_range()];
-        let unquoted = || Some(text.get(1..text.len() - 1)?.to_owned());
-        match node.kind() {
-            "word" | "number" => {
-                let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,".contains(c);
-                text.chars().all(is_plain).then(|| text.to_owned())
-            }
-            "raw_string" => unquoted(),
-            "string" => unquoted().filter(|inside| !inside.contains(['$', '`'])),
-            "command_name" | "concatenation" => {
-                node.children(&mut node.walk()).map(|child| self.word(child)).collect()
-            }
-            _ => None,
-        }
-    }
+fn ends_word(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with([' ', '\n', ';', '&', '|'])
 }
 
 #[cfg(test)]
@@ -99,6 +104,7 @@ mod tests {
             words("ls -l 'a b' --x=\"c d\" 2>&1 | cat\nls; ls"),
             ["ls·-l·a b·--x=c d", "cat", "ls", "ls"]
         );
+        assert_eq!(words("ls|ls|ls\ntouch m && ls - 2>&1"), ["ls", "ls", "ls", "touch·m", "ls·-"]);
     }
 
     #[test]
@@ -122,6 +128,12 @@ mod tests {
             "ls 'a",
             "ls\u{a0}a",
             "ls\rid",
+            "\u{feff}/bin/ls",
+            "ls |& cat",
+            "ls &&",
+            "ls ;; ls",
+            "ls 2>&1x",
+            "x=/../bin/ls id",
             "printf -v PATH x; ls",
         ] {
             assert_eq!(words(command), [""; 0], "{command}");
@@ -129,25 +141,28 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
-        })]
+            #![proptest_config(ProptestConfig {
+                cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()
+            })]
 
-        #[test]
-        fn what_is_read_is_what_bash_runs(
-            parts in prop::collection::vec(select(&[
-                " ", " ", "a", "-b", "1", "=", "'", "\"", "'c d'", "\"e f\"", "''", ";", "\n", "#", "$", "!",
-                " && ls ", "\nls ", "; ls ", " 2>&1", "2>&1", "é",
-            ][..]), 0..7),
-        ) {
-            let command = format!("ls {}", parts.concat());
-            let read = words(&command);
-            if !read.is_empty() {
-                let script = format!("ls() {{ printf ls; for a; do printf '·%s' \"$a\"; done; printf '\\0'; }}\n{command}");
-                let ran = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
-                let ran = String::from_utf8(ran.stdout).unwrap();
-                prop_assert_eq!(ran.split_terminator('\0').collect::<Vec<_>>(), read, "{}", command);
+            #[test]
+            fn what_is_read_is_what_bash_runs(
+                parts in prop::collection::vec(select(&[
+                    " ", " ", "a", "-b", "1", "=", "'", "\"", "'c d'", "\"e f\"", "''", ";", "\n", "#", "$", "!",
+                    " && ls ", "|ls", " | ls ", "-", "\nls ", "; ls ", " 2>&1", "2>&1", "é",
+                ][..]), 0..9),
+            ) {
+                let command = format!("ls {}", parts.concat());
+    let mut read = words(&command);
+                if !read.is_empty() {
+                    let script = format!("exec 3>&1; ls() {{ s=ls; for a; do s+=·$a; done; printf '%s\\0' \"${{s//$'\\n'/¶}}\" >&3; }}\n{command}");
+                    let ran = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+                    let ran = String::from_utf8(ran.stdout).unwrap();
+                    // The steps of a pipeline run in any order.
+                    let mut ran: Vec<_> = ran.split_terminator('\0').map(|step| step.replace('¶', "\n")).collect();
+                    [&mut ran, &mut read].into_iter().for_each(|steps| steps.sort());
+                    prop_assert_eq!(ran, read, "{}", command);
+                }
             }
         }
-    }
 }
