@@ -10,6 +10,7 @@ pub mod log;
 mod page;
 mod repository;
 mod state;
+mod status;
 mod uncommitted;
 
 pub use controls::{CONTROLS, GitSetting, bare_controls, git_controls, is_harmless_control};

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use deskgate_api::Result;
-use git2::{Repository, RepositoryState, Status, StatusOptions};
+use deskgate_files::Root;
+use deskgate_index::FileList;
+use git2::{RepositoryState, Status};
+use parking_lot::Mutex;
 
 use crate::repository::{Repo, unreadable};
 
@@ -21,23 +24,15 @@ pub struct GitState {
     pub changes: Vec<(char, String)>,
 }
 
-/// `None` when no repository holds `folder`.
-pub fn git_state(folder: &Path) -> Result<Option<GitState>> {
-    Repo::holding(folder)?
-        .map(|repo| read(&repo.git, Path::new(&repo.own_path(folder))).map_err(unreadable))
-        .transpose()
+/// `None` when no repository holds the project.
+pub fn git_state(root: &Root, files: &Mutex<FileList>) -> Result<Option<GitState>> {
+    Repo::holding(root.path())?.map(|repo| read(&repo, root, files).map_err(unreadable)).transpose()
 }
 
-fn read(repository: &Repository, prefix: &Path) -> Result<GitState, git2::Error> {
-    let mut options = StatusOptions::new();
-    options.include_untracked(true).exclude_submodules(true).disable_pathspec_match(true);
-    if !prefix.as_os_str().is_empty() {
-        options.recurse_untracked_dirs(true).pathspec(prefix)?;
-    }
-    let statuses = repository.statuses(Some(&mut options))?;
-    let changes = statuses.iter().filter_map(|entry| {
-        let path = Path::new(entry.path().ok()?).strip_prefix(prefix).ok()?;
-        Some((letter(entry.status()), path.to_str()?.to_owned()))
+fn read(repo: &Repo, root: &Root, files: &Mutex<FileList>) -> Result<GitState, git2::Error> {
+    let (repository, statuses) = (&repo.git, repo.statuses(root, files, "")?);
+    let changes = statuses.iter().filter_map(|(own, status)| {
+        Some((letter(*status), repo.project_path(root, Path::new(own))?))
     });
     let head = repository.find_reference("HEAD")?;
     let target = head.symbolic_target()?;

@@ -4,21 +4,28 @@ use std::path::Path;
 
 use deskgate_api::Result;
 use deskgate_files::{Place, Root};
-use git2::{FileMode, Oid, StatusOptions};
+use deskgate_index::FileList;
+use git2::{FileMode, Oid};
+use parking_lot::Mutex;
 
 use crate::{
     page::{Page, on_disk, render},
     repository::{Repo, unreadable},
 };
 
-/// `nested` are the project's folders that hold a `.git`. `None` when no repository has a part in `start`.
+/// `None` when no repository has a part in `start`.
 pub fn uncommitted(
     root: &Root,
-    nested: &[String],
+    list: &Mutex<FileList>,
     start: &str,
     cursor: Option<&str>,
 ) -> Result<Option<Page>> {
     let absolute = |path: &str| root.absolute(&Place::Inside(path.to_owned()));
+    let nested: Vec<_> = {
+        let mut list = list.lock();
+        list.sync(root);
+        list.repositories().map(str::to_owned).collect()
+    };
     let below =
         nested.iter().filter(|folder| *folder != start && Path::new(folder).starts_with(start));
     let repos = [start]
@@ -28,23 +35,10 @@ pub fn uncommitted(
     let repos: Vec<_> = repos.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let mut files: Vec<(String, (&Repo, Option<Oid>))> = Vec::new();
     for repo in &repos {
-        let mut options = StatusOptions::new();
-        options
-            .include_untracked(true)
-            .recurse_untracked_dirs(true)
-            .exclude_submodules(true)
-            .disable_pathspec_match(true);
-        let own = repo.own_path(&absolute(start));
-        if !own.is_empty() {
-            options.pathspec(own).map_err(unreadable)?;
-        }
         let tree = repo.head_tree();
-        for entry in &repo.git.statuses(Some(&mut options)).map_err(unreadable)? {
-            // A path that ends in a slash is another repository.
-            let Some(own) = entry.path().ok().filter(|path| !path.ends_with('/')).map(Path::new)
-            else {
-                continue;
-            };
+        let statuses = repo.statuses(root, list, start).map_err(unreadable)?;
+        // A path that ends in a slash is another repository.
+        for own in statuses.keys().filter(|path| !path.ends_with('/')).map(Path::new) {
             let committed = tree
                 .as_ref()
                 .and_then(|tree| tree.get_path(own).ok())

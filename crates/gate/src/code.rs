@@ -56,16 +56,12 @@ impl Core {
         cursor: Option<&str>,
     ) -> Result<Page> {
         let workspace = self.workspaces.get(&project.id);
-        let mut files = workspace.files.lock();
-        files.sync(root);
-        let nested: Vec<_> = files.repositories().map(str::to_owned).collect();
-        drop(files);
         let by_history = || {
             self.history(&project.id, |history| {
                 history.differences(root, &Since::Start, start, cursor)
             })
         };
-        let page = uncommitted(root, &nested, start, cursor)?
+        let page = uncommitted(root, &workspace.files, start, cursor)?
             .map_or_else(by_history, |page| Ok(Some(page)))?;
         page.ok_or_else(|| error!(Internal, "The history gave no changes."))
     }

@@ -35,8 +35,9 @@ pub(crate) fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
 pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
     let files = &core.workspaces.get(&project.id).files;
     let (entries, git) = std::thread::scope(|scope| {
-        let git = scope.spawn(|| git_state(root.path()));
-        (files.lock().listing(root, ""), git.join().unwrap_or(Ok(None)))
+        let git = scope.spawn(|| git_state(root, files));
+        let entries = files.lock().listing(root, "");
+        (entries, git.join().unwrap_or(Ok(None)))
     });
     let files = file_names(&entries);
 

@@ -51,7 +51,7 @@ impl<'r> Reader<'r> {
         self.read(file, &found).ok()?
     }
 
-    pub(crate) fn metadata(&mut self, path: &str) -> Option<Metadata> {
+    pub fn metadata(&mut self, path: &str) -> Option<Metadata> {
         self.parent(path).and_then(|(folder, name)| folder.symlink_metadata(name)).ok()
     }
 
