@@ -16,7 +16,8 @@ async function serve(t, pages) {
   const server = http.createServer((request, response) => {
     server.hits++;
     const page = pages[request.url];
-    if (page?.startsWith("http")) response.writeHead(302, { location: page }).end();
+    if (typeof page === "function") page(response);
+    else if (page?.startsWith("http")) response.writeHead(302, { location: page }).end();
     else response.writeHead(page ? 200 : 404, { "content-type": "text/html" }).end(page);
   });
   server.on("upgrade", (_, socket) => ++server.hits && socket.destroy());
@@ -199,5 +200,22 @@ test("a huge page stays small, and a session is its client's until it is idle", 
   assert.match(await act("click", "Edit"), /^refused: /);
   await world.cli("settings", "set", "browser_idle_seconds", "1");
   await until(() => fs.readdirSync(`${world.data}/browsers`).length === 0);
-  assert.deepEqual(await processesWith(world, `${world.data}/browsers`), []);
+  await until(async () => (await processesWith(world, `${world.data}/browsers`)).length === 0);
+});
+
+test("a snapshot outwaits a spinner and a slow style sheet, and says that the picture changed", async (t) => {
+  const page = `<main class=page><p>Text</p><button onclick="document.head.innerHTML = '<link rel=stylesheet href=/slow.css>'">Load</button></main>
+    <div id=spinner style="position: fixed; inset: 0"></div><script>setTimeout(() => spinner.remove(), 1200)</script>`;
+  const slow = (response) =>
+    setTimeout(() => response.writeHead(200, { "content-type": "text/css" }).end(".page { background: teal }"), 2600);
+  const { first, call, act } = await open(t, { "/": page, "/slow.css": slow });
+  assert.doesNotMatch(first, /covers the page/);
+  assert.match(await call("snapshot", { changes: true }), /The picture is the same/);
+  await act("click", "Load");
+  assert.match(await call("snapshot", { changes: true }), /The picture did/);
+  const inspected = await call("inspect", { element: idOf(first, "Text") });
+  assert.match(
+    await call("inspect", { element: inspected.match(/Background from: (e\d+) <main.page>/)[1] }),
+    /background: teal/,
+  );
 });

@@ -55,6 +55,11 @@ function selectorOf(element) {
   return `${clip(`<${element.localName}${element.id ? `#${element.id}` : ""}${[...element.classList].map((name) => `.${name}`).join("")}`, 160)}>`;
 }
 
+/** @param {Element} element @returns {boolean} */
+function hasBackground(element) {
+  return !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(element).background);
+}
+
 /** By WCAG's formula, against the colours of the elements around it. @param {Element} element @returns {string} */
 function contrastOf(element) {
   const layers = [];
@@ -62,8 +67,7 @@ function contrastOf(element) {
     layers.unshift(getComputedStyle(own));
   const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
   const stack = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
-  const isDrawn = (/** @type {Element} */ own) =>
-    own.matches("img,svg,canvas,video") || !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(own).background);
+  const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || hasBackground(own);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
   if (other && !other.contains(element) && stack.includes(element))
     return `Contrast: unknown, because it lies over ${selectorOf(other)}`;
@@ -104,12 +108,14 @@ function measure(pointer, last) {
     `Box: ${width}x${height} at ${x},${y}; padding ${style.padding}; border ${style.borderWidth}; margin ${style.margin}`,
     `Computed: ${said.map(([name]) => `${name}: ${clip(style.getPropertyValue(name), 80)}`).join("; ")}`,
   ];
-  if (element.parentElement)
-    lines.push(
-      `Inside: ${selectorOf(element.parentElement)}, display ${getComputedStyle(element.parentElement).display}`,
-    );
+  const named = (/** @type {Element} */ own) => (last === null ? "" : `${idOf(own)} `) + selectorOf(own);
+  const [heading, parent] = [named(element), element.parentElement];
+  if (parent) lines.push(`Inside: ${named(parent)}, display ${getComputedStyle(parent).display}`);
+  let painter = /** @type {Element | null} */ (element);
+  while (painter && !hasBackground(painter)) painter = painter.parentElement;
+  if (painter && painter !== element) lines.push(`Background from: ${named(painter)}`);
   if (clip(element.textContent) || element instanceof HTMLInputElement) lines.push(contrastOf(element));
-  return { heading: (last === null ? "" : `${idOf(element)} `) + selectorOf(element), lines, lastId };
+  return { heading, lines, lastId };
 }
 
 /** Brings it into view, and gives a point at which the mouse meets it. @param {string | [number, number]} id @param {boolean} isClick @returns {number[]} */
@@ -207,6 +213,7 @@ function scrollOn(id, distance) {
 const EXPORTS = {
   tree,
   rest,
+  isCovered: () => Boolean(coverOf()),
   find,
   measure,
   aim,

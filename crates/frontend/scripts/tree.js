@@ -143,13 +143,10 @@ function isFolded(element) {
   );
 }
 
-/** What a picture shows and a list of elements does not. @returns {string[]} */
-function remarks() {
-  const [top, wide] = [
-    document.elementFromPoint(innerWidth / 2, innerHeight / 2),
-    document.documentElement.scrollWidth,
-  ];
-  const cover = [top, top?.parentElement].find(
+/** What fills the viewport and has nothing to use, such as a spinner. */
+function coverOf() {
+  const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
+  return [top, top?.parentElement].find(
     (own) =>
       own &&
       getComputedStyle(own).position === "fixed" &&
@@ -157,6 +154,11 @@ function remarks() {
       own.clientHeight >= innerHeight &&
       !own.querySelector(NOTABLE.replace("img,", "")),
   );
+}
+
+/** What a picture shows and a list of elements does not. @returns {string[]} */
+function remarks() {
+  const [cover, wide] = [coverOf(), document.documentElement.scrollWidth];
   return [
     cover ? `${selectorOf(cover)} covers the page.` : "",
     wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : "",

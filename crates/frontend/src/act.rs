@@ -24,13 +24,17 @@ pub enum Act {
 
 impl Page {
     /// With `answer`, a dialog is accepted.
-    pub fn act(&mut self, act: &Act, answer: Option<String>) -> Result<Answer> {
+    pub fn act(&mut self, act: &Act, answer: Option<String>, with_picture: bool) -> Result<Answer> {
         self.connection.events.lock().answer = answer;
+        let before = self.address().ok();
         let settled = self.perform(act).and_then(|()| self.settle(Duration::from_secs(5), true));
         self.connection.events.lock().answer = None;
+        if matches!(act, Act::Click(_)) && self.address().ok() != before {
+            self.outwait_cover()?;
+        }
         let only_changes = !matches!(act, Act::Navigate(_));
         self.describe(
-            &Wanted { only_changes, without_picture: true, ..Wanted::default() },
+            &Wanted { only_changes, without_picture: !with_picture, ..Wanted::default() },
             settled?,
         )
     }

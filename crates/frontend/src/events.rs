@@ -1,7 +1,7 @@
 //! What the page has done by itself: its requests, errors, dialogs and style sheets.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,6 +15,8 @@ use crate::proxy::Origins;
 const MOST_NOTES: usize = 20;
 /// A request that is still open then is a stream or a long poll.
 const LASTING: Duration = Duration::from_secs(2);
+/// Code is neither, and a dev server can take this long to compile it.
+const COMPILING: Duration = Duration::from_secs(30);
 
 pub(crate) struct Events {
     origins: Arc<Origins>,
@@ -26,8 +28,10 @@ pub(crate) struct Events {
     pub active_at: Instant,
     /// Their headers, by id.
     pub sheets: HashMap<String, Value>,
+    /// Each with its address, and until when it is waited for.
     requests: HashMap<String, (String, Instant)>,
     notes: Vec<String>,
+    templates: HashSet<String>,
     dropped: usize,
 }
 
@@ -42,16 +46,18 @@ impl Events {
             sheets: HashMap::new(),
             requests: HashMap::new(),
             notes: Vec::new(),
+            templates: HashSet::new(),
             dropped: 0,
         }
     }
 
     pub fn is_busy(&self) -> bool {
-        self.is_loading || self.requests.values().any(|(_, since)| since.elapsed() < LASTING)
+        self.is_loading || self.requests.values().any(|(_, until)| Instant::now() < *until)
     }
 
     /// Each on a new line. They are told once.
     pub fn take_notes(&mut self) -> String {
+        self.templates.clear();
         let more =
             (self.dropped > 0).then(|| format!("and {} more", std::mem::take(&mut self.dropped)));
         self.notes.drain(..).chain(more).map(|note| format!("\n[{note}]")).collect()
@@ -66,10 +72,11 @@ impl Events {
             }
             "Network.requestWillBeSent" => {
                 let url = text(&params["request"]["url"]);
-                self.requests.retain(|_, (_, since)| since.elapsed() < 30 * LASTING);
+                self.requests.retain(|_, (_, until)| until.elapsed() < 30 * LASTING);
                 if !self.is_blocked(url) && url.starts_with("http") {
-                    self.requests
-                        .insert(id.to_owned(), (shorten(url, 200).into_owned(), Instant::now()));
+                    let is_code = matches!(text(&params["type"]), "Script" | "Stylesheet");
+                    let until = Instant::now() + if is_code { COMPILING } else { LASTING };
+                    self.requests.insert(id.to_owned(), (shorten(url, 200).into_owned(), until));
                 }
             }
             "Network.webSocketCreated" | "Page.windowOpen" => {
@@ -102,6 +109,14 @@ impl Events {
             "Runtime.consoleAPICalled" if matches!(text(&params["type"]), "error" | "assert") => {
                 let mut words = params["args"].as_array()?.iter().take(10).map(argument);
                 let message = words.next().unwrap_or_default();
+                // A framework says the same of each component.
+                if message.contains("%s")
+                    && message.len() > 60
+                    && !self.templates.insert(message.clone())
+                {
+                    self.dropped += 1;
+                    return None;
+                }
                 let place = |message: String, word: String| match ["%s", "%o", "%O", "%d", "%c"]
                     .iter()
                     .filter_map(|mark| Some((message.find(mark)?, *mark)))

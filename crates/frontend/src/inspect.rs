@@ -181,7 +181,9 @@ impl Page {
             Some(((path, source), imported)) => match line_of(selector, line as usize, source) {
                 Some(line) => format!("{path}{line}"),
                 None => {
-                    let mut found = imported.iter().filter_map(|(path, source)| {
+                    let likely =
+                        imported.iter().filter(|(_, source)| could_hold(rule, selector, source));
+                    let mut found = likely.filter_map(|(path, source)| {
                         Some(format!("perhaps {path}{}", line_of(selector, usize::MAX, source)?))
                     });
                     found
@@ -272,6 +274,16 @@ fn longhands(declared: &Value, rule: &Value) -> Vec<String> {
         .collect()
 }
 
+/// Whether a file has every class of the selector, and most of the rule's properties.
+fn could_hold(rule: &Value, selector: &str, source: &str) -> bool {
+    let classes = selector.split(',').next().unwrap_or_default().split('.').skip(1);
+    let mut classes = classes
+        .flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next());
+    let (found, missing): (Vec<_>, Vec<_>) =
+        declarations(rule).partition(|declared| source.contains(text(&declared["name"])));
+    found.len() > missing.len() && classes.all(|class| source.contains(&format!(".{class}")))
+}
+
 /// What the browser got may have been compiled, so `line` counts only if the file has the selector there.
 fn line_of(selector: &str, line: usize, source: &str) -> Option<String> {
     /// What Vue, Svelte and CSS modules add to a selector.
@@ -354,6 +366,17 @@ fn list(value: &Value) -> std::slice::Iter<'_, Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_needs_the_whole_selector_and_its_properties() {
+        let rule = json!({"style": {"cssProperties": [{"name": "color", "range": {}}]}});
+        let holds = |source| could_hold(&rule, ".side .link:hover", source);
+        assert!(holds(".side { .link:hover { color: red } }"));
+        assert!(
+            !holds(".top { .link:hover { color: red } }")
+                && !holds(".side { .link:hover { top: 0 } }")
+        );
+    }
 
     #[test]
     fn a_selector_is_found_as_it_was_written() {

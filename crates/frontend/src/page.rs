@@ -34,6 +34,8 @@ pub struct Page {
     pub(crate) last_id: u64,
     /// The lines that the client last saw of the whole page, and its heading.
     pub(crate) seen: (String, Vec<String>),
+    /// The hash of the last picture.
+    pub(crate) look: Option<String>,
 }
 
 pub struct Answer {
@@ -96,6 +98,7 @@ impl Page {
             viewport,
             last_id: 0,
             seen: Default::default(),
+            look: None,
         };
         let scheme = if viewport.is_dark { "dark" } else { "light" };
         let sent = [
@@ -116,12 +119,13 @@ impl Page {
         page.resize(viewport).map(|()| page)
     }
 
+    pub(crate) fn address(&self) -> Result<Url> {
+        crate::web_address(text(&self.ask("Target.getTargetInfo", json!({}))?["targetInfo"]["url"]))
+    }
+
     /// The address that a route means. It has to be on an approved origin.
     pub fn address_of(&self, route: &str) -> Result<Url> {
-        let now = crate::web_address(text(
-            &self.ask("Target.getTargetInfo", json!({}))?["targetInfo"]["url"],
-        ))
-        .ok();
+        let now = self.address().ok();
         let base = now.filter(|now| self.origins.admit(now)).or(self.origins.all.first().cloned());
         let url = base.and_then(|base| crate::web_address(base.join(route).ok()?.as_str()).ok());
         url.filter(|url| self.origins.admit(url)).ok_or_else(|| {
@@ -144,7 +148,20 @@ impl Page {
                 cause.replace("SOCKS_", "")
             );
         }
-        self.settle(Duration::from_secs(20), true).map(drop)
+        self.settle(Duration::from_secs(20), true)?;
+        self.outwait_cover()
+    }
+
+    /// A page that has just come up often shows a spinner for a moment.
+    pub(crate) fn outwait_cover(&self) -> Result<()> {
+        let (start, mut was_covered) = (Instant::now(), false);
+        while self.run("isCovered", json!([])).is_ok_and(|is| is == true)
+            && start.elapsed() < Duration::from_secs(3)
+        {
+            was_covered = true;
+            thread::sleep(QUIET);
+        }
+        was_covered.then(|| self.settle(Duration::from_secs(3), true)).transpose().map(drop)
     }
 
     pub(crate) fn resize(&mut self, viewport: Viewport) -> Result<()> {

@@ -35,7 +35,7 @@ struct Tree {
 
 impl Page {
     pub fn snapshot(&mut self, wanted: &Wanted) -> Result<Answer> {
-        let has_settled = self.settle(Duration::from_secs(3), false)?;
+        let has_settled = self.settle(Duration::from_secs(15), false)?;
         self.describe(wanted, has_settled)
     }
 
@@ -65,9 +65,12 @@ impl Page {
             shorten(&tree.url, 300)
         ));
         let lines: Vec<_> = tree.lines.iter().map(|line| visible_line(line)).collect();
+        let look = picture.as_ref().map(deskgate_platform::sha256_hex);
+        let is_same =
+            look.and_then(|look| self.look.replace(look.clone()).map(|earlier| earlier == look));
         let is_whole = wanted.element.is_none() && wanted.text.is_none();
         let mut text = match wanted.only_changes && is_whole {
-            true => self.changes(&heading, &lines),
+            true => self.changes(&heading, &lines, is_same),
             false if lines.is_empty() => format!(
                 "{heading}\nNo element is shown{}.",
                 if is_whole { "" } else { " that fits" }
@@ -91,7 +94,7 @@ impl Page {
         })
     }
 
-    fn changes(&self, heading: &str, lines: &[String]) -> String {
+    fn changes(&self, heading: &str, lines: &[String], looks_the_same: Option<bool>) -> String {
         let id = |line: &'_ str| line.split_whitespace().next().unwrap_or_default().to_owned();
         let old: HashSet<_> = self
             .seen
@@ -134,6 +137,11 @@ impl Page {
             }
         }));
         parts.extend((!moved.is_empty()).then(|| format!("In a new order: {}", moved.join(" "))));
-        if parts.is_empty() { "No element changed.".to_owned() } else { parts.join("\n") }
+        match looks_the_same {
+            _ if !parts.is_empty() => parts.join("\n"),
+            Some(true) => "No element changed. The picture is the same too.".to_owned(),
+            Some(false) => "No element changed. The picture did.".to_owned(),
+            None => "No element changed.".to_owned(),
+        }
     }
 }

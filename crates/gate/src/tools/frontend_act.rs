@@ -27,6 +27,8 @@ pub struct FrontendAct {
     /// Say yes to a confirm dialog, or answer a prompt with value. Default no.
     #[serde(default)]
     accept: bool,
+    #[serde(default)]
+    picture: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +70,7 @@ impl Tool for FrontendAct {
     }
 
     fn execute(call: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Self { id, action, element, x, y, value, viewport, accept } = call;
+        let Self { id, action, element, x, y, value, viewport, accept, picture } = call;
         let needs = |what| error!(InvalidArgument, "That action needs {what}.");
         let (target, given) = (
             || element.clone().ok_or_else(|| needs("element")),
@@ -98,7 +100,7 @@ impl Tool for FrontendAct {
                     check_page(&url).map(|()| Act::Navigate(url))?
                 }
             };
-            page.act(&act, accept.then(|| value.clone().unwrap_or_default()))
+            page.act(&act, accept.then(|| value.clone().unwrap_or_default()), picture)
         });
         reply.map(Outcome::Reply)
     }
