@@ -248,3 +248,14 @@ test("a long outline gives names alone, and signatures on request", async (t) =>
   );
   assert.match(await call("code_symbols", { path: "big.py", signatures: true }), /\n 91 def m89\(self, size\)\n/);
 });
+
+test("a private helper has the dependents of its callers, and a type's context has its methods", async (t) => {
+  const files = {
+    "size.py": "def _unit(): pass\ndef show(): return _unit()\n",
+    "bar.py": "from size import show\nshow()\n",
+    "src/lib.rs": "pub struct Version(u8);\nimpl Version {\n    pub fn next(&self) -> u8 { 1 }\n}\n",
+  };
+  const { call } = await (await World.create(t, { files })).stdio();
+  assert.match(await call("code_impact", { symbol: "_unit" }), /\nDependents of its callers: bar.py\n/);
+  assert.match(await call("code_context", { symbol: "Version" }), /\nMethods:\n.*src\/lib.rs:3: pub fn next/);
+});

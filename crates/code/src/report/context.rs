@@ -26,6 +26,7 @@ impl View<'_> {
         let line = |used: &Def| {
             format!("{}: {}", self.location(used.spot()), shorten(&self.signature(used), 160))
         };
+        text += &section("Methods", self.methods_apart(def).iter(), 40, line);
         text += &section("Uses", self.used_by(def, false).iter(), 25, line);
         text +=
             &section("Overridden or extended by", self.implementations(def).iter(), 10, |def| {
@@ -62,6 +63,31 @@ impl View<'_> {
             );
         }
         Ok(self.labelled(text + &self.namesakes(&found), precision))
+    }
+
+    /// A type's methods that are not inside its declaration: those in its file, and in extensions anywhere.
+    fn methods_apart(&self, def: &Def) -> Vec<Def> {
+        if !def.kind.is_type() || !self.family(def.file).has_extensions() {
+            return Vec::new();
+        }
+        let extensions = self.declarations(def.name());
+        let mut holders: Vec<_> = [def]
+            .into_iter()
+            .chain(
+                extensions
+                    .iter()
+                    .filter(|other| other.kind == Kind::Extension && other.file != def.file),
+            )
+            .collect();
+        holders.dedup_by_key(|holder| holder.file);
+        let functions = holders.into_iter().take(20).flat_map(|Def { file, facts, .. }| {
+            let own = facts.all().filter(|(_, symbol)| symbol.kind == Kind::Function);
+            own.map(|(id, _)| Def { file: *file, facts: facts.clone(), id })
+        });
+        let is_apart = |method: &Def| method.file != def.file || !def.span.contains(&method.at);
+        functions
+            .filter(|method| is_apart(method) && self.owner(method).as_ref() == Some(def))
+            .collect()
     }
 
     /// The project's functions and types that a symbol's code names, in its order.

@@ -110,7 +110,8 @@ impl View<'_> {
 
     pub(super) fn conclude(&self, mut reached: Reached, most: usize) -> Impact {
         let mut second = Reached::default();
-        if reached.tests.len() < 3 {
+        reached.dependents.retain(|file, _| !reached.origins.contains(file));
+        if reached.tests.len() < 3 || reached.dependents.is_empty() {
             reached
                 .users
                 .iter()
@@ -130,12 +131,17 @@ impl View<'_> {
             let path = self.path(file).to_owned();
             tests.extend((!tests.contains(&path)).then_some(path));
         }
-        reached.dependents.retain(|file, _| !reached.origins.contains(file));
-        let dependents: Vec<_> = by_uses(reached.dependents).map(|file| self.path(file)).collect();
+        // What only its own file uses reaches others through those users.
+        second.dependents.retain(|file, _| !reached.origins.contains(file));
+        let (title, dependents) = match reached.dependents.is_empty() {
+            true => ("Dependents of its callers", second.dependents),
+            false => ("Dependents", reached.dependents),
+        };
+        let dependents: Vec<_> = by_uses(dependents).map(|file| self.path(file)).collect();
         let or_none = |title, items: String| {
             if items.is_empty() { format!("\n{title}: none found") } else { items }
         };
-        let text = or_none("Dependents", listed("Dependents", &dependents, most))
+        let text = or_none("Dependents", listed(title, &dependents, most))
             + &or_none("Tests", listed("Tests", &tests, most));
         Impact { text, tests, label: self.labelled(String::new(), Precision::Structural) }
     }

@@ -171,7 +171,7 @@ impl View<'_> {
         let Some(facts) = self.facts(file) else {
             bail!(
                 InvalidArgument,
-                "{path} is not parsed: its language has no grammar, or it is minified or over 2 MiB. Use file_read or text_search."
+                "{path} is not parsed: its language has no grammar, or it is minified, too intricate or over 2 MiB. Use file_read or text_search."
             );
         };
         let (source, depth) = (self.source(file), |id| facts.outward(Some(id)).count() - 1);

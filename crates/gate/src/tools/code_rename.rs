@@ -6,7 +6,7 @@ use deskgate_api::visible_line;
 use deskgate_files::{ChangeSet, text};
 
 use super::{
-    editing::{commit, syntax_notes},
+    editing::commit_and_check,
     prelude::*,
     targeting::{located, summary, targeted},
 };
@@ -69,7 +69,7 @@ impl Tool for CodeRename {
             self.new_name,
             count(renaming.files.len(), "file")
         );
-        Ok(Work { heading, details: details + "]" + &syntax_notes(&set), set })
+        Ok(Work { heading, details: details + "]", set })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
@@ -77,6 +77,7 @@ impl Tool for CodeRename {
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        Ok(format!("{} ({}){}", work.heading, commit(run, work.set)?, work.details).into())
+        let (id, notes) = commit_and_check(run, work.set)?;
+        Ok(format!("{} ({id}){}{notes}", work.heading, work.details).into())
     }
 }

@@ -69,21 +69,33 @@ pub(super) fn replace(
     Ok(())
 }
 
-/// A line for each source file that `set` leaves with a new syntax error.
-pub(super) fn syntax_notes(set: &ChangeSet) -> String {
+/// As [`commit`], and also gives a line for each source file that is left with a new syntax error.
+pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(String, String)> {
     let lines = |state: Option<&State>| match state {
-        Some(state) => Some(text::decode(set.content(state.hash()?)?)?.into_lines()),
-        None => Some("".into()),
+        Some(state) => Some(text::decode(set.content(state.hash()?)?)?.into_lines().into_owned()),
+        None => Some(String::new()),
     };
     let sources = set
         .changes
         .iter()
         .filter(|change| Language::of(&change.at.shown).is_some() && change.after.is_some());
-    let notes = sources.take(MOST_CHECKED).filter_map(|Change { at, before, after }| {
-        let error = introduced_error(&at.shown, &lines(before.as_ref())?, &lines(after.as_ref())?)?;
-        Some(format!("\n[New at {}:{error}]", visible_line(&at.shown)))
-    });
-    notes.collect()
+    let texts = |Change { at, before, after }: &Change| {
+        Some((at.shown.clone(), lines(before.as_ref())?, lines(after.as_ref())?))
+    };
+    let sources: Vec<_> = sources.take(MOST_CHECKED).filter_map(texts).collect();
+    let note = |(path, before, after): &(String, String, String)| {
+        Some(format!(
+            "\n[New at {}:{}]",
+            visible_line(path),
+            introduced_error(path, before, after)?
+        ))
+    };
+    // Parsing takes about as long as the disk does.
+    std::thread::scope(|scope| {
+        let notes = (!sources.is_empty())
+            .then(|| scope.spawn(|| sources.iter().filter_map(note).collect()));
+        Ok((commit(run, set)?, notes.and_then(|notes| notes.join().ok()).unwrap_or_default()))
+    })
 }
 
 /// Makes the changes as one checkpoint, and gives its id.

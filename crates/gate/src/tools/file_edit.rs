@@ -4,7 +4,7 @@ use deskgate_api::Error;
 use deskgate_files::{ChangeSet, edit::replace, text};
 
 use super::{
-    editing::{check_hash, commit, syntax_notes, written},
+    editing::{check_hash, commit_and_check, written},
     prelude::*,
 };
 
@@ -109,12 +109,9 @@ impl Tool for FileEdit {
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let Work { set, replacements, first_line } = work;
         let ((shown, hash), done) = (written(&set), count(replacements, "replacement"));
-        let notes = syntax_notes(&set);
+        let (id, notes) = commit_and_check(run, set)?;
         let from = if replacements == 1 { "at" } else { "from" };
-        Ok(format!(
-            "Edited {shown} ({done} {from} line {first_line}, sha256 {hash}, {}){notes}",
-            commit(run, set)?
-        )
-        .into())
+        Ok(format!("Edited {shown} ({done} {from} line {first_line}, sha256 {hash}, {id}){notes}")
+            .into())
     }
 }

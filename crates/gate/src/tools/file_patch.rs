@@ -6,7 +6,7 @@ use deskgate_api::{error, limits::EDIT_BYTES};
 use deskgate_files::{ChangeSet, Located, Snapshot, patch};
 
 use super::{
-    editing::{check_hash, commit},
+    editing::{check_hash, commit_and_check},
     prelude::*,
 };
 
@@ -63,15 +63,20 @@ impl Drafts<'_, '_> {
                     inner.starts_with(&format!("{key}/")) && draft.content.is_none()
                 });
             let before = if emptied { None } else { self.planner.file(&at)? };
-            self.bytes += before.as_ref().map_or(0, |(_, bytes)| bytes.len());
-            if self.bytes > MOST_BYTES {
-                bail!(TooLarge, "The patch's files come to over 256 MiB. Split it.");
-            }
+            self.count(before.as_ref().map_or(0, |(_, bytes)| bytes.len()))?;
             let (content, mode) =
                 before.as_ref().map(|(state, bytes)| (bytes.clone(), state.mode())).unzip();
             self.by_place.insert(key.clone(), Draft { at, before, content, mode: mode.flatten() });
         }
         self.by_place.get_mut(&key).ok_or_else(|| error!(Internal, "A draft is missing."))
+    }
+
+    fn count(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        if self.bytes > MOST_BYTES {
+            bail!(TooLarge, "The patch's files come to over 256 MiB. Split it.");
+        }
+        Ok(())
     }
 
     /// Carries out one file's part, and says what it did.
@@ -103,6 +108,10 @@ impl Drafts<'_, '_> {
             }
             return Ok(format!("D {name}"));
         };
+        if new.len() > EDIT_BYTES {
+            bail!(TooLarge, "{to} would be over 64 MiB. Change it with execute_shell.");
+        }
+        self.count(if file.copies { new.len() } else { 0 })?;
         let draft = self.get(to)?;
         if draft.content.as_ref().is_some_and(|content| !content.is_empty()) {
             bail!(
@@ -238,8 +247,8 @@ impl Tool for FilePatch {
     fn execute(Work { set, report }: Work, run: &Execution<'_>) -> Result<Outcome> {
         Ok(match set {
             Some(set) => {
-                let notes = super::editing::syntax_notes(&set);
-                format!("Patched ({}){report}{notes}", commit(run, set)?)
+                let (id, notes) = commit_and_check(run, set)?;
+                format!("Patched ({id}){report}{notes}")
             }
             None => format!("The patch applies. Nothing was changed.{report}"),
         }

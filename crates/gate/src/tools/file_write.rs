@@ -4,7 +4,7 @@ use deskgate_api::size;
 use deskgate_files::{ChangeSet, text};
 
 use super::{
-    editing::{check_hash, check_overwrite, commit, syntax_notes, written},
+    editing::{check_hash, check_overwrite, commit_and_check, written},
     prelude::*,
 };
 
@@ -63,7 +63,7 @@ impl Tool for FileWrite {
         let verb = if set.changes[0].before.is_none() { "Created" } else { "Replaced" };
         let (shown, hash) = written(&set);
         let length = size(set.content(&hash).map_or(0, <[u8]>::len) as u64);
-        let notes = syntax_notes(&set);
-        Ok(format!("{verb} {shown} ({length}, sha256 {hash}, {}){notes}", commit(run, set)?).into())
+        let (id, notes) = commit_and_check(run, set)?;
+        Ok(format!("{verb} {shown} ({length}, sha256 {hash}, {id}){notes}").into())
     }
 }
