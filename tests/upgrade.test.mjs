@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
+import { request, toolCall } from "./support/raw.mjs";
 import { until, World } from "./support/world.mjs";
 
 test("a data folder of format 1 opens whole, and its waiting requests still run", async (t) => {
@@ -30,4 +31,25 @@ test("a data folder of format 1 opens whole, and its waiting requests still run"
   assert.equal(waiting.length, 2);
   for (const { id } of waiting) await world.cli("approve", id);
   await until(() => world.read("a.txt") === "1\ntwo\n");
+});
+
+test("a data folder of format 2 keeps its clients, grants, results and undo", async (t) => {
+  const world = await World.create(t, { mode: null, files: { "a.txt": "one\n2\n", "b.txt": "made\n" } });
+  fs.cpSync(path.join(import.meta.dirname, "stored/2"), world.data, { recursive: true });
+  const database = new DatabaseSync(path.join(world.data, "deskgate.db"));
+  database.prepare("UPDATE projects SET path = ?").run(world.project);
+  database.close();
+
+  const [project] = await world.cli("project", "list");
+  assert.deepEqual([project.ports, project.dev_command, project.language_servers], [[5432], "npm run dev", "off"]);
+  assert.equal((await world.cli("grants")).length, 1);
+  const { url } = await world.serve();
+  // It opens nothing but this fixture.
+  const headers = { Authorization: "Bearer dg_SoxIUIIjrCyCzwpJqyyvKu9iQXlxDWJC9UlT_-E4fkQ" };
+  assert.match((await request(url, { headers, body: toolCall("project_list") })).text, /shop/);
+  const edit = { path: "a.txt", old_text: "two", new_text: "2", idempotency_key: "first" };
+  assert.match((await world.run("call", "file_edit", JSON.stringify(edit))).stdout, /^Edited a.txt/);
+  assert.equal((await world.run("jobs", "show", "job_hyeofnqyigp3")).stdout, "made\n");
+  await world.cli("undo", "chk_lkcfo6op7eti", "--and-later");
+  assert.deepEqual([world.read("a.txt"), world.exists("b.txt")], ["one\ntwo\n", false]);
 });

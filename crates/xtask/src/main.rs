@@ -60,6 +60,8 @@ fn test() -> Result<()> {
     let linux = cfg!(target_os = "linux");
     setup::provide(&[Need::Console, Need::Desktop, Need::Tests])?;
     run(&mut cargo("fmt --all --check"))?;
+    let licences = ["--workspace", "--locked", "check", "licenses", "sources"];
+    run(std::process::Command::new(setup::cargo_deny()?).args(licences).current_dir(root()))?;
     let mut lints = vec![
         "--all-targets".to_owned(),
         format!("--package deskgate-ui --target {WASM} --profile wasm"),

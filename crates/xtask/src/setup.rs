@@ -160,6 +160,20 @@ fn rust_target(name: &str) -> Result<()> {
     run(&mut command(&format!("rustup target add {name}")))
 }
 
+/// Provides cargo-deny, under `target` if the system has none.
+pub fn cargo_deny() -> Result<PathBuf> {
+    let home = target().join("tools");
+    let find = || which::which("cargo-deny").or_else(|_| which::which(home.join("bin/cargo-deny")));
+    if find().is_err() {
+        let install = match which::which("micromamba") {
+            Ok(_) => "micromamba create --yes --quiet --channel conda-forge cargo-deny --prefix",
+            Err(_) => "cargo install --locked --debug cargo-deny --root",
+        };
+        run(command(install).arg(&home))?;
+    }
+    Ok(find()?)
+}
+
 /// Node 22 or later, which the conformance suite and the peers need.
 pub struct Node {
     bin: Option<PathBuf>,

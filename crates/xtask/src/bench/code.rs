@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::Command, time::Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
@@ -87,16 +87,8 @@ fn on(
         }
     }
     if name == "Linux" {
-        let status = deskgate.process_file("status")?;
-        let mib = |field| {
-            status
-                .lines()
-                .find_map(|line| {
-                    line.strip_prefix(field)?.trim_end_matches("kB").trim().parse::<f64>().ok()
-                })
-                .map(|kib| Figure(kib / 1024.0, "MiB"))
-                .context("no memory figure")
-        };
+        let pid = deskgate.cli(&["status"])?["pid"].to_string();
+        let mib = |field| super::startup::memory(&pid, field);
         table.within(
             "Peak memory while indexing, Linux",
             mib("VmHWM:")?,

@@ -96,7 +96,7 @@ impl Deskgate {
     }
 
     /// A file of the server's folder in `/proc`.
-    pub fn process_file(&self, name: &str) -> Result<String> {
+    fn process_file(&self, name: &str) -> Result<String> {
         Ok(std::fs::read_to_string(format!("/proc/{}/{name}", self.cli(&["status"])?["pid"]))?)
     }
 

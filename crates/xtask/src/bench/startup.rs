@@ -47,15 +47,20 @@ pub fn console_memory(stage: &Stage, table: &mut Table) -> Result<()> {
     client.call("file_read", json!({"path": "Cargo.toml"}))?;
     let peer = stage.filesystem_server(&root())?;
     sleep(SETTLING);
-    let ours = resident(&deskgate.cli(&["status"])?["pid"].to_string())?;
-    let theirs = resident(&peer.pid().context("no process")?.to_string())?;
+    let pids = [
+        deskgate.cli(&["status"])?["pid"].to_string(),
+        peer.pid().context("no process")?.to_string(),
+    ];
+    let [ours, theirs] = pids.each_ref().map(|pid| memory(pid, "VmRSS:"));
     table.within(
         "Idle memory, console server, small project",
-        ours,
+        ours?,
         "filesystem server",
-        theirs,
+        theirs?,
         Some(15.0),
     );
+    let [ours, theirs] = pids.each_ref().map(|pid| memory(pid, "RssAnon:"));
+    table.within("The private part of that", ours?, "filesystem server", theirs?, None);
     Ok(())
 }
 
@@ -75,7 +80,7 @@ pub fn desktop_memory(_: &Stage, table: &mut Table) -> Result<()> {
                 .args(["--newest", "--full"])
                 .arg(format!("^{}", release(program).display())),
         )?;
-        let figure = resident(pid.trim());
+        let figure = memory(pid.trim(), "VmRSS:");
         output(command("kill").arg(pid.trim()))?;
         session.wait()?;
         figure
@@ -92,10 +97,11 @@ pub fn desktop_memory(_: &Stage, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-fn resident(pid: &str) -> Result<Figure> {
+/// `field` is one of `/proc/PID/status`.
+pub fn memory(pid: &str, field: &str) -> Result<Figure> {
     let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let kib = status.lines().find_map(|line| {
-        line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
-    });
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     Ok(Figure(kib.context("no resident size")? / 1024.0, "MiB"))
 }
