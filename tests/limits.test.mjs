@@ -133,3 +133,27 @@ test("an OAuth body takes 16 KiB, a client keeps 10 sessions, and 120 wrong toke
   assert.notEqual(await status(0), 200);
   assert.equal(await status(1), 200);
 });
+
+test("a patch is bounded by its copies and its lines, and takes any line number", async (t) => {
+  const files = { big: Buffer.alloc(60 << 20), tall: "\n".repeat(4_000_001), small: "a\nb\nc\n", odd: "a\rb" };
+  const { call } = await (await World.create(t, { mode: "edit", files })).stdio();
+  const check = (patch) => call("file_patch", { patch, dry_run: true });
+  const copies = (count) =>
+    Array.from({ length: count }, (_, n) => `diff --git a/big b/c${n}\ncopy from big\ncopy to c${n}\n`).join("");
+  const change = (name, hunks) => check(`--- a/${name}\n+++ b/${name}\n${hunks}`);
+  assert.match(await check(copies(2)), /^The patch applies/);
+  assert.match(await check(copies(30)), /^too_large: .*256 MiB/);
+  assert.match(await change("tall", "@@ -1 +1 @@\n-\n+a\n"), /^too_large: .*4 million lines/);
+  assert.match(
+    await change("small", "@@ -9223372036854775809 +1 @@\n-a\n+x\n@@ -3 +3 @@\n-c\n+y\n"),
+    /^The patch applies/,
+  );
+  assert.match(await change("odd", "@@ -1 +1 @@\n-a\rb\n\\ No newline at end of file\n+c\n"), /^The patch applies/);
+});
+
+test("a line that a terminal would cut is refused", async (t) => {
+  const { client, sh } = await startShell(t);
+  const id = idIn(await sh("echo ready; head -n 1 | tr -d '\\n' | wc -c", { tty: true }));
+  assert.match(await client.call("shell_input", { id, text: "x".repeat(4096) }), /^too_large: /);
+  assert.match(await client.call("shell_input", { id, text: "x".repeat(4095) }), /\n4095/);
+});

@@ -90,6 +90,7 @@ impl Error {
             Kind::StorageFull | Kind::QuotaExceeded => {
                 crate::error!(Io, "{subject}: the disk is full. Free some space and try again.")
             }
+            Kind::FileTooLarge => crate::error!(TooLarge, "{subject}: {error}."),
             _ => crate::error!(Io, "{subject}: {error}."),
         }
     }

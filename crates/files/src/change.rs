@@ -104,7 +104,8 @@ pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Sna
     }
     let (file, metadata) = open_in(dir, name)?;
     if metadata.len() > KEPT_BYTES as u64 {
-        return Err(io::ErrorKind::FileTooLarge.into());
+        let why = "it is over 128 MiB, which undo cannot keep. Use execute_shell";
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
     let bytes = read_to_end(file, &metadata)?;
     Ok((State::File { sha256: sha256_hex(&bytes), mode }, bytes))

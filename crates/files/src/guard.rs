@@ -123,7 +123,7 @@ fn fold(path: &str) -> Cow<'_, str> {
     }
     let ignored = |c: char| matches!(c, '\u{200C}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{206A}'..='\u{206F}' | '\u{FEFF}');
     // Going through upper case also folds letters such as the long s.
-    let folded = path.replace(ignored, "").to_uppercase().to_lowercase();
+    let folded = path.replace(ignored, "").to_lowercase().to_uppercase().to_lowercase();
     let names = folded.split(['/', '\\']).map(|name| name.trim_end_matches(['.', ' ', '~']));
     names.collect::<Vec<_>>().join("/").into()
 }
@@ -137,6 +137,7 @@ mod tests {
         let secrets = [
             ".env",
             "a/.ENV",
+            ".ẞh/config",
             ".env.local",
             ".env~",
             "prod.env",

@@ -133,13 +133,13 @@ pub(crate) fn record(
                 false => reply.clone(),
             };
             // A refusal that can pass does not use up the call's idempotency key.
-            if action.is_stored() || !matches!(reply.outcome(), "refused" | "busy" | "unavailable")
-            {
-                store_result(core, action, &StoredResult::Reply(kept));
-            }
+            let is_kept = action.is_stored()
+                || !matches!(reply.outcome(), "refused" | "busy" | "unavailable");
             core.log(action, None, reply.outcome());
-            action.mark_ended(core.now());
-            State::Done(reply)
+            // The reply need not wait for the record. A crash in between counts as an interruption.
+            action.state.send_replace(State::Done(reply));
+            is_kept.then(|| store_result(core, action, &StoredResult::Reply(kept)));
+            return action.mark_ended(core.now());
         }
         Outcome::Follow(target, cursor) => {
             if nature == Nature::Runs && action.is_stored() {

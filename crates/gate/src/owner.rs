@@ -63,6 +63,7 @@ impl Owner {
         queue::review(core);
         runtime.spawn(queue::expire(core.clone()));
         runtime.spawn(upkeep::prune_regularly(core.clone()));
+        runtime.spawn(upkeep::trim_when_idle(core.clone()));
         runtime.spawn(upkeep::prepare_for_commands(core.clone()));
         Entrance(core.clone())
     }

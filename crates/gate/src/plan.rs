@@ -82,7 +82,7 @@ impl Plan {
         rolls_back: bool,
     ) -> Result<Self> {
         if !(1..=MOST_STEPS).contains(&steps.len()) {
-            bail!(InvalidArgument, "A plan has 1 to {MOST_STEPS} steps.");
+            bail!(InvalidArgument, "A plan has 1 to {MOST_STEPS} steps. Split a longer one.");
         }
         let inputs =
             deskgate_platform::sha256_hex(serde_json::json!([steps, rolls_back]).to_string());

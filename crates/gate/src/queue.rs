@@ -83,7 +83,7 @@ pub(crate) fn enter(
         {
             bail!(
                 Busy,
-                "{} requests wait for the owner already. Let them be decided first.",
+                "{} requests wait for the owner already, and the limit is {PENDING_PER_CLIENT} or 256 MiB. Let them be decided first.",
                 sizes.len()
             );
         }

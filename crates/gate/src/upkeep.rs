@@ -81,6 +81,17 @@ pub(crate) async fn prepare_for_commands(core: Arc<Core>) {
     });
 }
 
+/// Gives back the memory that a spell of calls has freed, once it is over.
+pub(crate) async fn trim_when_idle(core: Arc<Core>) {
+    let mut revision = core.revision.subscribe();
+    while revision.changed().await.is_ok() {
+        while let Ok(Ok(())) =
+            tokio::time::timeout(Duration::from_secs(2), revision.changed()).await
+        {}
+        _ = tokio::task::spawn_blocking(deskgate_platform::trim_heap).await;
+    }
+}
+
 /// Prunes soon after the start, when the first calls are over, and then every quarter of an hour.
 pub(crate) async fn prune_regularly(core: Arc<Core>) {
     tokio::time::sleep(Duration::from_secs(20)).await;
@@ -124,6 +135,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
             _ = fs::remove_file(path);
         }
     }
+    deskgate_platform::trim_heap();
     Ok(())
 }
 

@@ -229,7 +229,7 @@ impl<'a> Scan<'a> {
         let version = Version::new(self.watcher.is_some_and(Watcher::is_prompt), self.is_news);
         self.entries.push(Entry { path: path.clone(), kind, ignored, closed: false, version });
         if kind == Kind::Folder {
-            let most = if ignored { most.min(index + SMALL_FOLDER) } else { most };
+            let most = if ignored { most.min(index + 1 + SMALL_FOLDER) } else { most };
             let dir = (depth > 1 && !(ignored && is_build_output(name)))
                 .then(|| parent.open_dir_nofollow(name).ok())
                 .flatten();

@@ -2,7 +2,11 @@
 
 use std::{
     io,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        LazyLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
 };
 
 use deskgate_api::{Result, bail, limits::EDIT_BYTES};
@@ -121,9 +125,11 @@ pub fn search(
             (room < limit).then(|| total.fetch_add(limit - room, Relaxed));
         }
     };
-    let threads = (files.len() / FILES_PER_THREAD).min(rayon::current_num_threads()).min(12);
-    rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| work()));
+    // Threads of its own, so that a quick search never waits for a long one.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(12)));
+    thread::scope(|scope| {
+        (1..CORES.min(files.len() / FILES_PER_THREAD)).for_each(|_| _ = scope.spawn(work));
         work();
     });
     let (mut hits, unreadable) = (hits.into_inner(), unreadable.into_inner());

@@ -185,6 +185,7 @@ impl<T: Derived> Table<T> {
                 _ = table.save().inspect_err(|error| {
                     deskgate_platform::warn!("An index could not be saved: {error}")
                 });
+                deskgate_platform::trim_heap();
                 table.is_filling.store(false, Ordering::Release);
             }
         });

@@ -6,6 +6,7 @@ mod browser;
 #[cfg(windows)]
 mod console;
 mod data_dir;
+mod heap;
 pub mod ipc;
 mod lineage;
 pub mod log;
@@ -25,6 +26,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
+pub use heap::{trim_heap, tune_heap};
 pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};

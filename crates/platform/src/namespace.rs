@@ -48,13 +48,17 @@ pub struct Overlay {
 }
 
 impl Namespaces {
-    /// Keeps the namespaces in which `launcher` runs a program. Also gives their tables of TCP
-    /// sockets, for IPv4 and IPv6.
-    pub fn adopt(launcher: &mut Command) -> io::Result<(Self, Vec<File>)> {
+    /// Keeps the namespaces in which `launcher` runs a program. Also gives their count and their
+    /// table of TCP sockets, for IPv4 and for IPv6.
+    pub fn adopt(launcher: &mut Command) -> io::Result<(Self, Vec<[File; 2]>)> {
         while_held(launcher.args(HOLD), |process| {
             let open = |name| File::open(process.join(name));
             let own = vec![Arc::new(open("ns/user")?), Arc::new(open("ns/net")?)];
-            Ok((Self(own), ["net/tcp", "net/tcp6"].into_iter().flat_map(open).collect()))
+            let names = [("net/sockstat", "net/tcp"), ("net/sockstat6", "net/tcp6")];
+            let tables = names
+                .into_iter()
+                .filter_map(|(count, table)| Some([open(count).ok()?, open(table).ok()?]));
+            Ok((Self(own), tables.collect()))
         })
     }
 

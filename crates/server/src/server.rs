@@ -31,6 +31,7 @@ impl Server {
     pub fn start(data: &DataDir, program: Program) -> Result<Option<Self>> {
         let Claim::Locked(lock) = claim(data)? else { return Ok(None) };
         deskgate_platform::log::keep_in(data);
+        deskgate_platform::tune_heap();
         let owner = Owner::open(data.clone())?;
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         // The workers only move bytes. Tools run on the blocking pool.

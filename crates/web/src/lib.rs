@@ -96,7 +96,11 @@ impl Fetched {
             read.map_err(|cause| failure(cause.into()))?;
         }
         if announced.max(bytes.len() as u64) > most as u64 {
-            bail!(TooLarge, "It is larger than {}.", deskgate_api::size(most as u64));
+            bail!(
+                TooLarge,
+                "It is larger than {}. Use a smaller one.",
+                deskgate_api::size(most as u64)
+            );
         }
         Ok(bytes)
     }

@@ -9,6 +9,8 @@ use crate::{edit::closest, text};
 
 /// Bounds the lines compared in a file that repeats itself without end.
 const MOST_COMPARISONS: usize = 20_000_000;
+/// Each takes some 24 bytes to place a hunk among.
+const MOST_LINES: usize = 4_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fit {
@@ -35,10 +37,13 @@ impl FilePatch<'_> {
         if self.hunks.is_empty() {
             return Ok(before.to_vec());
         }
+        if [b'\n', b'\r'].iter().any(|end| memchr::memchr_iter(*end, before).count() > MOST_LINES) {
+            bail!(TooLarge, "{shown} has over 4 million lines. Change it with file_edit.");
+        }
         let lines = || self.hunks.iter().flat_map(|hunk| &hunk.lines);
         // With no line of the file and no carriage return in it, a patch says nothing of the file's endings.
         let shows_endings = !before.contains(&b'\r')
-            || lines().any(|line| line.text.ends_with('\r') || line.tag != b'+' && !line.unended);
+            || lines().any(|line| line.text.contains('\r') || line.tag != b'+' && !line.unended);
         let keeps_mark =
             !before.starts_with(b"\xEF\xBB\xBF") || lines().any(|line| line.tag != b'+');
         let exact = str::from_utf8(before).ok().filter(|_| shows_endings && keeps_mark);
@@ -82,9 +87,8 @@ impl<'a> Target<'a> {
         for (number, hunk) in (1..).zip(hunks) {
             let old: Vec<_> = hunk.lines.iter().filter(|line| line.tag != b'+').collect();
             let last = placed.last().map(|(range, hunk)| (range.clone(), hunk.hint));
-            let shift = last
-                .as_ref()
-                .and_then(|(range, hint)| Some(range.start as isize - (*hint)? as isize));
+            let shift =
+                last.as_ref().and_then(|(range, hint)| range.start.checked_signed_diff((*hint)?));
             let start = self.locate(
                 hunk,
                 &old,

@@ -47,7 +47,11 @@ impl Tool for ResourceRead {
 
 pub(super) fn check_size(at: &Located, bytes: u64) -> Result<()> {
     if bytes > MOST_BYTES {
-        bail!(TooLarge, "{} is larger than 10 MiB, the most that can be handed over.", at.shown);
+        bail!(
+            TooLarge,
+            "{} is larger than 10 MiB, the most that can be handed over. Ask the owner for it.",
+            at.shown
+        );
     }
     Ok(())
 }

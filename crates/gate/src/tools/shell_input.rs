@@ -5,6 +5,8 @@ use deskgate_policy::{Effect, Run};
 
 use super::prelude::*;
 
+const LONGEST_LINE: usize = if cfg!(target_os = "macos") { 1023 } else { 4095 };
+
 /// Type into a job that was started with tty, and get what it prints next.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,6 +42,13 @@ impl Tool for ShellInput {
             bail!(
                 TooLarge,
                 "text is over {COMMAND_BYTES} bytes. Save it with file_write, and have the job read that."
+            );
+        }
+        // A terminal would drop the rest of the line, and run what is left.
+        if cfg!(unix) && text.split(['\n', '\r']).any(|line| line.len() > LONGEST_LINE) {
+            bail!(
+                TooLarge,
+                "A terminal takes lines of up to {LONGEST_LINE} bytes. Split it, or save it with file_write."
             );
         }
         if !text.ends_with(|c: char| c.is_ascii_control()) {

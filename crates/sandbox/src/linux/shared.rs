@@ -145,7 +145,7 @@ impl Shared {
     }
 
     /// Has each port that a job listens on answer on the owner's loopback too, where it is free.
-    async fn publish(self: Arc<Self>, mut tables: Vec<File>) {
+    async fn publish(self: Arc<Self>, mut tables: Vec<[File; 2]>) {
         let mut published = HashMap::<SocketAddr, Task>::new();
         loop {
             sleep(LOOK_EVERY).await;
@@ -195,12 +195,22 @@ fn socket(namespaces: &Namespaces, is_ipv6: bool) -> io::Result<TcpSocket> {
 }
 
 /// The loopback addresses that are listened on, from the kernel's tables for IPv4 and IPv6.
-fn listening(tables: &mut [File]) -> Vec<SocketAddr> {
+fn listening(tables: &mut [[File; 2]]) -> Vec<SocketAddr> {
     let mut found = Vec::new();
-    for (table, loopback) in
+    for ([count, table], loopback) in
         tables.iter_mut().zip([IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()])
     {
-        let text = table.rewind().and_then(|()| io::read_to_string(table)).unwrap_or_default();
+        let read = |file: &mut File| {
+            file.rewind().and_then(|()| io::read_to_string(file)).unwrap_or_default()
+        };
+        // The table costs milliseconds even when it is empty.
+        if read(count)
+            .lines()
+            .any(|line| line.starts_with("TCP") && line.split(' ').nth(2) == Some("0"))
+        {
+            continue;
+        }
+        let text = read(table);
         found.extend(text.lines().filter_map(|line| {
             let [_, local, _, "0A", ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
                 return None;
