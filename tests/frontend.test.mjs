@@ -214,8 +214,5 @@ test("a snapshot outwaits a spinner and a slow style sheet, and says that the pi
   await act("click", "Load");
   assert.match(await call("snapshot", { changes: true }), /The picture did/);
   const inspected = await call("inspect", { element: idOf(first, "Text") });
-  assert.match(
-    await call("inspect", { element: inspected.match(/Background from: (e\d+) <main.page>/)[1] }),
-    /background: teal/,
-  );
+  assert.match(inspected, /Background from: e\d+ <main.page>\n {2}.page .*background: teal/);
 });

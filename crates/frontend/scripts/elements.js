@@ -113,9 +113,8 @@ function measure(pointer, last) {
   if (parent) lines.push(`Inside: ${named(parent)}, display ${getComputedStyle(parent).display}`);
   let painter = /** @type {Element | null} */ (element);
   while (painter && !hasBackground(painter)) painter = painter.parentElement;
-  if (painter && painter !== element) lines.push(`Background from: ${named(painter)}`);
   if (clip(element.textContent) || element instanceof HTMLInputElement) lines.push(contrastOf(element));
-  return { heading, lines, lastId };
+  return { heading, lines, painter: painter && painter !== element ? named(painter) : null, lastId };
 }
 
 /** Brings it into view, and gives a point at which the mouse meets it. @param {string | [number, number]} id @param {boolean} isClick @returns {number[]} */

@@ -22,6 +22,8 @@ pub(crate) struct Events {
     origins: Arc<Origins>,
     pub frame: String,
     pub is_loading: bool,
+    /// Whether it has loaded since it was last described.
+    pub is_new: bool,
     /// Set while dialogs are accepted, to the answer for a prompt.
     pub answer: Option<String>,
     /// When the network was last used.
@@ -41,6 +43,7 @@ impl Events {
             origins,
             frame: String::new(),
             is_loading: false,
+            is_new: false,
             answer: None,
             active_at: Instant::now(),
             sheets: HashMap::new(),
@@ -68,7 +71,8 @@ impl Events {
         let (id, is_main) = (text(&params["requestId"]), params["frameId"] == *self.frame);
         match method {
             "Page.frameStartedLoading" | "Page.frameStoppedLoading" if is_main => {
-                self.is_loading = method.contains("Started")
+                self.is_loading = method.contains("Started");
+                self.is_new = true;
             }
             "Network.requestWillBeSent" => {
                 let url = text(&params["request"]["url"]);
@@ -114,7 +118,7 @@ impl Events {
                     && message.len() > 60
                     && !self.templates.insert(message.clone())
                 {
-                    self.dropped += 1;
+                    self.add("Similar console errors are left out".to_owned());
                     return None;
                 }
                 let place = |message: String, word: String| match ["%s", "%o", "%O", "%d", "%c"]

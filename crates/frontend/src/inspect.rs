@@ -53,7 +53,10 @@ impl Page {
         let rules = ["DOM.enable", "CSS.enable"]
             .iter()
             .try_for_each(|method| self.ask(method, json!({})).map(drop))
-            .and_then(|()| self.rules(&node, sources));
+            .and_then(|()| {
+                Ok([self.rules(&node, sources)?, self.background(&facts["painter"], sources)?]
+                    .concat())
+            });
         ["CSS.disable", "DOM.disable"].iter().for_each(|method| _ = self.ask(method, json!({})));
         self.connection.events.lock().sheets.clear();
         lines.extend(rules?);
@@ -65,6 +68,19 @@ impl Page {
                 .join("\n"),
             picture: None,
         })
+    }
+
+    /// For an element that has none of its own. `painter` starts with the id of the one that shows through.
+    fn background(&self, painter: &Value, sources: Sources<'_>) -> Result<Vec<String>> {
+        let Some((id, _)) = text(painter).split_once(' ') else { return Ok(Vec::new()) };
+        let rules = self.rules(&self.node(&Pointer::Element(id.to_owned()))?, sources)?;
+        let paints = |line: &String| {
+            line.split(" overridden: ").next().is_some_and(|won| won.contains(" background"))
+        };
+        Ok([format!("Background from: {}", text(painter))]
+            .into_iter()
+            .chain(rules.into_iter().filter(paints))
+            .collect())
     }
 
     fn rules(&self, node: &Value, sources: Sources<'_>) -> Result<Vec<String>> {
@@ -181,14 +197,15 @@ impl Page {
             Some(((path, source), imported)) => match line_of(selector, line as usize, source) {
                 Some(line) => format!("{path}{line}"),
                 None => {
-                    let likely =
-                        imported.iter().filter(|(_, source)| could_hold(rule, selector, source));
-                    let mut found = likely.filter_map(|(path, source)| {
-                        Some(format!("perhaps {path}{}", line_of(selector, usize::MAX, source)?))
+                    let found = imported.iter().filter_map(|(path, source)| {
+                        let line = line_of(selector, usize::MAX, source)?;
+                        could_hold(rule, selector, source).then_some((path, line))
                     });
-                    found
-                        .next()
-                        .unwrap_or_else(|| format!("{path} or what it imports, line unknown"))
+                    // A file with the whole selector once goes before one with its end, or with several.
+                    match found.min_by_key(|(_, line)| !line.starts_with(':')) {
+                        Some((path, line)) => format!("perhaps {path}{line}"),
+                        None => format!("{path} or what it imports, line unknown"),
+                    }
                 }
             },
             None if name.is_empty() => "made by a script".to_owned(),
@@ -274,14 +291,14 @@ fn longhands(declared: &Value, rule: &Value) -> Vec<String> {
         .collect()
 }
 
-/// Whether a file has every class of the selector, and most of the rule's properties.
+/// Whether a file has every class of the selector, and nearly all of the rule's properties.
 fn could_hold(rule: &Value, selector: &str, source: &str) -> bool {
     let classes = selector.split(',').next().unwrap_or_default().split('.').skip(1);
     let mut classes = classes
         .flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).next());
-    let (found, missing): (Vec<_>, Vec<_>) =
-        declarations(rule).partition(|declared| source.contains(text(&declared["name"])));
-    found.len() > missing.len() && classes.all(|class| source.contains(&format!(".{class}")))
+    let (found, missing): (Vec<_>, Vec<_>) = declarations(rule)
+        .partition(|declared| source.contains(&format!("{}:", text(&declared["name"]))));
+    found.len() > 3 * missing.len() && classes.all(|class| source.contains(&format!(".{class}")))
 }
 
 /// What the browser got may have been compiled, so `line` counts only if the file has the selector there.

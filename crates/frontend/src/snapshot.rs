@@ -36,10 +36,13 @@ struct Tree {
 impl Page {
     pub fn snapshot(&mut self, wanted: &Wanted) -> Result<Answer> {
         let has_settled = self.settle(Duration::from_secs(15), false)?;
+        let is_new = self.connection.events.lock().is_new;
+        is_new.then(|| self.outwait_cover()).transpose()?;
         self.describe(wanted, has_settled)
     }
 
     pub(crate) fn describe(&mut self, wanted: &Wanted, has_settled: bool) -> Result<Answer> {
+        self.connection.events.lock().is_new = false;
         let picture = (!wanted.without_picture).then(|| {
             self.send(
                 "Page.captureScreenshot",
@@ -119,6 +122,13 @@ impl Page {
             .collect();
         let gone: Vec<_> =
             self.seen.1.iter().map(|line| id(line)).filter(|id| !ids.contains(id)).collect();
+        let without_id = |line: &String| line.replacen(&id(line), "", 1);
+        if gone.len() > 20
+            && self.seen.0 == heading
+            && lines.iter().map(without_id).eq(self.seen.1.iter().map(without_id))
+        {
+            return "The page was drawn anew with the same elements. Their ids are in a full snapshot.".to_owned();
+        }
         let mut parts: Vec<_> =
             (self.seen.0 != heading).then(|| heading.to_owned()).into_iter().collect();
         if !new.is_empty() {
