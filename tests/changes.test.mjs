@@ -115,3 +115,13 @@ test("a diff too long for one reply is paged to its end", async (t) => {
   }
   assert.ok(added.length === 30_001 && added.every((line, n) => line === `+${n < 30_000 ? n : "last"}`));
 });
+
+test("what a sparse checkout leaves out is not deleted, and a repository inside is new", async (t) => {
+  const world = await World.create(t, { files: { a: "a\n", "kept/b": "b\n", "kept/c": "c\n", "left/d": "d\n" } });
+  world.commit();
+  world.git("sparse-checkout", "set", "kept");
+  fs.rmSync(world.path("kept/c"));
+  world.git("init", "-q", "inner");
+  world.write({ "inner/e": "e\n" });
+  assert.match(await (await world.stdio()).call("project_open"), /; 2 changed: D kept\/c, \? inner\n/);
+});

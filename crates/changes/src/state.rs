@@ -31,7 +31,10 @@ pub fn git_state(root: &Root, files: &Mutex<FileList>) -> Result<Option<GitState
 
 fn read(repo: &Repo, root: &Root, files: &Mutex<FileList>) -> Result<GitState, git2::Error> {
     let (repository, statuses) = (&repo.git, repo.statuses(root, files, "")?);
-    let changes = statuses.iter().filter_map(|(own, status)| {
+    // One new folder can hold more files than are shown.
+    let (new, tracked): (Vec<_>, Vec<_>) =
+        statuses.iter().partition(|(_, status)| letter(**status) == '?');
+    let changes = tracked.into_iter().chain(new).filter_map(|(own, status)| {
         Some((letter(*status), repo.project_path(root, Path::new(own))?))
     });
     let head = repository.find_reference("HEAD")?;

@@ -2,6 +2,7 @@
 //! only about those that the staging area cannot vouch for.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
@@ -10,8 +11,8 @@ use std::{
 
 use cap_std::fs::Metadata;
 use deskgate_files::{Place, Root};
-use deskgate_index::{Entry, FileList, Kind, Reader, modified};
-use git2::{Error, IndexEntry, Status, StatusOptions, StatusShow};
+use deskgate_index::{FileList, Kind, Reader, modified};
+use git2::{Error, IndexEntry, IndexEntryExtendedFlag, Status, StatusOptions, StatusShow};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -42,11 +43,18 @@ impl Repo {
         let tracked =
             staged.iter().filter_map(|entry| Some((str::from_utf8(&entry.path).ok()?, entry)));
         let tracked: Vec<_> = tracked.filter(|(path, _)| within(path, &own).is_some()).collect();
+        // Git does not look at the files that a sparse checkout leaves out, and libgit2 would.
+        let is_skipped = |entry: &IndexEntry| {
+            IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+        };
+        let skipped: HashSet<_> =
+            tracked.iter().filter(|(_, entry)| is_skipped(entry)).map(|(path, _)| *path).collect();
         let written_at = index.path().and_then(modified).unwrap_or(UNIX_EPOCH);
         let is_in_doubt = |reader: &mut Reader<'_>, path: &str, entry| {
             let found =
                 within(path, &above).and_then(|path| reader.metadata(&joined(&below, path)));
-            !found.is_some_and(|found| is_as_staged(&found, entry, written_at))
+            !is_skipped(entry)
+                && !found.is_some_and(|found| is_as_staged(&found, entry, written_at))
         };
         let doubts = tracked.par_iter().with_min_len(256).map_init(
             || Reader::new(root),
@@ -55,15 +63,19 @@ impl Repo {
         let mut doubts: Vec<_> = doubts.flatten_iter().collect();
 
         let names: HashSet<_> = tracked.iter().map(|(path, _)| *path).collect();
-        let untracked = |entry: &Entry| {
-            let path = joined(&above, within(&entry.path, &below)?);
-            let is_leaf = entry.kind != Kind::Folder || entry.closed;
+        let untracked = |path: &str| {
+            let path = joined(&above, within(path, &below).filter(|path| !path.is_empty())?);
             let is_near = within(&path, &own).is_some() || within(&own, &path).is_some();
-            (is_leaf && !names.contains(&*path) && is_near).then_some(path)
+            (!names.contains(&*path) && is_near).then(|| path.into_owned())
         };
         let mut files = files.lock();
         files.sync(root);
-        doubts.extend(files.entries().filter_map(untracked));
+        let leaves = files
+            .entries()
+            .filter(|entry| entry.kind != Kind::Folder || entry.closed || entry.ignored);
+        doubts.extend(
+            leaves.map(|entry| &*entry.path).chain(files.repositories()).filter_map(untracked),
+        );
         drop(files);
 
         let asked = if doubts.len() > 100 + tracked.len() / 4 { &scope } else { &doubts };
@@ -71,7 +83,7 @@ impl Repo {
             let found = self
                 .ask(StatusShow::Workdir, asked)?
                 .into_iter()
-                .filter(|(path, _)| within(path, &own).is_some());
+                .filter(|(path, _)| within(path, &own).is_some() && !skipped.contains(&**path));
             found.for_each(|(path, status)| all.entry(path).or_insert(status).insert(status));
         }
         Ok(all)
@@ -136,12 +148,15 @@ fn is_as_staged(found: &Metadata, entry: &IndexEntry, written_at: SystemTime) ->
 
 /// What follows `folder` in a path that is at or below it.
 fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    if folder.is_empty() {
+        return Some(path);
+    }
     let rest = path.strip_prefix(folder)?;
-    if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
-fn joined(folder: &str, path: &str) -> String {
-    if folder.is_empty() { path.to_owned() } else { [folder, "/", path].concat() }
+fn joined<'p>(folder: &str, path: &'p str) -> Cow<'p, str> {
+    if folder.is_empty() { path.into() } else { [folder, "/", path].concat().into() }
 }
 
 #[cfg(test)]
@@ -160,7 +175,7 @@ mod tests {
 
         #[test]
         fn the_statuses_are_those_of_a_full_look(
-            steps in prop::collection::vec((0..10, "[ab](/(a|b|build)){0,2}", "[ab]/?|build|"), 1..20),
+            steps in prop::collection::vec((0..11, "[ab](/(a|b|build)){0,2}", "[ab]/?|build|"), 1..20),
             (project, start) in prop::sample::select(&[("r", ""), ("r", "b"), ("r/a", ""), ("r/a", "build"), ("", "r")][..]),
         ) {
             let temp = tempfile::tempdir().unwrap();
@@ -181,6 +196,7 @@ mod tests {
                     5 => fs::write(top.join(".gitignore"), text),
                     6 => fs::write(top.join(".ignore"), text),
                     7 => git(&format!("add -f {name}")),
+                    8 => git(&format!("init {name}")).and_then(|()| fs::write(path.join("own"), "")),
                     _ => git("add -A").and_then(|()| git("commit -m Next")),
                 };
                 let repo = Repo::holding(&top).unwrap().unwrap();
