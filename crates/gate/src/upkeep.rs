@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use deskgate_api::{DAY, HOUR, Millis, OWNER, Result};
+use deskgate_api::{DAY, Millis, OWNER, Result};
 use deskgate_changes::History;
 use deskgate_files::journal::{self, RolledBack};
 use deskgate_store::Stage;
@@ -22,7 +22,6 @@ use crate::{
 
 const MOST_LOG_BYTES: u64 = 1 << 30;
 const MOST_LOGS: usize = 5000;
-const LONGEST_STEP: Millis = 2 * HOUR;
 
 /// Restores the queue, and closes whatever a crash cut off.
 pub(crate) fn recover(core: &Core) -> Result<()> {
@@ -139,13 +138,19 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     Ok(())
 }
 
-/// The time by which ages count. It follows a clock that has jumped ahead only step by step, so that
-/// a wrong date does not make all history old at once.
+/// The time by which ages count. A date is believed once the clock has run on from it for a day, so
+/// that a wrong one does not make all history old at once.
 fn believed_time(core: &Core) -> Result<Millis> {
-    let (last, now) = (core.store.recall::<Option<Millis>>("pruned at")?, core.now());
-    let believed = last.map_or(now, |last| now.clamp(last, last + LONGEST_STEP));
-    core.store.remember("pruned at", &believed)?;
-    Ok(believed.min(now))
+    let (stored, now) = (core.store.recall::<Option<[Millis; 2]>>("dates seen")?, core.now());
+    let [believed, latest] = match stored {
+        Some([_, latest]) if now - latest >= DAY => [latest, now],
+        Some([believed, latest]) => [believed, latest.min(now)],
+        None => [now, now],
+    };
+    if stored != Some([believed, latest]) {
+        core.store.remember("dates seen", &[believed, latest])?;
+    }
+    Ok(now.min(believed + 2 * DAY))
 }
 
 /// The histories that are in use, or with `all` every one. That of a removed project is deleted.
@@ -226,8 +231,7 @@ mod tests {
         };
         core.log_owner("event", None, "");
         assert!([0, 400 * DAY, -1200 * DAY, 800 * DAY].into_iter().all(is_kept_after));
-        let steps = Millis::from(core.config().settings.history_days) * DAY / LONGEST_STEP;
-        assert!((0..steps).all(|_| is_kept_after(LONGEST_STEP)));
-        assert!(!is_kept_after(LONGEST_STEP));
+        assert!(is_kept_after(DAY) && is_kept_after(60 * DAY));
+        assert!(!is_kept_after(DAY));
     }
 }
