@@ -240,11 +240,13 @@ test("clangd answers once the project says how it is compiled", async (t) => {
 
 test("a long outline gives names alone, and signatures on request", async (t) => {
   const methods = Array.from({ length: 90 }, (_, n) => `    def m${n}(self, size): pass\n`).join("");
-  const world = await World.create(t, { files: { "big.py": `class Big(Base):\n${methods}def last(): pass\n` } });
+  const world = await World.create(t, {
+    files: { "big.py": `class Big(Base):\n${methods}def last():\n    class Inner:\n        def run(self): pass\n` },
+  });
   const { call } = await world.stdio();
   assert.match(
     await call("code_symbols", { path: "big.py" }),
-    /\n1-91 class Big\(Base\)\n 2 m0, 3 m1, .* 91 m89\n92 last\n/,
+    /\n1-91 class Big\(Base\)\n 2 m0, 3 m1, .* 91 m89\n92 last\n\[/,
   );
   assert.match(await call("code_symbols", { path: "big.py", signatures: true }), /\n 91 def m89\(self, size\)\n/);
 });

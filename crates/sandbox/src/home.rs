@@ -132,8 +132,9 @@ impl Home {
     /// The installation that a `bin` folder belongs to, unless that is a repository or a general place.
     fn around(&self, bin: PathBuf) -> PathBuf {
         let is_installation = |top: &&Path| {
-            let has_libraries =
-                bin.ends_with("bin") && top.join("lib").is_dir() && !top.join(".git").exists();
+            let has_libraries = bin.ends_with("bin")
+                && ["lib", "conda-meta"].iter().any(|name| top.join(name).is_dir())
+                && !top.join(".git").exists();
             (has_libraries || bin.ends_with("shims"))
                 && !top.ends_with(".local")
                 && !self.path.starts_with(top)

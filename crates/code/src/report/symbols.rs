@@ -25,6 +25,8 @@ const MOST_NAMES: usize = 20_000;
 const FEW: usize = 3;
 /// An outline of more symbols than this is a map, with names in place of signatures.
 const MOST_SIGNATURES: usize = 80;
+/// How many symbols one name of such a map may stand for.
+const MOST_HIDDEN: usize = 10;
 
 impl View<'_> {
     /// `below` is a folder or a file, or empty.
@@ -187,11 +189,26 @@ impl View<'_> {
                 && matches!(next.kind, Kind::Field | Kind::Variant | Kind::Variable)
         });
         let is_brief = all.len() > MOST_SIGNATURES && !wants_signatures;
+        let (total, starts) =
+            (all.len(), all.iter().map(|(_, symbol)| symbol.at).collect::<Vec<_>>());
+        // Such as a function that makes a whole module.
+        let is_heading = |symbol: &crate::facts::Symbol| {
+            let before = |at| starts.partition_point(|start| *start < at);
+            symbol.kind.holds_members()
+                || symbol.kind == Kind::Module
+                || before(symbol.span.end) > before(symbol.at) + MOST_HIDDEN
+        };
         if is_brief {
+            let mut hidden = 0..0;
             all.retain(|(_, symbol)| {
-                symbol.parent.is_none_or(|parent| facts.symbol(parent).kind != Kind::Function)
+                // Two names of one declaration stand side by side.
+                let is_hidden = hidden.contains(&symbol.at) && hidden != symbol.span;
+                if !is_hidden && !is_heading(symbol) {
+                    hidden = symbol.span.clone();
+                }
+                !is_hidden
             });
-            self.note("names and first lines only; set signatures for more".to_owned());
+            self.note("outer names and first lines only; set signatures for more".to_owned());
         }
         if all.len() > 300 {
             all.retain(|(_, symbol)| !matches!(symbol.kind, Kind::Field | Kind::Variant));
@@ -202,27 +219,33 @@ impl View<'_> {
         let mut text = format!(
             "{}, {}{}",
             visible_line(path),
-            count(all.len(), "symbol"),
+            count(total, "symbol"),
             listed("Imports", &imports, if is_brief { 3 } else { 15 })
         );
         // The holder whose members the last line lists.
-        let mut listing = None;
+        let (mut listing, mut heading_end) = (None, 0);
         for (id, symbol) in all {
             if text.len() > PAGE_BYTES {
                 self.note(format!("cut at line {}, so give query too", symbol.line));
                 break;
             }
             let indent = " ".repeat(depth(id).min(20));
-            let is_listed = is_brief && !symbol.kind.holds_members() && symbol.kind != Kind::Module;
+            let is_listed = is_brief && !is_heading(symbol);
+            heading_end = if is_listed { heading_end } else { symbol.span.end };
             let name = facts.name(symbol.name);
-            _ = match std::mem::replace(&mut listing, is_listed.then_some(symbol.parent)) {
+            _ = match std::mem::replace(
+                &mut listing,
+                is_listed.then_some((symbol.parent, symbol.at < heading_end)),
+            ) {
                 _ if !is_listed => write!(
                     text,
                     "\n{indent}{} {}",
                     lines(symbol),
                     shorten(&source.signature(symbol), 160)
                 ),
-                Some(holder) if holder == symbol.parent => write!(text, ", {} {name}", symbol.line),
+                Some(holder) if holder == (symbol.parent, symbol.at < heading_end) => {
+                    write!(text, ", {} {name}", symbol.line)
+                }
                 _ => write!(text, "\n{indent}{} {name}", symbol.line),
             };
         }
