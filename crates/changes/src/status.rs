@@ -196,7 +196,7 @@ mod tests {
                     5 => fs::write(top.join(".gitignore"), text),
                     6 => fs::write(top.join(".ignore"), text),
                     7 => git(&format!("add -f {name}")),
-                    8 => git(&format!("init {name}")).and_then(|()| fs::write(path.join("own"), "")),
+                    8 if path != root.path() => git(&format!("init {name}")).and_then(|()| fs::write(path.join("own"), "")),
                     _ => git("add -A").and_then(|()| git("commit -m Next")),
                 };
                 let repo = Repo::holding(&top).unwrap().unwrap();
