@@ -91,11 +91,13 @@ pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(S
         ))
     };
     // Parsing takes about as long as the disk does.
-    std::thread::scope(|scope| {
-        let notes = (!sources.is_empty())
-            .then(|| scope.spawn(|| sources.iter().filter_map(note).collect()));
-        Ok((commit(run, set)?, notes.and_then(|notes| notes.join().ok()).unwrap_or_default()))
-    })
+    let (sender, notes) = std::sync::mpsc::channel();
+    if !sources.is_empty() {
+        tokio::task::spawn_blocking(move || sender.send(sources.iter().filter_map(note).collect()));
+    } else {
+        drop(sender);
+    }
+    Ok((commit(run, set)?, notes.recv().unwrap_or_default()))
 }
 
 /// Makes the changes as one checkpoint, and gives its id.
