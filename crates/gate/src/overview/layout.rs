@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use deskgate_api::visible_line;
 
 const FOLDERS_SHOWN: usize = 25;
-const SUBFOLDERS_SHOWN: usize = 8;
+const SUBFOLDERS_SHOWN: usize = 7;
 const TOP_FILES_SHOWN: usize = 30;
 
 const LANGUAGES: &[(&str, &[&str])] = &[
