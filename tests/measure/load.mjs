@@ -2,6 +2,8 @@
 //
 //   PROFILE=release node measure/load.mjs LARGE_PROJECT
 
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import { addClient, load } from "../support/load.mjs";
 import { native, World } from "../support/world.mjs";
@@ -26,13 +28,18 @@ function onProgress(made) {
   const kib = fs.readFileSync(`/proc/${pid}/status`, "utf8").match(/RssAnon:\s*(\d+)/)[1];
   console.log(`${made} calls: ${kib >> 10} MiB private, ${fs.readdirSync(`/proc/${pid}/fd`).length} descriptors`);
 }
+const { url, token } = await world.cli("client", "add", "reader");
+const reader = fork(`${import.meta.dirname}/reader.mjs`, [url, token]);
 const start = Date.now();
 try {
-  const reads = (await load(world, 100_000, { pause: 50, onProgress })).sort((a, b) => a - b);
+  await load(world, 100_000, { pause: 50, onProgress });
+  reader.send("stop");
+  const reads = (await once(reader, "message"))[0].sort((a, b) => a - b);
   const at = (share) => reads[Math.floor(reads.length * share)].toFixed(1);
   console.log(`${(Date.now() - start) / 1000} s. Reads: median ${at(0.5)} ms, 99th percentile ${at(0.99)} ms`);
 } finally {
   isOver = true;
+  reader.kill();
   await world.close();
   await indexing;
 }

@@ -10,6 +10,14 @@ import { native, program, World } from "../support/world.mjs";
 
 const world = new World(native, {});
 await world.cli("project", "add", world.project);
+for (let spare = 1; spare < 20; spare++) {
+  world.write({ [`../spare${spare}/a`]: "" });
+  await world.cli("project", "add", world.path(`../spare${spare}`), "--mode", "full");
+}
+const worker = await world.stdio(["--client", "worker"]);
+for (let run = 0; run < 1000; run++)
+  await worker.call("execute_shell", { project: `spare${1 + (run % 19)}`, command: `echo ${run} > a` });
+await world.cli("stop");
 const database = new DatabaseSync(`${world.data}/deskgate.db`);
 database.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
   INSERT INTO activity SELECT NULL, ${Date.now()}, 'local', 'app', 'file_read', 'src/file' || i || '.js', 'ok', NULL FROM n`);
@@ -49,14 +57,14 @@ async function time(name, runs, act, condition, undo) {
   }
   console.log(`${name}: ${times.sort((a, b) => a - b)[runs >> 1]} ms`);
 }
-const client = await world.stdio();
+const client = await world.stdio([], { cwd: world.project });
 const [hasCard, deny] = ["document.querySelector('.approval')", (id) => world.cli("deny", id)];
 let number = 0;
 const write = (lines) => () =>
   client.ask("file_write", { path: `${number++}.js`, content: "const a = f(1);\n".repeat(lines) });
 await time("From a call to its card", 9, write(5), hasCard, deny);
 await time("The same with a diff of 10,000 lines", 3, write(10_000), hasCard, deny);
-const open = (page) => () => window.script(`document.querySelector('[title=${page}]').click()`);
+const open = (page) => () => window.script(`document.querySelector('[title="${page}"]').click()`);
 await time(
   "Activity with 100,000 entries",
   3,
@@ -76,4 +84,7 @@ await time(
   "document.querySelectorAll('tr').length === 2",
   search(""),
 );
+const isLoaded = "!document.body.textContent.includes('Loading…')";
+const pages = await window.script("return [...document.querySelectorAll('nav [title]')].map((link) => link.title)");
+for (const page of pages) await time(page, 3, open(page), isLoaded, open(page === "Grants" ? "Settings" : "Grants"));
 await world.close();

@@ -25,7 +25,7 @@ export async function addClient(world, name, ...args) {
 }
 
 /**
- * Makes at least `total` calls to a running server, checks every outcome, and gives the times of the reads.
+ * Makes at least `total` calls to a running server, checks every outcome, and gives the number of calls.
  * Each client rests for `pause` milliseconds on average between its calls.
  */
 export async function load(world, total, { pause = 0, onProgress = () => {} } = {}) {
@@ -36,7 +36,7 @@ export async function load(world, total, { pause = 0, onProgress = () => {} } = 
   world.write({ text: "a line of some length, to be read\n".repeat(200), runs: "", "../asks/keep": "" });
   await world.cli("project", "add", world.project, "--name", "app", "--mode", "project");
   await world.cli("project", "add", world.path("../asks"), "--mode", "ask");
-  const [reads, runs, allowed, latestJob] = [[], [], ["keep"], []];
+  const [runs, allowed, latestJob] = [[], ["keep"], []];
   let made = 0;
 
   async function client(own) {
@@ -53,14 +53,7 @@ export async function load(world, total, { pause = 0, onProgress = () => {} } = 
       return idIn(await call("execute_shell", args, /^pending/));
     };
     const deeds = [
-      [
-        600,
-        async () => {
-          const start = performance.now();
-          await call("file_read", { path: "text" }, /lines 1-200 of 200/);
-          reads.push(performance.now() - start);
-        },
-      ],
+      [600, () => call("file_read", { path: "text" }, /lines 1-200 of 200/)],
       [120, () => call("text_search", { query: `<${own}=`, glob: "shared*" }, /^4 matches in 4 files/)],
       [50, () => call("directory_list", {}, /shared3/)],
       [
@@ -119,5 +112,5 @@ export async function load(world, total, { pause = 0, onProgress = () => {} } = 
   for (const file of counts.keys()) assert.equal(world.read(`shared${file}`), shown(file));
   assert.deepEqual(world.read("runs").split("\n").filter(Boolean).sort(), runs.sort());
   assert.deepEqual(fs.readdirSync(world.path("../asks")).sort(), allowed.sort());
-  return reads;
+  return made;
 }
