@@ -53,3 +53,25 @@ test("a data folder of format 2 keeps its clients, grants, results and undo", as
   await world.cli("undo", "chk_lkcfo6op7eti", "--and-later");
   assert.deepEqual([world.read("a.txt"), world.exists("b.txt")], ["one\ntwo\n", false]);
 });
+
+test("a call that fits a released tool list still fits", async (t) => {
+  const { tools } = await (await (await World.create(t)).stdio(["--tools", "full"])).listTools();
+  // Each line is a tool and its arguments, with a question mark on the optional ones.
+  const released = fs.readFileSync(path.join(import.meta.dirname, "stored/tools.txt"), "utf8");
+  for (const [name, ...known] of released
+    .trim()
+    .split("\n")
+    .map((line) => line.split(" "))) {
+    const { properties = {}, required = [] } = tools.find((tool) => tool.name === name).inputSchema;
+    assert.deepEqual(
+      known.filter((argument) => !(argument.replace("?", "") in properties)),
+      [],
+      `gone from ${name}`,
+    );
+    assert.deepEqual(
+      required.filter((argument) => !known.includes(argument)),
+      [],
+      `newly required by ${name}`,
+    );
+  }
+});

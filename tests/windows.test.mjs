@@ -77,3 +77,12 @@ for (const kind of ["git project", "plain folder"]) {
     assert.match(await client.call("text_search", { query: "needle" }), /^1 match/);
   });
 }
+
+test("a cmd job has the owner's APPDATA, and is offered no grant by prefix", async (t) => {
+  const world = await World.create(t, { system: wine });
+  const client = await world.stdio();
+  const id = await client.ask("execute_shell", { command: "cmd /c echo %APPDATA%" });
+  assert.deepEqual((await world.card()).prefix_grants, []);
+  await world.cli("approve", id);
+  assert.match(await client.call("action_status", { id }), /\nC:\\users\\.*AppData/i);
+});
