@@ -103,7 +103,9 @@ impl Repo {
             return Ok(known.clone());
         }
         let (found, mut last) = (self.ask(StatusShow::Index, scope)?, LAST.lock());
-        (last.len() >= MOST_REMEMBERED).then(|| last.clear());
+        if last.len() >= MOST_REMEMBERED {
+            last.clear();
+        }
         last.insert(self.top.clone(), (basis.finish(), found.clone()));
         Ok(found)
     }

@@ -6,6 +6,7 @@ mod definition;
 mod diagnostics;
 mod hierarchy;
 mod impact;
+mod outline;
 mod overview;
 mod symbols;
 mod textual;

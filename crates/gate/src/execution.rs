@@ -136,10 +136,14 @@ pub(crate) fn record(
             let is_kept = action.is_stored()
                 || !matches!(reply.outcome(), "refused" | "busy" | "unavailable");
             core.log(action, None, reply.outcome());
-            // The reply need not wait for the record. A crash in between counts as an interruption.
-            action.state.send_replace(State::Done(reply));
-            is_kept.then(|| store_result(core, action, &StoredResult::Reply(kept)));
-            return action.mark_ended(core.now());
+            if is_kept {
+                // The reply need not wait for the record. A crash in between counts as an interruption.
+                action.state.send_replace(State::Done(reply));
+                store_result(core, action, &StoredResult::Reply(kept));
+                return action.mark_ended(core.now());
+            }
+            action.mark_ended(core.now());
+            State::Done(reply)
         }
         Outcome::Follow(target, cursor) => {
             if nature == Nature::Runs && action.is_stored() {

@@ -48,7 +48,9 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
             action.mark_ended(core.now());
         }
         // No repeat ever joins what the owner started.
-        (action.client_id == OWNER).then(|| action.settle(core));
+        if action.client_id == OWNER {
+            action.settle(core);
+        }
         core.actions.insert(core, action);
     }
     if !cut_off.is_empty() {
@@ -176,8 +178,8 @@ fn prune_histories(core: &Core, oldest: Millis, all: bool) {
 fn prune_indexes(core: &Core, kept: Duration) {
     for folder in fs::read_dir(&core.workspaces.indexes).into_iter().flatten().flatten() {
         let id = folder.file_name().to_string_lossy().into_owned();
-        let files = fs::read_dir(folder.path()).into_iter().flatten().flatten();
-        let is_recent = { files }.any(|file| !is_older(&file.path(), kept));
+        let mut files = fs::read_dir(folder.path()).into_iter().flatten().flatten();
+        let is_recent = files.any(|file| !is_older(&file.path(), kept));
         let answers = fs::read_dir(folder.path().join("answers")).into_iter().flatten().flatten();
         answers
             .map(|answer| answer.path())

@@ -122,7 +122,7 @@ pub fn search(
                     break;
                 }
             }
-            (room < limit).then(|| total.fetch_add(limit - room, Relaxed));
+            total.fetch_add(limit - room, Relaxed);
         }
     };
     // Threads of its own, so that a quick search never waits for a long one.

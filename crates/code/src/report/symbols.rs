@@ -1,8 +1,8 @@
-//! Finds symbols by part of their name, and outlines a file.
+//! Finds symbols by part of their name.
 
 use std::{cmp::Reverse, fmt::Write};
 
-use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, shorten, visible_line};
+use deskgate_api::{Result, bail, count, shorten, visible_line};
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{Atom, AtomKind, CaseMatching, Normalization},
@@ -11,10 +11,9 @@ use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::{Precision, lines, listed};
+use super::{Precision, lines};
 use crate::{
     View,
-    facts::Kind,
     view::{Def, FileId},
 };
 
@@ -23,10 +22,6 @@ const MOST_IN_FILE: usize = 200;
 const MOST_NAMES: usize = 20_000;
 /// With fewer names that hold the query, its letters may be apart.
 const FEW: usize = 3;
-/// An outline of more symbols than this is a map, with names in place of signatures.
-const MOST_SIGNATURES: usize = 80;
-/// How many symbols one name of such a map may stand for.
-const MOST_HIDDEN: usize = 10;
 
 impl View<'_> {
     /// `below` is a folder or a file, or empty.
@@ -166,90 +161,6 @@ impl View<'_> {
             .for_each(|(name, file)| all.entry(name.to_owned()).or_default().push(file));
         all.values_mut().for_each(Vec::dedup);
         all
-    }
-
-    pub fn outline(&self, path: &str, wants_signatures: bool) -> Result<String> {
-        let file = self.named_file(path)?;
-        let Some(facts) = self.facts(file) else {
-            bail!(
-                InvalidArgument,
-                "{path} is not parsed: its language has no grammar, or it is minified, too intricate or over 2 MiB. Use file_read or text_search."
-            );
-        };
-        let (source, depth) = (self.source(file), |id| facts.outward(Some(id)).count() - 1);
-        let is_shown = |(_, symbol): &(_, &crate::facts::Symbol)| {
-            let is_in_function =
-                symbol.parent.is_some_and(|parent| facts.symbol(parent).kind == Kind::Function);
-            (symbol.kind.is_declared() || symbol.kind == Kind::Extension)
-                && !(is_in_function && symbol.kind == Kind::Field)
-        };
-        let mut all: Vec<_> = facts.all().filter(is_shown).collect();
-        all.dedup_by(|(_, next), (_, first)| {
-            next.line == first.line
-                && matches!(next.kind, Kind::Field | Kind::Variant | Kind::Variable)
-        });
-        let is_brief = all.len() > MOST_SIGNATURES && !wants_signatures;
-        let (total, starts) =
-            (all.len(), all.iter().map(|(_, symbol)| symbol.at).collect::<Vec<_>>());
-        // Such as a function that makes a whole module.
-        let is_heading = |symbol: &crate::facts::Symbol| {
-            let before = |at| starts.partition_point(|start| *start < at);
-            symbol.kind.holds_members()
-                || symbol.kind == Kind::Module
-                || before(symbol.span.end) > before(symbol.at) + MOST_HIDDEN
-        };
-        if is_brief {
-            let mut hidden = 0..0;
-            all.retain(|(_, symbol)| {
-                // Two names of one declaration stand side by side.
-                let is_hidden = hidden.contains(&symbol.at) && hidden != symbol.span;
-                if !is_hidden && !is_heading(symbol) {
-                    hidden = symbol.span.clone();
-                }
-                !is_hidden
-            });
-            self.note("outer names and first lines only; set signatures for more".to_owned());
-        }
-        if all.len() > 300 {
-            all.retain(|(_, symbol)| !matches!(symbol.kind, Kind::Field | Kind::Variant));
-            self.note("left out: fields".to_owned());
-        }
-        let imports: Vec<_> =
-            self.imports(file).into_iter().map(|other| self.path(other)).collect();
-        let mut text = format!(
-            "{}, {}{}",
-            visible_line(path),
-            count(total, "symbol"),
-            listed("Imports", &imports, if is_brief { 3 } else { 15 })
-        );
-        // The holder whose members the last line lists.
-        let (mut listing, mut heading_end) = (None, 0);
-        for (id, symbol) in all {
-            if text.len() > PAGE_BYTES {
-                self.note(format!("cut at line {}, so give query too", symbol.line));
-                break;
-            }
-            let indent = " ".repeat(depth(id).min(20));
-            let is_listed = is_brief && !is_heading(symbol);
-            heading_end = if is_listed { heading_end } else { symbol.span.end };
-            let name = facts.name(symbol.name);
-            _ = match std::mem::replace(
-                &mut listing,
-                is_listed.then_some((symbol.parent, symbol.at < heading_end)),
-            ) {
-                _ if !is_listed => write!(
-                    text,
-                    "\n{indent}{} {}",
-                    lines(symbol),
-                    shorten(&source.signature(symbol), 160)
-                ),
-                Some(holder) if holder == (symbol.parent, symbol.at < heading_end) => {
-                    write!(text, ", {} {name}", symbol.line)
-                }
-                _ => write!(text, "\n{indent}{} {name}", symbol.line),
-            };
-        }
-        Ok(self.labelled(text, Precision::Structural))
     }
 }
 
