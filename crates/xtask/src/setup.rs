@@ -31,6 +31,7 @@ use Probe::{Library, Program};
 /// What Linux needs, how to tell that it is there, and its Debian packages.
 const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Console, Program("cc"), "build-essential"),
+    (Need::Console, Program("bwrap"), "bubblewrap"),
     (Need::Desktop, Program("pkg-config"), "pkg-config"),
     (Need::Desktop, Library("webkit2gtk-4.1"), "libwebkit2gtk-4.1-dev"),
     (Need::Desktop, Library("ayatana-appindicator3-0.1"), "libayatana-appindicator3-dev"),
@@ -51,7 +52,6 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Tests, Program("xsetroot"), "x11-xserver-utils"),
     (Need::Tests, Program("git"), "git"),
     (Need::Tests, Program("rg"), "ripgrep"),
-    (Need::Tests, Program("bwrap"), "bubblewrap"),
     (Need::Tests, Program("curl"), "curl"),
     (Need::Tests, Program("/usr/bin/python3"), "python3"),
     (Need::Tests, Program("/usr/bin/node"), "nodejs"),
@@ -76,7 +76,6 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Bench, Program("chromium"), "chromium"),
     (Need::Bench, Program("git"), "git"),
     (Need::Bench, Program("rg"), "ripgrep"),
-    (Need::Bench, Program("bwrap"), "bubblewrap"),
     (Need::Bench, Program("npm"), "npm"),
     (Need::Bench, Program("pip3"), "python3-pip"),
     (Need::Bench, Program("ip"), "iproute2"),
