@@ -5,6 +5,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { addClient, load } from "../support/load.mjs";
 import { native, World } from "../support/world.mjs";
 
@@ -30,13 +31,17 @@ function onProgress(made) {
 }
 const { url, token } = await world.cli("client", "add", "reader");
 const reader = fork(`${import.meta.dirname}/reader.mjs`, [url, token]);
-const start = Date.now();
-try {
-  await load(world, 100_000, { pause: 50, onProgress });
-  reader.send("stop");
+async function report(when) {
+  reader.send("report");
   const reads = (await once(reader, "message"))[0].sort((a, b) => a - b);
   const at = (share) => reads[Math.floor(reads.length * share)].toFixed(1);
-  console.log(`${(Date.now() - start) / 1000} s. Reads: median ${at(0.5)} ms, 99th percentile ${at(0.99)} ms`);
+  console.log(`Reads ${when}: median ${at(0.5)} ms, 99th percentile ${at(0.99)} ms`);
+}
+try {
+  await sleep(30_000);
+  await report("beside the build and the index");
+  await load(world, 100_000, { pause: 50, onProgress });
+  await report("with the 32 clients too");
 } finally {
   isOver = true;
   reader.kill();

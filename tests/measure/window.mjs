@@ -84,7 +84,7 @@ await time(
   "document.querySelectorAll('tr').length === 2",
   search(""),
 );
-const isLoaded = "!document.body.textContent.includes('Loading…')";
+const isLoaded = "!document.body.innerText.includes('Loading…')";
 const pages = await window.script("return [...document.querySelectorAll('nav [title]')].map((link) => link.title)");
 for (const page of pages) await time(page, 3, open(page), isLoaded, open(page === "Grants" ? "Settings" : "Grants"));
 await world.close();
