@@ -11,7 +11,7 @@ use std::{
 
 use cap_std::fs::Metadata;
 use deskgate_files::{Place, Root};
-use deskgate_index::{FileList, Kind, Reader, modified};
+use deskgate_index::{FileList, Kind, Reader, modified, within};
 use git2::{Error, IndexEntry, IndexEntryExtendedFlag, Status, StatusOptions, StatusShow};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -146,15 +146,6 @@ fn is_as_staged(found: &Metadata, entry: &IndexEntry, written_at: SystemTime) ->
         && found.len() == u64::from(entry.file_size)
         && found.modified().is_ok_and(|at| at.into_std() == time(entry.mtime))
         && time(entry.mtime) < written_at
-}
-
-/// What follows `folder` in a path that is at or below it.
-fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
-    if folder.is_empty() {
-        return Some(path);
-    }
-    let rest = path.strip_prefix(folder)?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
 fn joined<'p>(folder: &str, path: &'p str) -> Cow<'p, str> {

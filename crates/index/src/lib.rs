@@ -16,7 +16,7 @@ mod watch;
 pub use filter::Filter;
 pub use list::{Dirty, FileList, Listing, modified};
 pub use reader::Reader;
-pub use scan::{Contents, Entry, Kind, path_order, walk};
+pub use scan::{Contents, Entry, Kind, path_order, walk, within};
 pub use search::{Cursor, FileHits, Found, Line, Query, search};
 pub use sketch::{Sketch, sketch_in_background};
 pub use table::{Derived, Row, Rows, Table};

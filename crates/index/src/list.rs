@@ -260,8 +260,7 @@ fn guarded_among<'e>(entries: impl Iterator<Item = &'e Entry>) -> impl Iterator<
 }
 
 fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    crate::within(path, folder).is_some()
 }
 
 fn parent(path: &str) -> &str {

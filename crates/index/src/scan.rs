@@ -287,3 +287,12 @@ pub fn path_order(a: &str, b: &str) -> Ordering {
         |path: &str| path.as_bytes().get(shared).map(|byte| if *byte == b'/' { 0 } else { *byte });
     rank(a).cmp(&rank(b))
 }
+
+/// What follows `folder` in a path that is at or below it.
+pub fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    if folder.is_empty() {
+        return Some(path);
+    }
+    let rest = path.strip_prefix(folder)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
