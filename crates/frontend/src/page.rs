@@ -148,8 +148,7 @@ impl Page {
                 cause.replace("SOCKS_", "")
             );
         }
-        self.settle(Duration::from_secs(20), true)?;
-        self.outwait_cover()
+        self.settle(Duration::from_secs(20), true).map(drop)
     }
 
     /// A page that has just come up often shows a spinner for a moment.
