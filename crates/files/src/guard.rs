@@ -80,11 +80,11 @@ pub fn is_secret(path: &str) -> bool {
     let folded = fold(path);
     let backup = BACKUP_ENDINGS.iter().find_map(|ending| folded.strip_suffix(ending));
     let path = backup.unwrap_or(&folded);
-    let name = path.rsplit('/').next().unwrap_or_default();
-    if path.split('/').any(|folder| SECRET_FOLDERS.contains(&folder)) {
+    let name = names(path).next_back().unwrap_or_default();
+    if names(path).any(|folder| SECRET_FOLDERS.contains(&folder)) {
         return true;
     }
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = name.rsplit_once(['.']).map_or("", |(_, extension)| extension);
     let is_key = |key: &&str| name.starts_with(key) && extension.is_empty();
     let looks_secret =
         name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']))
@@ -100,7 +100,7 @@ pub fn is_secret(path: &str) -> bool {
 
 pub fn is_protected(path: &str) -> bool {
     let path = fold(path);
-    path.split('/').any(|name| PROTECTED_NAMES.contains(&name))
+    names(&path).any(|name| PROTECTED_NAMES.contains(&name))
         || [".cargo/config.toml", ".cargo/config"].iter().any(|ending| ends_with(&path, ending))
         || path.ends_with(".code-workspace")
 }
@@ -108,6 +108,11 @@ pub fn is_protected(path: &str) -> bool {
 /// Whether `path` is `folder` or lies below it, in any spelling.
 pub fn is_within(path: &str, folder: &str) -> bool {
     std::path::Path::new(&*fold(path)).starts_with(&*fold(folder))
+}
+
+/// A list of characters is searched for in place, which for short names beats one character's `memchr`.
+fn names(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.split(['/'])
 }
 
 fn ends_with(path: &str, ending: &str) -> bool {

@@ -24,6 +24,11 @@ pub fn decode(bytes: &[u8]) -> Option<Text<'_>> {
     Some(Text { bytes, content, encoding })
 }
 
+/// Whether a file that starts so has other bytes for ASCII's characters.
+pub fn hides_ascii(start: &[u8]) -> bool {
+    Encoding::for_bom(start).is_some_and(|(encoding, _)| !encoding.is_ascii_compatible())
+}
+
 /// `None` for a binary file.
 pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {

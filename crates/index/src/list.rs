@@ -16,7 +16,7 @@ use deskgate_files::{Root, guard};
 use crate::{
     Contents, Entry, Kind, path_order,
     rules::{RULE_NAMES, Rules, repository_files},
-    scan::Scan,
+    scan::{Scan, split_name},
     walk,
     watch::Watcher,
 };
@@ -134,9 +134,7 @@ impl FileList {
     /// What has to be read again when `path` changes. `None` is everything.
     fn unit_of(&self, path: &str) -> Option<String> {
         let mut unit = path;
-        if RULE_NAMES.iter().any(|name| path.rsplit('/').next() == Some(name))
-            && self.rules.contains_key(parent(path))
-        {
+        if RULE_NAMES.contains(&split_name(path).1) && self.rules.contains_key(parent(path)) {
             unit = parent(path);
         }
         while !unit.is_empty() && !self.rules.contains_key(parent(unit)) {
@@ -264,7 +262,7 @@ fn is_within(path: &str, folder: &str) -> bool {
 }
 
 fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+    split_name(path).0
 }
 
 pub fn modified(file: &Path) -> Option<SystemTime> {

@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    io::{self, Read},
+    io::{self, Read, Seek},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -10,13 +10,17 @@ use cap_std::fs::{Dir, File, Metadata};
 use deskgate_files::{Place, Root, open_in, text};
 use serde::{Deserialize, Serialize};
 
+use crate::scan::split_name;
+
 /// File times are coarse, so a second change within this long could leave them as they are.
 const SETTLING: Duration = Duration::from_secs(2);
+pub(crate) const PIECE_BYTES: usize = 128 << 10;
 
 pub struct Reader<'r> {
     root: &'r Root,
     folder: Option<(String, Dir)>,
     bytes: Vec<u8>,
+    piece: Vec<u8>,
 }
 
 /// Changes whenever its file does.
@@ -25,7 +29,7 @@ pub struct Stamp(u64);
 
 impl<'r> Reader<'r> {
     pub fn new(root: &'r Root) -> Self {
-        Self { root, folder: None, bytes: Vec::new() }
+        Self { root, folder: None, bytes: Vec::new(), piece: Vec::new() }
     }
 
     pub(crate) fn open(&mut self, path: &str) -> io::Result<(File, Metadata)> {
@@ -45,6 +49,30 @@ impl<'r> Reader<'r> {
         Ok(text::decode(&self.bytes).map(text::Text::into_lines))
     }
 
+    /// Whether `test` holds for some piece of the undecoded file. Pieces overlap by `overlap` bytes,
+    /// and stay in the processor's cache. If it holds, the file is left at its start.
+    pub(crate) fn any_piece(
+        &mut self,
+        mut file: &File,
+        found: &Metadata,
+        overlap: usize,
+        test: impl Fn(&[u8]) -> bool,
+    ) -> io::Result<bool> {
+        self.piece.resize(PIECE_BYTES + overlap, 0);
+        let (mut left, mut kept) = (found.len() as usize, 0);
+        while left > 0 {
+            let read = file.read(&mut self.piece[kept..])?;
+            let end = kept + read;
+            if test(&self.piece[..end]) {
+                return file.rewind().map(|()| true);
+            }
+            (left, kept) =
+                (if read == 0 { 0 } else { left.saturating_sub(read) }, overlap.min(end));
+            self.piece.copy_within(end - kept..end, 0);
+        }
+        Ok(false)
+    }
+
     /// `None` for a file that is unreadable, binary or over `most` bytes.
     pub fn text(&mut self, path: &str, most: usize) -> Option<Cow<'_, str>> {
         let (file, found) = self.open(path).ok().filter(|(_, found)| found.len() <= most as u64)?;
@@ -56,7 +84,7 @@ impl<'r> Reader<'r> {
     }
 
     fn parent<'p>(&mut self, path: &'p str) -> io::Result<(&Dir, &'p str)> {
-        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let (parent, name) = split_name(path);
         self.folder.take_if(|(open, _)| open != parent);
         let (_, folder) = match &mut self.folder {
             Some(open) => open,

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Ordering,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -41,6 +41,13 @@ pub(crate) struct Version {
     pub is_prompt: bool,
     /// Whether a report led to it.
     pub is_news: bool,
+}
+
+impl Entry {
+    /// A number that differs after any write, where the watcher can promise that. See also [`crate::has_one_name`].
+    pub fn watched_version(&self) -> Option<u64> {
+        self.version.is_prompt.then_some(self.version.number)
+    }
 }
 
 impl Version {
@@ -211,7 +218,7 @@ impl<'a> Scan<'a> {
         depth: usize,
         most: usize,
     ) {
-        let (name, absolute) = (path.rsplit('/').next().unwrap_or_default(), self.absolute(&path));
+        let (name, absolute) = (split_name(&path).1, self.absolute(&path));
         let kind = match found {
             _ if name == ".git"
                 || name.starts_with(".deskgate-")
@@ -245,11 +252,11 @@ impl<'a> Scan<'a> {
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
-        if path.is_empty() {
-            self.root.path().to_owned()
-        } else {
-            self.root.path().join(Path::new(path))
-        }
+        let top = self.root.path();
+        let mut absolute = PathBuf::with_capacity(top.as_os_str().len() + 1 + path.len());
+        absolute.push(top);
+        absolute.extend(Some(path).filter(|path| !path.is_empty()));
+        absolute
     }
 }
 
@@ -295,4 +302,11 @@ pub fn within<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
     }
     let rest = path.strip_prefix(folder)?;
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+/// A path's folder and its last name.
+pub(crate) fn split_name(path: &str) -> (&str, &str) {
+    path.bytes()
+        .rposition(|byte| byte == b'/')
+        .map_or(("", path), |at| (&path[..at], &path[at + 1..]))
 }

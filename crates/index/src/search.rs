@@ -10,7 +10,7 @@ use std::{
 };
 
 use deskgate_api::{Result, bail, limits::EDIT_BYTES};
-use deskgate_files::{Root, page};
+use deskgate_files::{Root, page, text};
 use grep_matcher::Matcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use parking_lot::Mutex;
@@ -29,6 +29,8 @@ pub struct Query {
     matcher: Pattern,
     context: usize,
     need: Need,
+    /// For ASCII text, which needs no decoding to be found, the most bytes that a match can have.
+    longest_raw: Option<usize>,
 }
 
 /// The first place that a search looks at.
@@ -75,7 +77,8 @@ impl Query {
         }
         let escaped = (!regex).then(|| regex_syntax::escape(pattern));
         let hir = pattern::parse(escaped.as_deref().unwrap_or(pattern), case_sensitive)?;
-        Ok(Self { matcher: Pattern::new(&hir)?, context, need: Need::of(&hir) })
+        let longest_raw = hir.properties().maximum_len().filter(|_| !regex && pattern.is_ascii());
+        Ok(Self { matcher: Pattern::new(&hir)?, context, need: Need::of(&hir), longest_raw })
     }
 
     /// Finds the faults of a regex without compiling it.
@@ -158,6 +161,13 @@ impl<'a> FileSearcher<'a> {
             let Some(reader) = page::decoding_reader(file)? else { return Ok(()) };
             return self.searcher.search_reader(self.matcher, reader, sink);
         }
+        let may_match =
+            |piece: &[u8]| text::hides_ascii(piece) || self.matcher.is_match(piece) == Ok(true);
+        if let Some(overlap) = sink.query.longest_raw
+            && !self.reader.any_piece(&file, &metadata, overlap, may_match)?
+        {
+            return Ok(());
+        }
         let Some(text) = self.reader.read(file, &metadata)? else { return Ok(()) };
         self.searcher.search_slice(self.matcher, text.as_bytes(), sink)
     }
@@ -202,5 +212,29 @@ impl Sink for Collector<'_> {
     fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
         self.push(context.line_number(), context.bytes(), false);
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::PIECE_BYTES;
+
+    #[test]
+    fn text_is_found_across_the_end_of_a_piece_and_in_utf_16() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = Root::open(temp.path(), &temp.path().join("none")).unwrap();
+        let query = Query::new("kettle", false, None, 0).unwrap();
+        let has_match = |bytes: &[u8]| {
+            std::fs::write(temp.path().join("a"), bytes).unwrap();
+            !search(&root, &[("a", None)], &query, None, 1).files.is_empty()
+        };
+        for before in PIECE_BYTES - 10..PIECE_BYTES + 20 {
+            let text = "\n".repeat(before) + "\u{212A}ettle" + &"\n".repeat(100);
+            assert!(has_match(text.as_bytes()), "{before}");
+        }
+        let wide: Vec<_> = "\u{FEFF}a Kettle".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert!(has_match(&wide));
+        assert!(!has_match(b"\0kettle") && !has_match(b"kettl"));
     }
 }
