@@ -261,3 +261,14 @@ test("a private helper has the dependents of its callers, and a type's context h
   assert.match(await call("code_impact", { symbol: "_unit" }), /\nDependents of its callers: bar.py\n/);
   assert.match(await call("code_context", { symbol: "Version" }), /\nMethods:\n.*src\/lib.rs:3: pub fn next/);
 });
+
+test("show_changes counts a Rust file's own tests, and names a built-in type", async (t) => {
+  const world = await World.create(t, { files: { "src/lib.rs": "pub trait Loud {}\n" } });
+  world.commit();
+  const code = "pub trait Loud {}\nimpl Loud for str {\n  fn shout(&self) {}\n}\n";
+  const client = await world.stdio();
+  world.write({ "src/lib.rs": code });
+  assert.match(await client.call("show_changes"), /Changed symbols: str.shout \(new\).*Tests: none found/s);
+  world.write({ "src/lib.rs": `${code}mod tests {\n  fn shouts() {}\n}\n` });
+  assert.match(await client.call("show_changes"), /Tests: src\/lib.rs/);
+});

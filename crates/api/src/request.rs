@@ -41,6 +41,10 @@ pub enum OwnerRequest {
         project: String,
         build: bool,
     },
+    /// `IndexState`, once the indexing is over or after half a second
+    AwaitIndex {
+        project: String,
+    },
     /// `String`: what the uncommitted changes touch, and their risks
     Review {
         project: String,

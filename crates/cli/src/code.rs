@@ -3,8 +3,6 @@
 use std::{
     env,
     io::{IsTerminal, stderr},
-    thread,
-    time::Duration,
 };
 
 use deskgate_api::{IndexState, OwnerRequest, Project, Result, error, visible};
@@ -18,13 +16,10 @@ pub fn inspect(data: &DataDir, project: Option<String>, out: Output) -> Result<(
     let project = chosen(&mut link, project)?;
     let mut state: IndexState =
         link.ask(OwnerRequest::Index { project: project.clone(), build: true })?;
-    let mut pause = Duration::from_millis(5);
     while state.is_building {
         let (done, all) = state.progress();
         stderr().is_terminal().then(|| eprint!("Indexing: {done} of {all} files\r"));
-        thread::sleep(pause);
-        pause = Duration::from_millis(500).min(pause * 21 / 20);
-        state = link.ask(OwnerRequest::Index { project: project.clone(), build: false })?;
+        state = link.ask(OwnerRequest::AwaitIndex { project: project.clone() })?;
     }
     out.report(&state, IndexState::to_string);
     Ok(())

@@ -3,15 +3,22 @@
 mod build;
 mod declarator;
 mod scopes;
+mod words;
 
-use std::{ops::Range, time::Instant};
+use std::{
+    ops::{ControlFlow, Range},
+    time::Instant,
+};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tree_sitter::{Node, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
+use self::words::{Word, Words};
 use crate::{
     Language,
     facts::{Facts, Kind, Role},
+    language::Compiled,
     syntax,
 };
 
@@ -95,32 +102,19 @@ struct Shape<'t> {
     last: Option<Node<'t>>,
 }
 
-/// A name in the text. Several patterns can each add to it.
-#[derive(Clone, Copy, Default)]
-struct Word<'t> {
-    /// Zero until a pattern says that it is a use.
-    end: usize,
-    object: Option<Node<'t>>,
-    role: Role,
-    is_loose: bool,
-    is_token: bool,
-    is_ignored: bool,
-}
-
-#[derive(Default)]
 struct Gathered<'t> {
     /// By where the name starts, and whether it is a field that a parameter declares.
-    drafts: FxHashMap<(usize, bool), Draft<'t>>,
-    words: FxHashMap<usize, Word<'t>>,
-    /// By the node's id.
-    shapes: FxHashMap<usize, Shape<'t>>,
+    drafts: IndexMap<(usize, bool), Draft<'t>, FxBuildHasher>,
+    words: Words<'t>,
+    /// By the node's id. These are large, and a plain hash map would scatter them past the cache.
+    shapes: IndexMap<usize, Shape<'t>, FxBuildHasher>,
     sources: FxHashMap<usize, Node<'t>>,
     scopes: Vec<Range<usize>>,
     returned: Vec<Node<'t>>,
 }
 
 /// The captures of one match that describe its other captures.
-struct Parts<'t>([Option<Node<'t>>; <Part as strum::EnumCount>::COUNT]);
+struct Parts<'m, 't>([Option<&'m Node<'t>>; <Part as strum::EnumCount>::COUNT]);
 
 impl Capture {
     pub fn named(name: &str) -> Option<Self> {
@@ -135,45 +129,66 @@ impl Capture {
 /// Locals and their uses are left out unless `keeps_locals`, since no other file can mean them.
 pub(crate) fn extract(path: &str, text: &str, keeps_locals: bool) -> Option<Facts> {
     let language = Language::for_text(path, text)?;
-    let (tree, compiled) = (syntax::parse(language, text)?, language.compiled()?);
-    let (mut cursor, mut gathered, start) =
-        (QueryCursor::new(), Gathered::default(), Instant::now());
-    let mut go_on = |_: &QueryCursorState| syntax::within(start);
-    let options = QueryCursorOptions::new().progress_callback(&mut go_on);
-    cursor.set_max_start_depth(Some(DEEPEST));
-    let mut matches =
-        cursor.matches_with_options(&compiled.query, tree.root_node(), text.as_bytes(), options);
-    while let Some(found) = matches.next() {
-        let captures = found
-            .captures()
-            .iter()
-            .filter_map(|capture| Some((compiled.captures[capture.index as usize]?, capture.node)));
-        gathered.take(found.pattern_index, captures, text);
-    }
-    syntax::within(start)
-        .is_continue()
-        .then(|| build::facts(gathered, language.family, text, keeps_locals))
+    let facts = |root: Node<'_>| {
+        let gathered = gather(language.compiled()?, root, text)?;
+        Some(build::facts(gathered, language.family, text, keeps_locals))
+    };
+    syntax::parse(language, text, facts)?
 }
 
-impl<'t> Parts<'t> {
+/// `None` if it takes too long.
+fn gather<'t>(compiled: &Compiled, root: Node<'t>, text: &str) -> Option<Gathered<'t>> {
+    let (mut cursor, mut gathered) = (QueryCursor::new(), Gathered::for_text(text));
+    let deadline = Instant::now() + syntax::PATIENCE;
+    let mut go_on = |_: &QueryCursorState| match Instant::now() < deadline {
+        true => ControlFlow::Continue(()),
+        false => ControlFlow::Break(()),
+    };
+    let options = QueryCursorOptions::new().progress_callback(&mut go_on);
+    cursor.set_max_start_depth(Some(DEEPEST));
+    let mut matches = cursor.matches_with_options(&compiled.query, root, text.as_bytes(), options);
+    while let Some(found) = matches.next() {
+        let captures = found.captures().iter().filter_map(|capture| {
+            Some((compiled.captures[capture.index as usize]?, &capture.node))
+        });
+        gathered.take(found.pattern_index, captures, text);
+    }
+    (Instant::now() < deadline).then_some(gathered)
+}
+
+impl<'t> Parts<'_, 't> {
     fn get(&self, part: Part) -> Option<Node<'t>> {
-        self.0[part as usize]
+        self.0[part as usize].copied()
     }
 }
 
 impl<'t> Gathered<'t> {
-    fn take(
+    fn for_text(text: &str) -> Self {
+        Self {
+            drafts: IndexMap::with_capacity_and_hasher(text.len() / 128, FxBuildHasher),
+            words: Words::for_text(text),
+            shapes: IndexMap::with_capacity_and_hasher(text.len() / 32, FxBuildHasher),
+            sources: FxHashMap::default(),
+            scopes: Vec::new(),
+            returned: Vec::new(),
+        }
+    }
+
+    fn take<'m>(
         &mut self,
         pattern: usize,
-        captures: impl Iterator<Item = (Capture, Node<'t>)>,
+        captures: impl Iterator<Item = (Capture, &'m Node<'t>)>,
         text: &str,
-    ) {
+    ) where
+        't: 'm,
+    {
         let (mut parts, mut declared) = (Parts([None; _]), None);
         let mut shaped = None;
-        for (capture, node) in captures {
+        for (capture, captured) in captures {
+            let node = *captured;
             let mut declare = |kind, mark| declared = Some(Declared { pattern, kind, mark, node });
             match capture {
-                Capture::Gives(part) => parts.0[part as usize] = Some(node),
+                Capture::Gives(part) => parts.0[part as usize] = Some(captured),
                 Capture::Declares(kind) => declare(kind, None),
                 Capture::Marks(mark) => match mark {
                     Mark::Binding if text[node.byte_range()].starts_with(char::is_uppercase) => {}
@@ -185,7 +200,7 @@ impl<'t> Gathered<'t> {
                     Mark::Token => self.word(node).is_token = true,
                     Mark::LooseMember => self.word(node).is_loose = true,
                     Mark::Ignore => self.word(node).is_ignored = true,
-                    Mark::Words => self.split_words(node.byte_range(), text),
+                    Mark::Words => self.words.split(node.byte_range(), text),
                     Mark::Scope => self.scopes.push(node.byte_range()),
                     Mark::Returned => self.returned.push(node),
                     _ => shaped = Some((mark, node)),
@@ -206,18 +221,18 @@ impl<'t> Gathered<'t> {
     }
 
     fn word(&mut self, node: Node<'t>) -> &mut Word<'t> {
-        let word = self.words.entry(node.start_byte()).or_default();
+        let word = self.words.entry(node.start_byte());
         word.end = node.end_byte();
         word
     }
 
-    fn link(&mut self, parts: &Parts<'t>) {
+    fn link(&mut self, parts: &Parts<'_, 't>) {
         self.sources.extend(parts.get(Part::Source).map(|source| (source.id(), source)));
         let member = parts.get(Part::Member).or(parts.get(Part::Key));
         if let Some((member, object)) = member.zip(parts.get(Part::Object)) {
             let word = match member.child_count() {
                 0 => self.word(member),
-                _ => self.words.entry(member.start_byte()).or_default(),
+                _ => self.words.entry(member.start_byte()),
             };
             word.object = Some(object);
             if parts.get(Part::Key).is_some() {
@@ -226,7 +241,7 @@ impl<'t> Gathered<'t> {
         }
     }
 
-    fn draft(&mut self, name: Node<'t>, mut declared: Option<Declared<'t>>, parts: &Parts<'t>) {
+    fn draft(&mut self, name: Node<'t>, mut declared: Option<Declared<'t>>, parts: &Parts<'_, 't>) {
         let is_unnamed =
             declared.is_some_and(|declared| matches!(declared.kind, Kind::Glob | Kind::Extension));
         let found = if is_unnamed {
@@ -270,29 +285,5 @@ impl<'t> Gathered<'t> {
         let ranked =
             (0..).zip(evidence).filter_map(|(rank, (part, node))| Some((rank, part, node?)));
         draft.typed = draft.typed.into_iter().chain(ranked).min_by_key(|(rank, ..)| *rank);
-    }
-
-    /// Each name outside strings and comments.
-    fn split_words(&mut self, range: Range<usize>, text: &str) {
-        let bytes = &text.as_bytes()[..range.end];
-        let past = |from: usize, stops: &dyn Fn(usize) -> bool| {
-            (from..range.end).find(|at| stops(*at)).unwrap_or(range.end)
-        };
-        let is_inside = |at: usize| bytes[at].is_ascii_alphanumeric() || bytes[at] == b'_';
-        let mut at = range.start;
-        while at < range.end {
-            at = match bytes[at] {
-                b'"' => past(at + 1, &|end| bytes[end] == b'"' && bytes[end - 1] != b'\\') + 1,
-                b'/' if bytes[at..].starts_with(b"//") => range.end,
-                _ if is_inside(at) => {
-                    let end = past(at, &|end| !is_inside(end));
-                    if !bytes[at].is_ascii_digit() {
-                        self.words.insert(at, Word { end, is_token: true, ..Word::default() });
-                    }
-                    end
-                }
-                _ => at + 1,
-            };
-        }
     }
 }

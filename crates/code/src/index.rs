@@ -6,6 +6,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use deskgate_api::{IndexState, LanguageCoverage};
@@ -26,7 +27,7 @@ use crate::{
 };
 
 /// Raise it whenever the facts of some file would change, other than by a query file.
-const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
 const CACHED_BYTES: u64 = 64 << 20;
 /// With six bits for each name, one file in a thousand is opened in vain.
 const BITS_PER_NAME: usize = 24;
@@ -100,6 +101,10 @@ impl CodeIndex {
         if rows.missing > 0 {
             self.summaries.fill(root, rows, move |path, text| shelf.summarise(path, text).0);
         }
+    }
+
+    pub fn wait_until_filled(&self, patience: Duration) {
+        self.summaries.wait_until_filled(patience);
     }
 
     pub fn clear(&self) {

@@ -1,15 +1,14 @@
 //! Parsing within a time limit, and the errors in a tree.
 
 use std::{
-    cell::RefCell,
-    ops::ControlFlow,
     sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use deskgate_api::{shorten, visible_line};
+use deskgate_platform::with_syntax_tree;
 use regex::Regex;
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
 
 use crate::Language;
 
@@ -18,6 +17,8 @@ pub(crate) const LARGEST: usize = 2 << 20;
 /// A file whose lines are longer than this on average is minified.
 const LONGEST_AVERAGE: usize = 500;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+/// A tree takes some tens of bytes for each byte of text.
+const MOST_TREE_BYTES: usize = 400 << 20;
 const MOST_ERRORS: usize = 100;
 
 pub(crate) struct Problem {
@@ -31,29 +32,21 @@ pub(crate) fn is_parsable(text: &str) -> bool {
             <= (memchr::memchr_iter(b'\n', text.as_bytes()).count() + 20) * LONGEST_AVERAGE
 }
 
-/// `None` for a file that is too large, minified or too slow.
-pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
-    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
+/// Gives the root of the file's tree to `look`. `None` for a file that is too large, minified or too slow.
+pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) -> T) -> Option<T> {
     if !is_parsable(text) {
         return None;
     }
-    let start = Instant::now();
-    let mut go_on = |_: &ParseState| within(start);
-    let mut tree_of = |text: &[u8]| {
-        PARSER.with_borrow_mut(|parser| {
-            parser.set_language(&(language.grammar)()).ok()?;
-            let options = ParseOptions::new().progress_callback(&mut go_on);
-            parser.parse_with_options(
-                &mut |at, _| text.get(at..).unwrap_or_default(),
-                None,
-                Some(options),
-            )
-        })
+    let (grammar, deadline) = ((language.grammar)(), Instant::now() + PATIENCE);
+    let unless_eased = |root: Node<'_>| {
+        let eased =
+            (root.has_error() && language.id == "typescript").then(|| eased_typescript(text));
+        eased.filter(|eased| eased != text.as_bytes()).map_or_else(|| Ok(look(root)), Err)
     };
-    let tree = tree_of(text.as_bytes())?;
-    let eased = (tree.root_node().has_error() && language.id == "typescript")
-        .then(|| eased_typescript(text));
-    eased.filter(|eased| eased != text.as_bytes()).map_or(Some(tree), |eased| tree_of(&eased))
+    match with_syntax_tree(&grammar, text.as_bytes(), MOST_TREE_BYTES, deadline, unless_eased)? {
+        Ok(seen) => Some(seen),
+        Err(eased) => with_syntax_tree(&grammar, &eased, MOST_TREE_BYTES, deadline, look),
+    }
 }
 
 /// The same text at the same offsets, without three forms that the grammar lacks: `in` and `out` on a
@@ -83,14 +76,17 @@ fn eased_typescript(text: &str) -> Vec<u8> {
     eased
 }
 
-pub(crate) fn within(start: Instant) -> ControlFlow<()> {
-    if start.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-}
-
 /// `None` when the file is not parsed.
 pub(crate) fn problems(path: &str, text: &str) -> Option<Vec<Problem>> {
-    let tree = parse(Language::for_text(path, text)?, text)?;
-    let (mut found, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+    let language = Language::for_text(path, text)?;
+    parse(language, text, |root| match errors(root, text) {
+        found if found.is_empty() && language.id == "python" => misindented(root, text),
+        found => found,
+    })
+}
+
+fn errors(root: Node<'_>, text: &str) -> Vec<Problem> {
+    let (mut found, mut waiting) = (Vec::new(), vec![root]);
     while let Some(node) = waiting.pop().filter(|_| found.len() < MOST_ERRORS) {
         let (mut cursor, known) = (node.walk(), waiting.len());
         waiting.extend(node.children(&mut cursor).filter(|child| child.has_error()));
@@ -106,15 +102,12 @@ pub(crate) fn problems(path: &str, text: &str) -> Option<Vec<Problem>> {
             found.push(Problem { line: node.start_position().row + 1, message });
         }
     }
-    if found.is_empty() && Language::of(path)?.id == "python" {
-        found = misindented(&tree, text);
-    }
-    Some(found)
+    found
 }
 
 /// Python's grammar accepts a block that is empty or uneven.
-fn misindented(tree: &Tree, text: &str) -> Vec<Problem> {
-    let (mut lines, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+fn misindented(root: Node<'_>, text: &str) -> Vec<Problem> {
+    let (mut lines, mut waiting) = (Vec::new(), vec![root]);
     while let Some(node) = waiting.pop() {
         let children: Vec<_> =
             node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect();

@@ -96,6 +96,11 @@ impl Owner {
                 let project = named(&project)?;
                 return json(core.index_state(&project, &core.root(&project)?, build));
             }
+            OwnerRequest::AwaitIndex { project } => {
+                let project = named(&project)?;
+                core.workspaces.get(&project.id).code.wait_until_filled(Duration::from_millis(500));
+                return json(core.index_state(&project, &core.root(&project)?, false));
+            }
             OwnerRequest::Review { project } => return json(core.review(&named(&project)?)?),
             OwnerRequest::Handoff { project } => {
                 return json(handoff::current(&core.root(&named(&project)?)?, core));

@@ -4,20 +4,12 @@
 //! promptly, and after a restart, the file's [`Stamp`] is compared instead.
 
 use std::{
-    collections::HashMap,
-    fs, io,
-    ops::Deref,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
+    collections::HashMap, fs, io, ops::Deref, path::PathBuf, sync::Arc, thread, time::Duration,
 };
 
 use deskgate_files::{Root, guard};
 use deskgate_platform::{create_private_dir, lower_thread_priority};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -41,7 +33,8 @@ pub trait Derived: Clone + Send + Sync + Serialize + DeserializeOwned + 'static 
 pub struct Table<T> {
     file: PathBuf,
     state: Mutex<State<T>>,
-    is_filling: AtomicBool,
+    is_filling: Mutex<bool>,
+    filled: Condvar,
 }
 
 struct State<T> {
@@ -76,7 +69,7 @@ pub struct Row<T> {
 impl<T: Derived> Table<T> {
     pub fn new(file: PathBuf) -> Arc<Self> {
         let state = Mutex::new(State { rows: None, fresh: HashMap::new(), unsaved: 0 });
-        Arc::new(Self { file, state, is_filling: AtomicBool::new(false) })
+        Arc::new(Self { file, state, is_filling: Mutex::new(false), filled: Condvar::new() })
     }
 
     /// `entries` are all of the project's.
@@ -161,7 +154,7 @@ impl<T: Derived> Table<T> {
         rows: Arc<Rows<T>>,
         make: impl Fn(&str, Option<&str>) -> T + Send + Sync + 'static,
     ) {
-        if self.is_filling.swap(true, Ordering::AcqRel) {
+        if std::mem::replace(&mut *self.is_filling.lock(), true) {
             return;
         }
         let table = Arc::downgrade(self);
@@ -186,13 +179,18 @@ impl<T: Derived> Table<T> {
                     deskgate_platform::warn!("An index could not be saved: {error}")
                 });
                 deskgate_platform::trim_heap();
-                table.is_filling.store(false, Ordering::Release);
+                *table.is_filling.lock() = false;
+                table.filled.notify_all();
             }
         });
     }
 
     pub fn is_filling(&self) -> bool {
-        self.is_filling.load(Ordering::Acquire)
+        *self.is_filling.lock()
+    }
+
+    pub fn wait_until_filled(&self, patience: Duration) {
+        self.filled.wait_while_for(&mut self.is_filling.lock(), |is_filling| *is_filling, patience);
     }
 
     pub fn clear(&self) {
@@ -301,14 +299,12 @@ impl<T> Deref for Rows<T> {
 }
 
 /// A write through another hard link is reported to another folder. Only Linux relies on reports.
-fn has_one_name(found: &cap_std::fs::Metadata) -> bool {
+pub fn has_one_name(found: &cap_std::fs::Metadata) -> bool {
     cfg!(target_os = "linux") && cap_fs_ext::MetadataExt::nlink(found) == 1
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::{Contents, FileList, walk};
 
@@ -341,9 +337,7 @@ mod tests {
         let (table, mut list) = (Table::new(file.clone()), FileList::new(Contents::Project));
         let rows = table.rows(&root(), &list.listing(&root(), ""));
         table.fill(root(), rows, |_, text| text.unwrap().to_owned());
-        while table.is_filling() {
-            thread::yield_now();
-        }
+        table.wait_until_filled(Duration::from_secs(600));
         assert_eq!(values(&table, &list.listing(&root(), "")), "-abc");
         fs::write(data.path().join("c"), "C").unwrap();
         assert_eq!(values(&table, &list.listing(&root(), "")), "-ab-");

@@ -13,6 +13,7 @@ pub fn tune_heap() {
 
 #[cfg_attr(all(target_os = "linux", target_env = "gnu"), expect(unsafe_code))]
 pub fn trim_heap() {
+    crate::arena::drop_spares();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it releases only what is free.
     unsafe {

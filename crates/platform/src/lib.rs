@@ -2,6 +2,7 @@
 //!
 //! This is the only crate with `unsafe` code.
 
+mod arena;
 mod browser;
 #[cfg(windows)]
 mod console;
@@ -24,6 +25,7 @@ mod tree;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use arena::with_syntax_tree;
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
 pub use heap::{trim_heap, tune_heap};

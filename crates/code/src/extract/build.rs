@@ -5,7 +5,7 @@ mod exprs;
 
 use std::cmp::Reverse;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
 use super::{Declared, Draft, Gathered, Mark, Part, scopes::Scopes};
@@ -28,8 +28,6 @@ struct Builder<'t> {
     facts: Facts,
     name_ids: FxHashMap<&'t str, Id>,
     expr_ids: FxHashMap<Expr, Id>,
-    /// By where the word starts.
-    word_exprs: FxHashMap<usize, Id>,
     depth: usize,
 }
 
@@ -67,13 +65,12 @@ pub(super) fn facts<'t>(
         family,
         text,
         gathered,
+        declared_at: FxHashMap::with_capacity_and_hasher(items.len(), FxBuildHasher),
         items,
-        declared_at: FxHashMap::default(),
         scopes,
         facts: Facts { names: "\n".to_owned(), ..Facts::default() },
-        name_ids: FxHashMap::default(),
-        expr_ids: FxHashMap::default(),
-        word_exprs: FxHashMap::default(),
+        name_ids: FxHashMap::with_capacity_and_hasher(text.len() / 128, FxBuildHasher),
+        expr_ids: FxHashMap::with_capacity_and_hasher(text.len() / 64, FxBuildHasher),
         depth: 0,
     };
     builder.intern(Expr::Unknown);
@@ -108,7 +105,8 @@ fn items<'t>(gathered: &mut Gathered<'t>, text: &'t str) -> Vec<Item<'t>> {
         };
         Some(item).filter(|_| is_usable(name))
     };
-    let mut items: Vec<_> = gathered.drafts.drain().filter_map(|(_, draft)| item(draft)).collect();
+    let mut items: Vec<_> =
+        gathered.drafts.drain(..).filter_map(|(_, draft)| item(draft)).collect();
     items.sort_by_key(|item| {
         let node = item.declared.node;
         (node.start_byte(), Reverse(node.end_byte()), item.at(), item.kind as u8)
@@ -251,7 +249,13 @@ impl<'t> Builder<'t> {
         let parent = holder.and_then(|holder| holder.kept_as);
         let end = node.end_position();
         Symbol {
-            name: self.name_id(name),
+            name: self.name_id(match owner {
+                // No expression names a built-in type.
+                Some(owner) if kind == Kind::Extension && owner.kind() == "primitive_type" => {
+                    &self.text[owner.byte_range()]
+                }
+                _ => name,
+            }),
             kind,
             parent,
             at: at as u32,
@@ -277,10 +281,8 @@ impl<'t> Builder<'t> {
         }
         let mut in_sources: Vec<_> = sources.iter().map(Node::byte_range).collect();
         in_sources.sort_by_key(|range| range.start);
-        let mut starts: Vec<_> = self.gathered.words.keys().copied().collect();
-        starts.sort_unstable();
-        for at in starts {
-            let word = self.gathered.words[&at];
+        for at in self.gathered.words.starts() {
+            let word = *self.gathered.words.entry(at);
             let source = in_sources[..in_sources.partition_point(|range| range.start <= at)].last();
             if word.end <= at || word.is_ignored || source.is_some_and(|range| range.contains(&at))
             {
@@ -303,7 +305,7 @@ impl<'t> Builder<'t> {
     /// The item whose name is at this offset, unless that name is also a use.
     fn declares(&self, at: usize) -> Option<Id> {
         let id = *self.declared_at.get(&at)?;
-        let (item, word) = (&self.items[id as usize], self.gathered.words.get(&at));
+        let (item, word) = (&self.items[id as usize], self.gathered.words.get(at));
         let is_linked = word.is_some_and(|word| word.object.is_some() || word.is_loose);
         let is_use = match item.kind {
             Kind::Import => {

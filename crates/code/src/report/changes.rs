@@ -118,6 +118,13 @@ impl View<'_> {
                 gone.push((path, name.clone()));
             }
             for (name, shape) in &new {
+                let is_same = old.get(name).is_some_and(|earlier| earlier.code == shape.code);
+                if let Some((file, facts)) = &now
+                    && !is_same
+                    && self.is_in_test(*file, facts, Some(shape.id))
+                {
+                    reached.tests.entry(*file).or_default();
+                }
                 match old.get(name) {
                     None if name.rsplit_once('.').is_some_and(|(holder, _)| {
                         new.contains_key(holder) && !old.contains_key(holder)

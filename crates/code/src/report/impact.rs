@@ -31,7 +31,7 @@ pub struct Impact {
 #[derive(Default)]
 pub(super) struct Reached {
     dependents: BTreeMap<FileId, usize>,
-    tests: BTreeMap<FileId, usize>,
+    pub tests: BTreeMap<FileId, usize>,
     /// The files that the change is in.
     pub origins: BTreeSet<FileId>,
     users: Vec<Def>,

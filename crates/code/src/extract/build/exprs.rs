@@ -30,13 +30,11 @@ impl<'t> Builder<'t> {
         for call in shapes.values().filter(|shape| shape.mark == Mark::Call) {
             let callee = std::iter::successors(call.inner, through).take(DEEPEST).last();
             let callee = callee.filter(|callee| callee.named_child_count() == 0);
-            if let Some(word) =
-                callee.and_then(|callee| self.gathered.words.get_mut(&callee.start_byte()))
-            {
-                word.role = Role::Called;
+            if let Some(callee) = callee {
+                self.gathered.words.entry(callee.start_byte()).role = Role::Called;
             }
         }
-        for word in self.gathered.words.values_mut().filter(|word| word.is_token) {
+        for word in self.gathered.words.all_mut().filter(|word| word.is_token) {
             word.role = match self.text.as_bytes()[word.end..] {
                 [b'(', ..] | [b'!', b'(' | b'[' | b'{', ..] => Role::Called,
                 [b':', b':', ..] => Role::Type,
@@ -58,7 +56,7 @@ impl<'t> Builder<'t> {
                 || self
                     .gathered
                     .words
-                    .get(&item.draft.name.start_byte())
+                    .get(item.draft.name.start_byte())
                     .is_some_and(|word| word.object.is_some() && item.kind == Kind::Local) =>
             {
                 let name = item.draft.name;
@@ -96,7 +94,7 @@ impl<'t> Builder<'t> {
                 _ if self
                     .gathered
                     .words
-                    .get(&node.start_byte())
+                    .get(node.start_byte())
                     .is_some_and(|word| word.end == node.end_byte()) =>
                 {
                     self.value_of_word(node.start_byte())
@@ -142,7 +140,7 @@ impl<'t> Builder<'t> {
 
     /// Rust's `super`, which in a `mod` block is the file itself.
     fn outer_module(&mut self, at: usize) -> Id {
-        if self.gathered.words.get(&at).is_some_and(|word| word.object.is_some()) {
+        if self.gathered.words.get(at).is_some_and(|word| word.object.is_some()) {
             return self.value_of_word(at);
         }
         let around = self.scopes.around(at).filter_map(|(_, scope)| scope.symbol);
@@ -185,10 +183,10 @@ impl<'t> Builder<'t> {
     }
 
     pub(super) fn word(&mut self, at: usize) -> Result<Id, Dropped> {
-        if let Some(known) = self.word_exprs.get(&at) {
-            return Ok(*known);
+        let word = *self.gathered.words.entry(at);
+        if let Some(known) = word.expr {
+            return Ok(known);
         }
-        let word = self.gathered.words[&at];
         let (text, role) = (self.text.get(at..word.end).unwrap_or_default(), word.role);
         let object = match word.object {
             _ if !is_usable(text) => return Ok(UNKNOWN),
@@ -219,7 +217,7 @@ impl<'t> Builder<'t> {
             },
         };
         let expr = self.intern(expr);
-        self.word_exprs.insert(at, expr);
+        self.gathered.words.entry(at).expr = Some(expr);
         Ok(expr)
     }
 
@@ -254,7 +252,7 @@ impl<'t> Builder<'t> {
                     self.outer_module(start)
                 }
             }
-            _ if self.gathered.words.get(&start).is_some_and(|word| word.end == callee.len()) => {
+            _ if self.gathered.words.get(start).is_some_and(|word| word.end == callee.len()) => {
                 self.value_of_word(start)
             }
             _ => UNKNOWN,
