@@ -203,6 +203,23 @@ test("a huge page stays small, and a session is its client's until it is idle", 
   await until(async () => (await processesWith(world, `${world.data}/browsers`)).length === 0);
 });
 
+test("a page that does not take up an edit says so, and can be reloaded", async (t) => {
+  let world;
+  const page = (response) =>
+    response.writeHead(200, { "content-type": "text/html" }).end(`<p>${world?.read("word") ?? "Before"}</p>
+      <button onclick="lid.hidden = false; setTimeout(() => lid.remove(), 900)">Save</button>
+      <div id=lid hidden style="position: fixed; inset: 0"></div>`);
+  const opened = await open(t, { "/": page }, { route: "/#/start" });
+  const { client, call, act } = opened;
+  world = opened.world;
+  assert.doesNotMatch(await act("click", "Save"), /covers the page|last edit/);
+  await client.call("file_write", { path: "word", content: "After" });
+  assert.match(await call("snapshot"), /Before.*has not taken up the last edit/s);
+  const reloaded = await act("reload");
+  assert.match(reloaded, /#\/start.*After/s);
+  assert.doesNotMatch(reloaded, /last edit/);
+});
+
 test("a snapshot outwaits a spinner and a slow style sheet, and says that the picture changed", async (t) => {
   const page = `<main class=page><p>Text</p><button onclick="document.head.innerHTML = '<link rel=stylesheet href=/slow.css>'">Load</button></main>
     <div id=spinner style="position: fixed; inset: 0"></div><script>setTimeout(() => spinner.remove(), 1200)</script>`;

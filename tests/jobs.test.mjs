@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { Window } from "./support/window.mjs";
-import { idIn, processesWith, startShell as start, until } from "./support/world.mjs";
+import { idIn, processesWith, startShell as start, until, World } from "./support/world.mjs";
 
 for (const mode of ["project", "full"]) {
   test(`a REPL takes input and Ctrl-C in ${mode} mode`, async (t) => {
@@ -158,4 +158,14 @@ test("leaving full mode stops the jobs that it allowed, and no others", async (t
   assert.match(await client.call("shell_status", { id: confined, wait_seconds: 0 }), /^running/);
   const log = JSON.stringify(await world.cli("activity"));
   assert.deepEqual([log.includes("API_KEY=*** sleep"), log.includes("hunter2")], [true, false]);
+});
+
+test("a reply folds the tests that passed, and the job still has them", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const passes = Array.from({ length: 12 }, (_, number) => `test case_${number} ... ok\n`).join("");
+  world.write({ report: `${passes}test last ... FAILED\ntest other ... ok\n` });
+  const client = await world.stdio();
+  const reply = await client.call("execute_shell", { command: "cat report" });
+  assert.match(reply, /\n\[12 tests \.\.\. ok: .*\]\ntest last \.\.\. FAILED\ntest other \.\.\. ok$/);
+  assert.match(await client.call("shell_status", { id: idIn(reply), cursor: 0 }), /case_0 .*case_11 /s);
 });

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use deskgate_api::Result;
 use deskgate_files::Root;
-use deskgate_index::FileList;
 use git2::{RepositoryState, Status};
-use parking_lot::Mutex;
 
-use crate::repository::{Repo, unreadable};
+use crate::{
+    Repositories,
+    repository::{Repo, unreadable},
+};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct GitState {
@@ -25,12 +26,12 @@ pub struct GitState {
 }
 
 /// `None` when no repository holds the project.
-pub fn git_state(root: &Root, files: &Mutex<FileList>) -> Result<Option<GitState>> {
-    Repo::holding(root.path())?.map(|repo| read(&repo, root, files).map_err(unreadable)).transpose()
+pub fn git_state(root: &Root, all: &Repositories) -> Result<Option<GitState>> {
+    Repo::holding(root.path())?.map(|repo| read(&repo, root, all).map_err(unreadable)).transpose()
 }
 
-fn read(repo: &Repo, root: &Root, files: &Mutex<FileList>) -> Result<GitState, git2::Error> {
-    let (repository, statuses) = (&repo.git, repo.statuses(root, files, "")?);
+fn read(repo: &Repo, root: &Root, all: &Repositories) -> Result<GitState, git2::Error> {
+    let (repository, statuses) = (&repo.git, all.statuses(repo, root, "")?);
     // One new folder can hold more files than are shown.
     let (new, tracked): (Vec<_>, Vec<_>) =
         statuses.iter().partition(|(_, status)| letter(**status) == '?');

@@ -3,153 +3,110 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashSet},
-    hash::{DefaultHasher, Hash, Hasher},
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    sync::Arc,
 };
 
-use cap_std::fs::Metadata;
 use deskgate_files::{Place, Root};
-use deskgate_index::{FileList, Kind, Reader, modified, within};
-use git2::{Error, IndexEntry, IndexEntryExtendedFlag, Status, StatusOptions, StatusShow};
+use deskgate_index::{FileList, within};
+use git2::{Error, Oid, Repository, Status, StatusOptions, StatusShow};
 use parking_lot::Mutex;
-use rayon::prelude::*;
 
-use crate::repository::Repo;
+use crate::{repository::Repo, staging::Staging};
 
 /// By the repository's names for its paths.
 pub(crate) type Statuses = BTreeMap<String, Status>;
 
-const MOST_REMEMBERED: usize = 64;
+/// What is remembered of a project's repositories from one look to the next.
+pub struct Repositories {
+    pub(crate) files: Arc<Mutex<FileList>>,
+    /// By the working tree's top.
+    known: Mutex<HashMap<PathBuf, (Staging, Staged)>>,
+}
 
-impl Repo {
+/// What is staged, which takes reading every tree of the commit.
+struct Staged {
+    /// The commit's tree, and the staging area's contents.
+    basis: (Option<Oid>, u64),
+    statuses: Statuses,
+}
+
+impl Repositories {
+    pub fn new(files: Arc<Mutex<FileList>>) -> Self {
+        Self { files, known: Mutex::default() }
+    }
+
     /// For what is at or below `start` in the project.
-    pub fn statuses(
+    pub(crate) fn statuses(
         &self,
+        repo: &Repo,
         root: &Root,
-        files: &Mutex<FileList>,
         start: &str,
     ) -> Result<Statuses, Error> {
-        let (index, own) =
-            (self.git.index()?, self.own_path(&root.absolute(&Place::Inside(start.to_owned()))));
-        let staged: Vec<_> = index.iter().collect();
-        let scope = Vec::from_iter((!own.is_empty()).then(|| own.clone()));
-        let mut all = self.staged(&staged, &scope)?;
-
         // One of the two is empty: the repository's top is above the project's, or below it.
         let (above, below) =
-            (self.own_path(root.path()), root.relative(&self.top).unwrap_or_default());
-        let tracked =
-            staged.iter().filter_map(|entry| Some((str::from_utf8(&entry.path).ok()?, entry)));
-        let tracked: Vec<_> = tracked.filter(|(path, _)| within(path, &own).is_some()).collect();
-        // Git does not look at the files that a sparse checkout leaves out, and libgit2 would.
-        let is_skipped = |entry: &IndexEntry| {
-            IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
+            (repo.own_path(root.path()), root.relative(&repo.top).unwrap_or_default());
+        let own = repo.own_path(&root.absolute(&Place::Inside(start.to_owned())));
+        let mut known = self.known.lock();
+        let (staging, staged) = known.remove(&repo.top).unzip();
+        let mut staging = match staging.filter(Staging::is_current) {
+            Some(staging) => staging,
+            None => Staging::read(&repo.top, |path| moved(path, &above, &below))?,
         };
-        let skipped: HashSet<_> =
-            tracked.iter().filter(|(_, entry)| is_skipped(entry)).map(|(path, _)| *path).collect();
-        let written_at = index.path().and_then(modified).unwrap_or(UNIX_EPOCH);
-        let is_in_doubt = |reader: &mut Reader<'_>, path: &str, entry| {
-            let found =
-                within(path, &above).and_then(|path| reader.metadata(&joined(&below, path)));
-            !is_skipped(entry)
-                && !found.is_some_and(|found| is_as_staged(&found, entry, written_at))
+        let basis = (repo.head_tree().map(|tree| tree.id()), staging.contents);
+        let staged = match staged.filter(|staged| staged.basis == basis) {
+            Some(staged) => staged,
+            None => {
+                let statuses =
+                    ask(&staging.repository()?, StatusShow::Index, std::slice::from_ref(&above))?;
+                Staged { basis, statuses }
+            }
         };
-        let doubts = tracked.par_iter().with_min_len(256).map_init(
-            || Reader::new(root),
-            |reader, (path, entry)| is_in_doubt(reader, path, entry).then(|| (*path).to_owned()),
-        );
-        let mut doubts: Vec<_> = doubts.flatten_iter().collect();
 
-        let names: HashSet<_> = tracked.iter().map(|(path, _)| *path).collect();
-        let untracked = |path: &str| {
-            let path = joined(&above, within(path, &below).filter(|path| !path.is_empty())?);
-            let is_near = within(&path, &own).is_some() || within(&own, &path).is_some();
-            (!names.contains(&*path) && is_near).then(|| path.into_owned())
-        };
-        let mut files = files.lock();
-        files.sync(root);
-        let leaves = files
-            .entries()
-            .filter(|entry| entry.kind != Kind::Folder || entry.closed || entry.ignored);
-        doubts.extend(
-            leaves.map(|entry| &*entry.path).chain(files.repositories()).filter_map(untracked),
-        );
-        drop(files);
-
-        let asked = if doubts.len() > 100 + tracked.len() / 4 { &scope } else { &doubts };
+        let doubts = staging.doubts(root, &self.files, start)?;
+        let doubts: Vec<_> = doubts
+            .iter()
+            .filter_map(|path| Some(moved(path, &below, &above)?.into_owned()))
+            .collect();
+        let mut all = staged.statuses.clone();
         if !doubts.is_empty() {
-            let found = self
-                .ask(StatusShow::Workdir, asked)?
-                .into_iter()
-                .filter(|(path, _)| within(path, &own).is_some() && !skipped.contains(&**path));
-            found.for_each(|(path, status)| all.entry(path).or_insert(status).insert(status));
+            let asked = if doubts.len() > 100 + staging.len() / 4 {
+                std::slice::from_ref(&own)
+            } else {
+                &doubts
+            };
+            let found = ask(&staging.repository()?, StatusShow::Workdir, asked)?;
+            let is_skipped =
+                |path: &str| moved(path, &above, &below).is_some_and(|path| staging.skips(&path));
+            for (path, status) in found.into_iter().filter(|(path, _)| !is_skipped(path)) {
+                all.entry(path).or_insert(status).insert(status);
+            }
         }
+        known.insert(repo.top.clone(), (staging, staged));
+        all.retain(|path, _| within(path, &own).is_some());
         Ok(all)
     }
-
-    /// It takes reading every tree of the commit, so the last answer is kept.
-    fn staged(&self, entries: &[IndexEntry], scope: &[String]) -> Result<Statuses, Error> {
-        static LAST: Mutex<BTreeMap<PathBuf, (u64, Statuses)>> = Mutex::new(BTreeMap::new());
-        let mut basis = DefaultHasher::new();
-        (self.head_tree().map(|tree| tree.id()), scope).hash(&mut basis);
-        entries.iter().for_each(|entry| {
-            (entry.id, entry.mode, entry.flags, entry.flags_extended, &entry.path).hash(&mut basis)
-        });
-        if let Some((_, known)) =
-            LAST.lock().get(&self.top).filter(|(then, _)| *then == basis.finish())
-        {
-            return Ok(known.clone());
-        }
-        let (found, mut last) = (self.ask(StatusShow::Index, scope)?, LAST.lock());
-        if last.len() >= MOST_REMEMBERED {
-            last.clear();
-        }
-        last.insert(self.top.clone(), (basis.finish(), found.clone()));
-        Ok(found)
-    }
-
-    /// No paths stands for all.
-    fn ask(&self, show: StatusShow, paths: &[String]) -> Result<Statuses, Error> {
-        let mut options = StatusOptions::new();
-        options.show(show).include_untracked(true).recurse_untracked_dirs(true).no_refresh(true);
-        options.exclude_submodules(true).disable_pathspec_match(true);
-        paths.iter().try_for_each(|path| options.pathspec(Path::new(path)).map(drop))?;
-        let found = self.git.statuses(Some(&mut options))?;
-        Ok(found
-            .iter()
-            .filter_map(|entry| Some((entry.path().ok()?.to_owned(), entry.status())))
-            .collect())
-    }
 }
 
-/// Git's own test. A file that was written as late as the staging area could have changed unseen.
-fn is_as_staged(found: &Metadata, entry: &IndexEntry, written_at: SystemTime) -> bool {
-    let time = |at: git2::IndexTime| {
-        UNIX_EPOCH + Duration::new(u64::from(at.seconds() as u32), at.nanoseconds())
-    };
-    #[cfg(unix)]
-    let is_same_file = {
-        use cap_std::fs::MetadataExt;
-        let own = (
-            found.ctime() as i32,
-            found.ctime_nsec() as u32,
-            found.ino() as u32,
-            found.mode() & 0o170_100,
-        );
-        own == (entry.ctime.seconds(), entry.ctime.nanoseconds(), entry.ino, entry.mode & 0o170_100)
-    };
-    #[cfg(windows)]
-    let is_same_file = found.is_file();
-    is_same_file
-        && found.len() == u64::from(entry.file_size)
-        && found.modified().is_ok_and(|at| at.into_std() == time(entry.mtime))
-        && time(entry.mtime) < written_at
+/// An empty path stands for all.
+fn ask(git: &Repository, show: StatusShow, paths: &[String]) -> Result<Statuses, Error> {
+    let mut options = StatusOptions::new();
+    options.show(show).include_untracked(true).recurse_untracked_dirs(true).no_refresh(true);
+    options.exclude_submodules(true).disable_pathspec_match(true);
+    let mut paths = paths.iter().filter(|path| !path.is_empty());
+    paths.try_for_each(|path| options.pathspec(Path::new(path)).map(drop))?;
+    let found = git.statuses(Some(&mut options))?;
+    Ok(found
+        .iter()
+        .filter_map(|entry| Some((entry.path().ok()?.to_owned(), entry.status())))
+        .collect())
 }
 
-fn joined<'p>(folder: &str, path: &'p str) -> Cow<'p, str> {
-    if folder.is_empty() { path.into() } else { [folder, "/", path].concat().into() }
+/// The path with `to` in the place of `from`, if it is below that.
+fn moved<'p>(path: &'p str, from: &str, to: &str) -> Option<Cow<'p, str>> {
+    let rest = within(path, from).filter(|rest| !rest.is_empty())?;
+    Some(if to.is_empty() { rest.into() } else { [to, "/", rest].concat().into() })
 }
 
 #[cfg(test)]
@@ -180,7 +137,7 @@ mod tests {
             };
             git("init").unwrap();
             let root = Root::open(&top.with_file_name(project).components().collect::<PathBuf>(), &top.join("none")).unwrap();
-            let files = Mutex::new(FileList::new(Contents::Project));
+            let repositories = Repositories::new(Arc::new(Mutex::new(FileList::new(Contents::Project))));
             for (action, name, text) in steps {
                 let path = top.join(&name);
                 _ = match action {
@@ -190,13 +147,15 @@ mod tests {
                     6 => fs::write(top.join(".ignore"), text),
                     7 => git(&format!("add -f {name}")),
                     8 if path != root.path() => git(&format!("init {name}")).and_then(|()| fs::write(path.join("own"), "")),
+                    // Git vouches only for files that are older than the staging area.
+                    9 => git("add -A").map(|()| std::thread::sleep(std::time::Duration::from_millis(12))).and_then(|()| git("update-index --force-write-index")),
                     _ => git("add -A").and_then(|()| git("commit -m Next")),
                 };
                 let repo = Repo::holding(&top).unwrap().unwrap();
                 let own = repo.own_path(&root.absolute(&Place::Inside(start.to_owned())));
-                let mut expected = repo.ask(StatusShow::IndexAndWorkdir, &[]).unwrap();
+                let mut expected = ask(&repo.git, StatusShow::IndexAndWorkdir, &[]).unwrap();
                 expected.retain(|path, _| within(path, &own).is_some());
-                prop_assert_eq!(repo.statuses(&root, &files, start).unwrap(), expected);
+                prop_assert_eq!(repositories.statuses(&repo, &root, start).unwrap(), expected);
             }
         }
     }

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use deskgate_api::Result;
 use deskgate_files::{Place, Root};
-use deskgate_index::FileList;
 use git2::{FileMode, Oid};
-use parking_lot::Mutex;
 
 use crate::{
+    Repositories,
     page::{Page, on_disk, render},
     repository::{Repo, unreadable},
 };
@@ -16,13 +15,13 @@ use crate::{
 /// `None` when no repository has a part in `start`.
 pub fn uncommitted(
     root: &Root,
-    list: &Mutex<FileList>,
+    all: &Repositories,
     start: &str,
     cursor: Option<&str>,
 ) -> Result<Option<Page>> {
     let absolute = |path: &str| root.absolute(&Place::Inside(path.to_owned()));
     let nested: Vec<_> = {
-        let mut list = list.lock();
+        let mut list = all.files.lock();
         list.sync(root);
         list.repositories().map(str::to_owned).collect()
     };
@@ -36,7 +35,7 @@ pub fn uncommitted(
     let mut files: Vec<(String, (&Repo, Option<Oid>))> = Vec::new();
     for repo in &repos {
         let tree = repo.head_tree();
-        let statuses = repo.statuses(root, list, start).map_err(unreadable)?;
+        let statuses = all.statuses(repo, root, start).map_err(unreadable)?;
         // A path that ends in a slash is another repository.
         for own in statuses.keys().filter(|path| !path.ends_with('/')).map(Path::new) {
             let committed = tree

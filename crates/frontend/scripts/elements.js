@@ -212,7 +212,6 @@ function scrollOn(id, distance) {
 const EXPORTS = {
   tree,
   rest,
-  isCovered: () => Boolean(coverOf()),
   find,
   measure,
   aim,

@@ -226,18 +226,19 @@ function tree(last, inside, text) {
     lastId,
     isCut,
     isNear,
+    isCovered: Boolean(coverOf()),
     remarks: remarks(),
     scrolled: Math.round(scrollY),
     height: document.documentElement.scrollHeight,
   };
 }
 
-/** For how many milliseconds the document has not changed. @returns {number} */
+/** For how many milliseconds the document has not changed, and whether it is covered. @returns {[number, boolean]} */
 function rest() {
   const isMoving = document
     .getAnimations()
     .some(
       (animation) => animation.playState === "running" && Number(animation.effect?.getComputedTiming().endTime) < 1000,
     );
-  return isMoving ? 0 : Math.round(performance.now() - changedAt);
+  return [isMoving ? 0 : Math.round(performance.now() - changedAt), Boolean(coverOf())];
 }

@@ -26,15 +26,9 @@ impl Page {
     /// With `answer`, a dialog is accepted.
     pub fn act(&mut self, act: &Act, answer: Option<String>, with_picture: bool) -> Result<Answer> {
         self.connection.events.lock().answer = answer;
-        let clicked_at = matches!(act, Act::Click(_)).then(|| self.address().ok());
         let settled = self.perform(act).and_then(|()| self.settle(Duration::from_secs(5), true));
         self.connection.events.lock().answer = None;
         let only_changes = !matches!(act, Act::Navigate(_));
-        if !only_changes && settled.is_ok()
-            || clicked_at.is_some_and(|before| self.address().ok() != before)
-        {
-            self.outwait_cover()?;
-        }
         self.describe(
             &Wanted { only_changes, without_picture: !with_picture, ..Wanted::default() },
             settled?,

@@ -22,8 +22,9 @@ pub(crate) struct Events {
     origins: Arc<Origins>,
     pub frame: String,
     pub is_loading: bool,
-    /// Whether it has loaded since it was last described.
-    pub is_new: bool,
+    /// When it last began to load, or a dev server last spoke to it.
+    pub updated_at: Instant,
+    pub has_socket: bool,
     /// Set while dialogs are accepted, to the answer for a prompt.
     pub answer: Option<String>,
     /// When the network was last used.
@@ -43,7 +44,8 @@ impl Events {
             origins,
             frame: String::new(),
             is_loading: false,
-            is_new: false,
+            updated_at: Instant::now(),
+            has_socket: false,
             answer: None,
             active_at: Instant::now(),
             sheets: HashMap::new(),
@@ -72,7 +74,7 @@ impl Events {
         match method {
             "Page.frameStartedLoading" | "Page.frameStoppedLoading" if is_main => {
                 self.is_loading = method.contains("Started");
-                self.is_new = true;
+                self.is_loading.then(|| self.updated_at = Instant::now());
             }
             "Network.requestWillBeSent" => {
                 let url = text(&params["request"]["url"]);
@@ -105,10 +107,12 @@ impl Events {
                 }
             }
             // A dev server announces a change this way, and the page then fetches it.
-            "Network.webSocketFrameReceived"
-                if text(&params["response"]["payloadData"]).contains("update") =>
-            {
-                self.active_at = Instant::now()
+            "Network.webSocketFrameReceived" => {
+                (self.has_socket, self.updated_at) = (true, Instant::now());
+                let said = text(&params["response"]["payloadData"]);
+                if said.contains("update") || said.contains("reload") {
+                    self.active_at = Instant::now()
+                }
             }
             "Runtime.consoleAPICalled" if matches!(text(&params["type"]), "error" | "assert") => {
                 let mut words = params["args"].as_array()?.iter().take(10).map(argument);
@@ -196,7 +200,7 @@ impl Events {
         origin.map(|origin| self.add(format!("Blocked {origin}. Name it in origins of frontend_session_start to ask the owner."))).is_some()
     }
 
-    fn add(&mut self, note: String) {
+    pub fn add(&mut self, note: String) {
         let lines: Vec<_> = note
             .lines()
             .map(str::trim)

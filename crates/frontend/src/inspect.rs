@@ -14,6 +14,7 @@ use crate::{Answer, Page, Pointer, Sources, events::text};
 
 const MOST_IMPORTS: usize = 60;
 const MOST_RULES: usize = 25;
+const UNPLACED: &str = " or what it imports, line unknown";
 /// The starts of the properties that an element takes from those around it.
 const INHERITED: &[&str] = &[
     "color",
@@ -150,6 +151,16 @@ impl Page {
             };
             nearer.extend(stopped.into_iter().filter(|name| !passes_on(name)));
         }
+        // A framework's rules all have the same vague place.
+        let mut said = HashSet::new();
+        for line in &mut lines {
+            if let Some((start, rest)) = line.split_once(UNPLACED)
+                && let Some((selector, file)) = start.rsplit_once(" (")
+                && !said.insert(file.to_owned())
+            {
+                *line = format!("{selector} (likewise{rest}");
+            }
+        }
         lines.insert(
             0,
             if lines.is_empty() {
@@ -204,7 +215,7 @@ impl Page {
                     // A file with the whole selector once goes before one with its end, or with several.
                     match found.min_by_key(|(_, line)| !line.starts_with(':')) {
                         Some((path, line)) => format!("perhaps {path}{line}"),
-                        None => format!("{path} or what it imports, line unknown"),
+                        None => format!("{path}{UNPLACED}"),
                     }
                 }
             },

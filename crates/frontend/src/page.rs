@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
-    events::text,
+    events::{Events, text},
     protocol::{Connection, Sent},
     proxy::Origins,
 };
@@ -24,6 +24,10 @@ const SCRIPT: &str = concat!(
 );
 /// How long the network and the document have to rest.
 const QUIET: Duration = Duration::from_millis(100);
+/// How long after an edit a dev server may take to announce it.
+const UPDATING: Duration = Duration::from_millis(1500);
+/// How long a spinner that covers the page is waited for.
+const SPINNING: Duration = Duration::from_secs(3);
 
 pub struct Page {
     pub(crate) connection: Arc<Connection>,
@@ -36,6 +40,10 @@ pub struct Page {
     pub(crate) seen: (String, Vec<String>),
     /// The hash of the last picture.
     pub(crate) look: Option<String>,
+    /// Whether the client has been told that something covers it.
+    pub(crate) was_covered: bool,
+    /// The last edit that was waited for.
+    edited_at: Option<Instant>,
 }
 
 pub struct Answer {
@@ -99,6 +107,8 @@ impl Page {
             last_id: 0,
             seen: Default::default(),
             look: None,
+            was_covered: false,
+            edited_at: None,
         };
         let scheme = if viewport.is_dark { "dark" } else { "light" };
         let sent = [
@@ -119,7 +129,7 @@ impl Page {
         page.resize(viewport).map(|()| page)
     }
 
-    pub(crate) fn address(&self) -> Result<Url> {
+    pub fn address(&self) -> Result<Url> {
         crate::web_address(text(&self.ask("Target.getTargetInfo", json!({}))?["targetInfo"]["url"]))
     }
 
@@ -137,7 +147,12 @@ impl Page {
     }
 
     pub fn go(&mut self, url: &Url) -> Result<()> {
-        let reply = self.ask("Page.navigate", json!({"url": url.as_str()}))?;
+        self.was_covered = false;
+        // Navigating to the address that it has would only jump to the fragment.
+        let reply = match self.address().is_ok_and(|now| now == *url && url.fragment().is_some()) {
+            true => self.ask("Page.reload", json!({}))?,
+            false => self.ask("Page.navigate", json!({"url": url.as_str()}))?,
+        };
         if let Some(cause) =
             reply["errorText"].as_str().filter(|cause| !cause.contains("HTTP_RESPONSE_CODE"))
         {
@@ -151,16 +166,23 @@ impl Page {
         self.settle(Duration::from_secs(20), true).map(drop)
     }
 
-    /// A page that has just come up often shows a spinner for a moment.
-    pub(crate) fn outwait_cover(&self) -> Result<()> {
-        let (start, mut was_covered) = (Instant::now(), false);
-        while self.run("isCovered", json!([])).is_ok_and(|is| is == true)
-            && start.elapsed() < Duration::from_secs(3)
-        {
-            was_covered = true;
-            thread::sleep(QUIET);
+    /// Gives the dev server a moment to announce an edit that was made at that time.
+    pub fn await_update(&mut self, edited_at: Instant) {
+        if self.edited_at.replace(edited_at) == Some(edited_at) {
+            return;
         }
-        was_covered.then(|| self.settle(Duration::from_secs(3), true)).transpose().map(drop)
+        let is_due = |events: &Events| events.updated_at < edited_at;
+        let may_come = |events: &Events| events.has_socket && edited_at.elapsed() < UPDATING;
+        loop {
+            match &mut *self.connection.events.lock() {
+                events if is_due(events) && may_come(events) => {}
+                events if is_due(events) => {
+                    return events.add("The page has not taken up the last edit. If it should, use frontend_act with reload".to_owned());
+                }
+                _ => return,
+            }
+            thread::sleep(QUIET / 5);
+        }
     }
 
     pub(crate) fn resize(&mut self, viewport: Viewport) -> Result<()> {
@@ -175,18 +197,24 @@ impl Page {
 
     /// Waits for the page to rest, and tells whether it did.
     pub(crate) fn settle(&self, patience: Duration, has_acted: bool) -> Result<bool> {
-        let start = Instant::now();
+        let (start, mut covered_since) = (Instant::now(), None);
         loop {
-            let rest = match self.run("rest", json!([])) {
-                Ok(millis) => Duration::from_millis(millis.as_u64().unwrap_or(0)),
-                Err(Error { code: Code::Stale, .. }) => Duration::ZERO,
+            let (millis, is_covered) = match self.run("rest", json!([])) {
+                Ok(state) => serde_json::from_value(state).unwrap_or((0, false)),
+                Err(Error { code: Code::Stale, .. }) => (0, false),
                 Err(error) => return Err(error),
             };
-            let events = self.connection.events.lock();
+            let mut events = self.connection.events.lock();
+            if is_covered
+                && !self.was_covered
+                && covered_since.get_or_insert_with(Instant::now).elapsed() < SPINNING
+            {
+                events.active_at = Instant::now();
+            }
             let rest = if events.is_busy() {
                 Duration::ZERO
             } else {
-                rest.min(events.active_at.elapsed())
+                Duration::from_millis(millis).min(events.active_at.elapsed())
             };
             let rest = if has_acted { rest.min(start.elapsed()) } else { rest };
             // A page that never rests, such as one with a clock, is not waited for as one that loads is.

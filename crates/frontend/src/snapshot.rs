@@ -30,19 +30,17 @@ struct Tree {
     height: u64,
     is_near: bool,
     is_cut: bool,
+    is_covered: bool,
     remarks: Vec<String>,
 }
 
 impl Page {
     pub fn snapshot(&mut self, wanted: &Wanted) -> Result<Answer> {
         let has_settled = self.settle(Duration::from_secs(15), false)?;
-        let is_new = self.connection.events.lock().is_new;
-        is_new.then(|| self.outwait_cover()).transpose()?;
         self.describe(wanted, has_settled)
     }
 
     pub(crate) fn describe(&mut self, wanted: &Wanted, has_settled: bool) -> Result<Answer> {
-        self.connection.events.lock().is_new = false;
         let picture = (!wanted.without_picture).then(|| {
             self.send(
                 "Page.captureScreenshot",
@@ -54,7 +52,7 @@ impl Page {
         let picture = picture
             .and_then(|reply| data_encoding::BASE64.decode(text(&reply["data"]).as_bytes()).ok());
         let tree: Tree = serde_json::from_value(tree).unwrap_or_default();
-        self.last_id = self.last_id.max(tree.last_id);
+        (self.last_id, self.was_covered) = (self.last_id.max(tree.last_id), tree.is_covered);
 
         let Viewport { width, height, .. } = self.viewport;
         let place = if tree.height > height.into() {

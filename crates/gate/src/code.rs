@@ -61,7 +61,7 @@ impl Core {
                 history.differences(root, &Since::Start, start, cursor)
             })
         };
-        let page = uncommitted(root, &workspace.files, start, cursor)?
+        let page = uncommitted(root, &workspace.repositories, start, cursor)?
             .map_or_else(by_history, |page| Ok(Some(page)))?;
         page.ok_or_else(|| error!(Internal, "The history gave no changes."))
     }

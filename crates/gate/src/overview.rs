@@ -33,10 +33,10 @@ pub(crate) fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
 }
 
 pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
-    let files = &core.workspaces.get(&project.id).files;
+    let workspace = core.workspaces.get(&project.id);
     let (entries, git) = std::thread::scope(|scope| {
-        let git = scope.spawn(|| git_state(root, files));
-        let entries = files.lock().listing(root, "");
+        let git = scope.spawn(|| git_state(root, &workspace.repositories));
+        let entries = workspace.files.lock().listing(root, "");
         (entries, git.join().unwrap_or(Ok(None)))
     });
     let files = file_names(&entries);

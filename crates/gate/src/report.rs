@@ -23,6 +23,7 @@ use crate::{
 const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
+const PASSES_WORTH_FOLDING: usize = 10;
 /// New output is reported once it has paused for this long.
 const QUIET: Duration = Duration::from_millis(150);
 
@@ -127,6 +128,7 @@ pub(crate) fn job_reply(
     let progress = job.progress();
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
+    let output = if cursor.is_none() { without_passes(&output) } else { output };
     let confinement = if progress.sandboxed { "sandboxed" } else { "unconfined" };
     let facts = format!(
         "({id}, {}, {confinement}, {:.1} s)",
@@ -168,6 +170,17 @@ pub(crate) fn job_reply(
         _ = write!(reply.text, "\n{part}");
     }
     Ok(Reply { id: Some(id), ..reply })
+}
+
+/// Folds the lines in which Cargo and unittest list the tests that passed.
+fn without_passes(output: &str) -> String {
+    let is_pass = |line: &str| line.starts_with("test") && line.trim_end().ends_with(" ... ok");
+    let lines: Vec<_> = output.split_inclusive('\n').collect();
+    let shown = |run: &[&str]| match run.len() {
+        ..PASSES_WORTH_FOLDING => run.concat(),
+        passes => format!("[{passes} tests ... ok: shell_status with cursor=0 names them]\n"),
+    };
+    lines.chunk_by(|a, b| is_pass(a) && is_pass(b)).map(shown).collect()
 }
 
 /// A page from the cursor, or else the start and the end. Also gives the cursor to go on from.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use deskgate_api::Result;
-use deskgate_changes::{History, Origin};
+use deskgate_changes::{History, Origin, Repositories};
 use deskgate_code::CodeIndex;
 use deskgate_files::{Located, Place, Root};
 use deskgate_index::{Contents, FileList, Listing, Sketch, Table, walk};
@@ -21,9 +21,12 @@ const IDLE: Duration = Duration::from_secs(30 * 60);
 
 pub(crate) struct Workspace {
     pub files: Arc<Mutex<FileList>>,
+    pub repositories: Repositories,
     history: Mutex<Option<History>>,
     /// Taken before the history, where both are.
     pub watch: Mutex<Watch>,
+    /// When a tool last changed a file.
+    pub edited_at: Mutex<Option<Instant>>,
     pub writers: Arc<Writers>,
     pub sketches: Arc<Table<Sketch>>,
     pub code: CodeIndex,
@@ -44,13 +47,16 @@ impl Workspaces {
     pub fn get(&self, project_id: &str) -> Arc<Workspace> {
         let new = || {
             let folder = self.indexes.join(project_id);
+            let files = Arc::new(Mutex::new(FileList::new(Contents::Project)));
             Arc::new(Workspace {
                 sketches: Table::new(folder.join("text")),
                 code: CodeIndex::new(&folder),
                 servers: Running::default(),
-                files: Arc::new(Mutex::new(FileList::new(Contents::Project))),
+                repositories: Repositories::new(files.clone()),
+                files,
                 history: Mutex::default(),
                 watch: Mutex::default(),
+                edited_at: Mutex::default(),
                 writers: Arc::default(),
             })
         };

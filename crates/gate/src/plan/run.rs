@@ -214,8 +214,17 @@ impl Plan {
                 own[..end].trim_end(),
                 if end < own.len() { "\n[cut: call it by itself for the rest]" } else { "" }
             );
-            attachments
-                .extend(reply.attachments.into_iter().take(MOST_PICTURES - attachments.len()));
+            for attachment in reply.attachments {
+                if attachments.len() == MOST_PICTURES {
+                    _ = write!(
+                        text,
+                        "\n[A plan gives {MOST_PICTURES} attachments: call it by itself]"
+                    );
+                    break;
+                }
+                attachments.push(attachment);
+                _ = write!(text, "\n[attachment {}]", attachments.len());
+            }
         }
         notes.drain(..).for_each(|note| _ = write!(text, "\n[{note}]"));
         let receipt = receipt::issue(run, &self.inputs, &text)?;

@@ -1,5 +1,7 @@
 //! What the tools that change files share.
 
+use std::time::Instant;
+
 use deskgate_api::{Result, bail, visible_line};
 use deskgate_code::{Language, introduced_error};
 use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
@@ -103,6 +105,7 @@ pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(S
 /// Makes the changes as one checkpoint, and gives its id.
 pub(super) fn commit(run: &Execution<'_>, set: ChangeSet) -> Result<String> {
     let id = run.action.checkpoint_id();
+    *run.core.workspaces.get(&run.project()?.id).edited_at.lock() = Some(Instant::now());
     run.history(|history, root| history.apply(root, &id, run.core.origin(run.action), set))?;
     run.core.actions.supersede(run.core, run.action);
     Ok(id)

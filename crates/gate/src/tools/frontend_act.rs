@@ -43,6 +43,7 @@ enum Action {
     Scroll,
     Resize,
     Navigate,
+    Reload,
 }
 
 impl Tool for FrontendAct {
@@ -62,7 +63,7 @@ impl Tool for FrontendAct {
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
         if !matches!(
             self.action,
-            Action::Hover | Action::Scroll | Action::Resize | Action::Navigate
+            Action::Hover | Action::Scroll | Action::Resize | Action::Navigate | Action::Reload
         ) {
             planner.declare(Effect::Interact)?;
         }
@@ -95,8 +96,10 @@ impl Tool for FrontendAct {
                 Action::Resize => viewport
                     .map(|size| Act::Resize(size.width, size.height))
                     .ok_or_else(|| needs("viewport"))?,
-                Action::Navigate => {
-                    let url = page.address_of(&given()?)?;
+                Action::Navigate | Action::Reload => {
+                    let route =
+                        if let Action::Reload = action { page.address()?.into() } else { given()? };
+                    let url = page.address_of(&route)?;
                     check_page(&url).map(|()| Act::Navigate(url))?
                 }
             };
