@@ -30,7 +30,7 @@ function onProgress(made) {
   console.log(`${made} calls: ${kib >> 10} MiB private, ${fs.readdirSync(`/proc/${pid}/fd`).length} descriptors`);
 }
 const { url, token } = await world.cli("client", "add", "reader");
-const reader = fork(`${import.meta.dirname}/reader.mjs`, [url, token]);
+const reader = fork(`${import.meta.dirname}/reader.mjs`, [url, token], { detached: true });
 async function report(when) {
   reader.send("report");
   const reads = (await once(reader, "message"))[0].sort((a, b) => a - b);

@@ -122,7 +122,14 @@ impl Requester {
         let action = parsed.action.clone();
         // A narrowed connection must not reach a result that a wider one asked for.
         let may_join = self.may_join(parsed.nature);
-        let first = if may_join { core.actions.claim(core, &action)? } else { None };
+        let first = match may_join {
+            true => start_unless_repeated(core.clone(), parsed).await?,
+            false => {
+                let core = core.clone();
+                tokio::task::spawn_blocking(move || pipeline::start(&core, parsed));
+                None
+            }
+        };
         let reply = match first {
             Some(first) => {
                 core.log(&first, None, "joined");
@@ -132,11 +139,7 @@ impl Requester {
                 }
                 reply
             }
-            None => {
-                let core = core.clone();
-                tokio::task::spawn_blocking(move || pipeline::start(&core, parsed));
-                report(&self.core, action.clone(), wait).await
-            }
+            None => report(core, action.clone(), wait).await,
         };
         // The owner may have cut the client off while it waited.
         let config = core.caller(&action)?.config;
@@ -242,6 +245,19 @@ impl Requester {
     fn has_scope(&self, scope: Option<Scope>) -> bool {
         scope.zip(self.scopes.as_ref()).is_none_or(|(scope, scopes)| scopes.contains(&scope))
     }
+}
+
+/// Gives the earlier call that this one repeats. Looking for that can wait for the database, which
+/// the thread that serves all connections must not.
+async fn start_unless_repeated(core: Arc<Core>, parsed: Parsed) -> Result<Option<Arc<Action>>> {
+    let (sender, first) = tokio::sync::oneshot::channel();
+    tokio::task::spawn_blocking(move || {
+        let first = core.actions.claim(&core, &parsed.action);
+        let is_new = matches!(first, Ok(None));
+        _ = sender.send(first);
+        is_new.then(|| pipeline::start(&core, parsed));
+    });
+    first.await.unwrap_or_else(|_| Err(error!(Unavailable, "Deskgate is stopping. Try again.")))
 }
 
 fn choose_project<'c>(

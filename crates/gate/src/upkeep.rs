@@ -82,13 +82,16 @@ pub(crate) async fn prepare_for_commands(core: Arc<Core>) {
     });
 }
 
-/// Gives back the memory that a spell of calls has freed, once it is over.
+/// Gives back the memory that a spell of calls has freed, once it is over. Each thread's heap keeps
+/// its own spare memory, so a long spell is not waited out.
 pub(crate) async fn trim_when_idle(core: Arc<Core>) {
+    use tokio::time::timeout;
     let mut revision = core.revision.subscribe();
     while revision.changed().await.is_ok() {
-        while let Ok(Ok(())) =
-            tokio::time::timeout(Duration::from_secs(2), revision.changed()).await
-        {}
+        let rest = async {
+            while let Ok(Ok(())) = timeout(Duration::from_secs(2), revision.changed()).await {}
+        };
+        _ = timeout(Duration::from_secs(10), rest).await;
         _ = tokio::task::spawn_blocking(deskgate_platform::trim_heap).await;
     }
 }

@@ -14,6 +14,7 @@ pub mod log;
 #[cfg(target_os = "linux")]
 mod namespace;
 mod ports;
+mod priority;
 #[cfg(target_os = "linux")]
 mod referral;
 #[cfg(windows)]
@@ -33,13 +34,14 @@ pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};
 pub use ports::{Listener, listeners};
+pub use priority::{lower_thread_priority, prefer_short_turns};
 #[cfg(target_os = "linux")]
 pub use referral::{Call, Referrals};
 #[cfg(windows)]
 pub use session::is_session_locked;
 pub use spawn::{
-    has_display, hide_console, limit_child_memory, limit_memory, lower_thread_priority,
-    own_program, sibling_program, spawn_detached,
+    has_display, hide_console, limit_child_memory, limit_memory, own_program, sibling_program,
+    spawn_detached,
 };
 pub use terminal::{Streams, host_terminal_if_asked};
 pub use token::{random_id, random_token, sha256_hex};

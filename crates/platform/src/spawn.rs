@@ -62,24 +62,6 @@ pub fn limit_child_memory(command: &mut Command, bytes: u64) {
     let _ = (command, bytes);
 }
 
-/// Has the calling thread give way to all other work.
-#[cfg_attr(not(target_os = "linux"), expect(unsafe_code))]
-pub fn lower_thread_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(None, 19);
-    #[cfg(target_os = "macos")]
-    // SAFETY: it takes only numbers.
-    unsafe {
-        libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_UTILITY, 0)
-    };
-    #[cfg(windows)]
-    // SAFETY: the handle of the current thread is always valid.
-    unsafe {
-        use windows_sys::Win32::System::Threading as threads;
-        threads::SetThreadPriority(threads::GetCurrentThread(), threads::THREAD_PRIORITY_LOWEST)
-    };
-}
-
 /// Whether a window could be opened.
 pub fn has_display() -> bool {
     let set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -34,6 +34,7 @@ impl Server {
         deskgate_platform::tune_heap();
         let owner = Owner::open(data.clone())?;
         let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.on_thread_start(deskgate_platform::prefer_short_turns);
         // The workers only move bytes. Tools run on the blocking pool.
         let runtime =
             builder.worker_threads(1).enable_all().build().about("Starting the server")?;

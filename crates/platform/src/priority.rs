@@ -1,0 +1,40 @@
+//! What the system's scheduler is told about a thread.
+
+/// Has the calling thread give way to all other work.
+#[expect(unsafe_code)]
+pub fn lower_thread_priority() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it only reads the numbers.
+    unsafe {
+        libc::sched_setscheduler(0, libc::SCHED_IDLE, &std::mem::zeroed())
+    };
+    #[cfg(target_os = "macos")]
+    // SAFETY: it takes only numbers.
+    unsafe {
+        libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_UTILITY, 0)
+    };
+    #[cfg(windows)]
+    // SAFETY: the handle of the current thread is always valid.
+    unsafe {
+        use windows_sys::Win32::System::Threading as threads;
+        threads::SetThreadPriority(threads::GetCurrentThread(), threads::THREAD_PRIORITY_LOWEST)
+    };
+}
+
+/// Asks for short turns, with which a thread that wakes goes before a running build. Its share
+/// stays the same, and what it starts is not affected. Linux 6.12 and later heed it.
+#[cfg_attr(target_os = "linux", expect(unsafe_code))]
+pub fn prefer_short_turns() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the structure holds only numbers, and the kernel is told its size.
+    unsafe {
+        let mut wanted: libc::sched_attr = std::mem::zeroed();
+        if libc::syscall(libc::SYS_sched_getattr, 0, &mut wanted, size_of::<libc::sched_attr>(), 0)
+            == 0
+        {
+            wanted.sched_runtime = 300_000;
+            wanted.sched_flags |= libc::SCHED_FLAG_RESET_ON_FORK as u64;
+            libc::syscall(libc::SYS_sched_setattr, 0, &wanted, 0);
+        }
+    }
+}
