@@ -30,6 +30,7 @@ use crate::{
 
 /// Up to this many files are simply parsed, with no look at their text first.
 const FEW: usize = 8;
+const ROWS_PER_THREAD: usize = 8192;
 
 /// A file's place in the listing.
 pub(crate) type FileId = u32;
@@ -192,16 +193,18 @@ impl<'a> View<'a> {
         files.iter().filter_map(|file| Some((*file, known.get(file)?.clone()?))).collect()
     }
 
+    /// The indexed files whose summary passes `test`.
+    fn indexed(&self, test: impl Fn(&Summary) -> bool + Sync) -> Vec<FileId> {
+        let rows = self.rows.par_iter().enumerate().with_min_len(ROWS_PER_THREAD);
+        let passing = rows.filter(|(_, row)| row.value.as_ref().is_some_and(&test));
+        passing.map(|(file, _)| file as FileId).collect()
+    }
+
     /// The files that may use `name`. Of those not indexed yet, the ones whose text has `word`.
     pub(crate) fn mentioning(&self, name: &str, word: &str) -> Vec<FileId> {
         let probe = Probe::of(name);
-        let indexed = self.files().filter(|(_, row)| {
-            row.value.as_ref().is_some_and(|summary| summary.may_mention(probe))
-        });
-        let mut files: Vec<_> = indexed
-            .map(|(file, _)| file)
-            .chain(self.scan(word).iter().map(|(file, _)| *file))
-            .collect();
+        let mut files = self.indexed(|summary| summary.may_mention(probe));
+        files.extend(self.scan(word).iter().map(|(file, _)| *file));
         files.sort_unstable();
         files
     }
@@ -229,12 +232,10 @@ impl<'a> View<'a> {
             return known.clone();
         }
         let (probe, line) = (Probe::of(name), format!("\n{name}\n"));
-        let declares =
-            |summary: &Summary| summary.may_mention(probe) && summary.declared.contains(&line);
-        let indexed = self
-            .files()
-            .filter(|(_, row)| row.value.as_ref().is_some_and(declares))
-            .map(|(file, _)| file);
+        let line = Finder::new(&line);
+        let indexed = self.indexed(|summary| {
+            summary.may_mention(probe) && line.find(summary.declared.as_bytes()).is_some()
+        });
         let in_files = |files: Vec<FileId>| {
             let own = |(file, facts): (FileId, Arc<Facts>)| Def::named(file, &facts, name);
             let all = self.load_all(&files).into_iter().flat_map(own);
@@ -245,7 +246,7 @@ impl<'a> View<'a> {
         let (likely, unlikely): (Vec<_>, Vec<_>) =
             scanned.iter().partition(|(_, is_likely)| *is_likely);
         let ids = |files: Vec<(FileId, bool)>| files.into_iter().map(|(file, _)| file);
-        let mut found = in_files(indexed.chain(ids(likely)).collect());
+        let mut found = in_files(indexed.into_iter().chain(ids(likely)).collect());
         if found.is_empty() {
             found = in_files(ids(unlikely).collect());
         }

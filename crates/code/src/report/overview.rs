@@ -41,7 +41,7 @@ const ENTRY_STEMS: &[&str] = &[
 impl View<'_> {
     /// It starts with a line feed. `below` is a folder, or empty.
     pub fn overview(&self, below: &str) -> String {
-        let is_below = |path: &str| std::path::Path::new(path).starts_with(below);
+        let is_below = |path: &str| deskgate_index::within(path, below).is_some();
         let code: Vec<_> = self
             .files()
             .filter(|(_, row)| is_below(&row.path) && !is_test(&row.path))

@@ -1,6 +1,6 @@
 //! A project's shape and languages, from its file names alone.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::HashMap};
 
 use deskgate_api::visible_line;
 
@@ -40,39 +40,58 @@ const LANGUAGES: &[(&str, &[&str])] = &[
 
 /// Such as ": Rust 40, Markdown 3", or nothing.
 pub(super) fn languages(files: &[&str]) -> String {
-    let extensions = tally(files.iter().filter_map(|path| Some(path.rsplit_once('.')?.1)));
+    let mut extensions = HashMap::<_, usize>::new();
+    let endings = files.iter().filter_map(|path| Some(path.rsplit_once(['.'])?.1));
+    endings.for_each(|ending| *extensions.entry(ending).or_default() += 1);
     let counted = LANGUAGES.iter().map(|(name, own)| {
-        (*name, own.iter().filter_map(|extension| extensions.get(extension)).sum())
+        (*name, own.iter().filter_map(|extension| extensions.get(extension)).sum::<usize>())
     });
-    let used = largest(counted.filter(|(_, files)| *files > 0), 6);
+    let mut used: Vec<_> = counted.filter(|(_, files)| *files > 0).collect();
+    used.sort_by_key(|(_, files)| Reverse(*files));
+    used.truncate(6);
     let parts: Vec<_> = used.iter().map(|(name, files)| format!("{name} {files}")).collect();
     if parts.is_empty() { String::new() } else { format!(": {}", parts.join(", ")) }
 }
 
 /// A line for each top folder with its largest subfolders, then one for the files at the top.
+/// Each folder's files are in a row.
 pub(super) fn outline(files: &[&str]) -> String {
-    let folders = tally(files.iter().filter_map(|path| Some(path.split_once('/')?.0)));
-    let mut shown = largest(folders.iter().map(|(name, files)| (*name, *files)), FOLDERS_SHOWN);
-    shown.sort_unstable();
+    let (mut folders, top) = contents(files, 0);
+    let others = folders.len().saturating_sub(FOLDERS_SHOWN);
+    folders.truncate(FOLDERS_SHOWN);
+    folders.sort_unstable_by_key(|(name, _)| *name);
     let mut lines: Vec<_> =
-        shown.iter().map(|(name, total)| folder_line(name, *total, files)).collect();
-    if folders.len() > FOLDERS_SHOWN {
-        lines.push(format!("and {} smaller folders", folders.len() - FOLDERS_SHOWN));
-    }
-    let top: Vec<_> =
-        files.iter().filter(|path| !path.contains('/')).map(|name| (*name).to_owned()).collect();
+        folders.iter().map(|(name, inside)| folder_line(name, inside)).collect();
+    lines.extend((others > 0).then(|| format!("and {others} smaller folders")));
     lines.push(list(top, TOP_FILES_SHOWN));
     lines.iter().map(|line| visible_line(line)).collect::<Vec<_>>().join("\n").trim_end().to_owned()
 }
 
-fn folder_line(name: &str, total: usize, files: &[&str]) -> String {
-    let inside: Vec<_> =
-        files.iter().filter_map(|path| path.strip_prefix(name)?.strip_prefix('/')).collect();
-    let subfolders =
-        largest(tally(inside.iter().filter_map(|path| Some(path.split_once('/')?.0))), usize::MAX);
-    let subfolders = subfolders.iter().map(|(name, files)| format!("{name}/ {files}"));
-    let own = inside.iter().filter(|path| !path.contains('/')).map(|name| (*name).to_owned());
-    format!("{name}/ {total}: {}", list(subfolders.chain(own).collect(), SUBFOLDERS_SHOWN))
+fn folder_line(name: &str, files: &[&str]) -> String {
+    let (subfolders, own) = contents(files, name.len() + 1);
+    let subfolders = subfolders.iter().map(|(name, files)| format!("{name}/ {}", files.len()));
+    format!("{name}/ {}: {}", files.len(), list(subfolders.chain(own).collect(), SUBFOLDERS_SHOWN))
+}
+
+/// Of the paths past their first `skipped` bytes: the folders, the largest first, and the files.
+fn contents<'a>(
+    mut files: &'a [&'a str],
+    skipped: usize,
+) -> (Vec<(&'a str, &'a [&'a str])>, Vec<String>) {
+    let (mut folders, mut own) = (Vec::new(), Vec::new());
+    while let Some(first) = files.first().map(|path| &path[skipped..]) {
+        let Some(end) = first.find('/') else {
+            own.push(first.to_owned());
+            files = &files[1..];
+            continue;
+        };
+        let inside;
+        (inside, files) = files
+            .split_at(files.partition_point(|path| path[skipped..].starts_with(&first[..=end])));
+        folders.push((&first[..end], inside));
+    }
+    folders.sort_by_key(|(_, inside)| Reverse(inside.len()));
+    (folders, own)
 }
 
 fn list(mut names: Vec<String>, most: usize) -> String {
@@ -81,20 +100,4 @@ fn list(mut names: Vec<String>, most: usize) -> String {
         names.splice(most.., [more]);
     }
     names.join(", ")
-}
-
-fn tally<'a>(names: impl Iterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
-    let mut counts = BTreeMap::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
-    counts
-}
-
-fn largest<'a>(
-    counts: impl IntoIterator<Item = (&'a str, usize)>,
-    most: usize,
-) -> Vec<(&'a str, usize)> {
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|(_, count)| Reverse(*count));
-    counts.truncate(most);
-    counts
 }

@@ -10,7 +10,7 @@ const OWNERS: [&str; 3] = [".agents/skills", ".claude/skills", ".codex/skills"];
 
 /// Each part starts with a line feed.
 pub(super) fn describe(files: &[&str], root: &Root, with_owners: bool) -> String {
-    let own = files.iter().filter(|path| path.rsplit('/').next() == Some("SKILL.md"));
+    let own = files.iter().filter(|path| **path == "SKILL.md" || path.ends_with("/SKILL.md"));
     let own = own.filter_map(|path| Some(((*path).to_owned(), super::read(root, path)?)));
     let home = deskgate_platform::home_dir().filter(|_| with_owners);
     let folders =
