@@ -215,28 +215,4 @@ fn is_older(path: &Path, age: Duration) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-
-    use deskgate_platform::DataDir;
-
-    use super::*;
-
-    #[test]
-    fn a_jump_of_the_clock_costs_no_history_but_time_does() {
-        let (folder, clock) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(900 * DAY)));
-        let now = clock.clone();
-        let data = DataDir::open(folder.path()).unwrap();
-        let core = Core::open(data, Box::new(move || now.load(Relaxed))).unwrap();
-        let is_kept_after = |change| {
-            clock.fetch_add(change, Relaxed);
-            core.store.flush();
-            prune(&core, true).unwrap();
-            core.store.activity(1, None, &Default::default()).unwrap().len() == 1
-        };
-        core.log_owner("event", None, "");
-        assert!([0, 400 * DAY, -1200 * DAY, 800 * DAY].into_iter().all(is_kept_after));
-        assert!(is_kept_after(DAY) && is_kept_after(60 * DAY));
-        assert!(!is_kept_after(DAY));
-    }
-}
+mod tests;

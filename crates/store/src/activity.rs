@@ -180,3 +180,49 @@ fn activity(row: &Row<'_>) -> rusqlite::Result<Activity> {
         action: row.get("action")?,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use deskgate_platform::DataDir;
+
+    use super::*;
+    use crate::{ActionRow, Stage};
+
+    #[test]
+    fn only_the_latest_entries_and_results_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&DataDir::open(folder.path()).unwrap(), || {}).unwrap();
+        // The caps go by row numbers, so the first and the last row stand for all.
+        let kept_after = |table: &str, distance: i64| {
+            let renumber = format!(
+                "UPDATE {table} SET rowid = 2 + ? WHERE rowid = (SELECT max(rowid) FROM {table})"
+            );
+            store.with(|db| run(db, &renumber, [distance])).unwrap();
+            store.prune(0, 0).unwrap();
+            let count = format!("SELECT count(*) FROM {table}");
+            store.with(|db| db.query_row(&count, [], |row| row.get::<_, i64>(0))).unwrap()
+        };
+        for (id, stage) in [("waits", Stage::Pending), ("old", Stage::Done), ("new", Stage::Done)] {
+            store.log(Activity::default());
+            let text = String::new;
+            let row = ActionRow {
+                id: id.into(),
+                client_id: text(),
+                project_id: None,
+                tool: text(),
+                summary: text(),
+                fingerprint: text(),
+                idempotency_key: None,
+                updated_at: 0,
+                joinable: false,
+                stage,
+                detail: text(),
+            };
+            store.put_action(&row).unwrap();
+        }
+        store.flush();
+        let around = |table, most| [most - 2, most - 1, most].map(|far| kept_after(table, far));
+        assert_eq!(around("activity", MOST_ACTIVITY), [3, 2, 1]);
+        assert_eq!(around("actions", MOST_ACTIONS), [3, 3, 2]);
+    }
+}
