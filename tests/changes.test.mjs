@@ -125,3 +125,22 @@ test("what a sparse checkout leaves out is not deleted, and a repository inside 
   world.write({ "inner/e": "e\n" });
   assert.match(await (await world.stdio()).call("project_open"), /; 2 changed: D kept\/c, \? inner\n/);
 });
+
+test("show_changes sees a write through a new hard link, and a worktree that was replaced", async (t) => {
+  const world = await World.create(t, { files: { a: "1\n" } });
+  world.commit();
+  world.git("worktree", "add", "-q", "../w", "-b", "first");
+  await world.cli("project", "add", world.path("../w"));
+  const client = await world.stdio();
+  const changes = (project) => client.call("show_changes", { project });
+  world.write({ "../w/a": "2\n" });
+  world.git("-C", "../w", "commit", "-qam", "Next");
+  for (const project of ["app", "w"]) assert.match(await changes(project), /none/);
+
+  fs.linkSync(world.path("a"), world.path("../link"));
+  fs.writeFileSync(world.path("../link"), "3\n");
+  assert.match(await changes("app"), /\+3/);
+  world.git("worktree", "move", "../w", "../w2");
+  world.git("worktree", "add", "-q", "../w", "-b", "second");
+  assert.match(await changes("w"), /none/);
+});

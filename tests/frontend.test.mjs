@@ -215,8 +215,9 @@ test("a page that does not take up an edit says so, and can be reloaded", async 
   assert.doesNotMatch(await act("click", "Save"), /covers the page|last edit/);
   await client.call("file_write", { path: "word", content: "After" });
   assert.match(await call("snapshot"), /Before.*has not taken up the last edit/s);
+  await client.call("file_edit", { path: "word", old_text: "After", new_text: "Afterwards" });
   const reloaded = await act("reload");
-  assert.match(reloaded, /#\/start.*After/s);
+  assert.match(reloaded, /#\/start.*Afterwards/s);
   assert.doesNotMatch(reloaded, /last edit/);
 });
 

@@ -162,10 +162,10 @@ test("leaving full mode stops the jobs that it allowed, and no others", async (t
 
 test("a reply folds the tests that passed, and the job still has them", async (t) => {
   const world = await World.create(t, { mode: "full" });
-  const passes = Array.from({ length: 12 }, (_, number) => `test case_${number} ... ok\n`).join("");
-  world.write({ report: `${passes}test last ... FAILED\ntest other ... ok\n` });
+  const passes = Array.from({ length: 600 }, (_, number) => `test case_${number} ... ok\n`).join("");
+  world.write({ report: `${passes}test one ... FAILED\ntest two ... ok\nnoise\n${passes}` });
   const client = await world.stdio();
   const reply = await client.call("execute_shell", { command: "cat report" });
-  assert.match(reply, /\n\[12 tests \.\.\. ok: .*\]\ntest last \.\.\. FAILED\ntest other \.\.\. ok$/);
-  assert.match(await client.call("shell_status", { id: idIn(reply), cursor: 0 }), /case_0 .*case_11 /s);
+  assert.match(reply, /\n\[600 tests \.+ ok: .*\]\ntest one \.+ FAILED\ntest two \.+ ok\nnoise\n\[600 tests .*\]$/);
+  assert.match(await client.call("shell_status", { id: idIn(reply), cursor: 0 }), /case_0 .*case_599 /s);
 });

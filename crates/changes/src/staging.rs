@@ -12,7 +12,7 @@ use std::{
 
 use cap_std::fs::Metadata;
 use deskgate_files::Root;
-use deskgate_index::{FileList, Kind, Reader, has_one_name, path_order, within};
+use deskgate_index::{FileList, Kind, Reader, path_order, within};
 use git2::{Error, IndexEntry, IndexEntryExtendedFlag, Repository};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -34,12 +34,8 @@ type Written = (SystemTime, u64, [u8; 20]);
 struct Tracked {
     /// The project's name for it.
     path: Arc<str>,
-    /// Its place among the entries.
-    number: usize,
-    /// Git does not look at the files that a sparse checkout leaves out, and libgit2 would.
-    is_skipped: bool,
-    /// The version of its entry in the file list when it was last found as staged.
-    vouched: Option<u64>,
+    /// Without its path.
+    entry: IndexEntry,
 }
 
 impl Staging {
@@ -52,25 +48,19 @@ impl Staging {
         // Taken before the read, so that a change during it shows.
         let written = written(&keeper);
         let (mut contents, mut tracked) = (DefaultHasher::new(), Vec::new());
-        for (number, entry) in keeper.index()?.iter().enumerate() {
-            (entry.id, entry.mode, entry.flags, entry.flags_extended, &entry.path)
-                .hash(&mut contents);
-            let is_skipped =
-                IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree();
-            let path = str::from_utf8(&entry.path).ok().and_then(&in_project);
-            tracked.extend(path.map(|path| Tracked {
-                path: path.into(),
-                number,
-                is_skipped,
-                vouched: None,
-            }));
+        for mut entry in keeper.index()?.iter() {
+            let path = std::mem::take(&mut entry.path);
+            (entry.id, entry.mode, entry.flags, entry.flags_extended, &path).hash(&mut contents);
+            let path = str::from_utf8(&path).ok().and_then(&in_project);
+            tracked.extend(path.map(|path| Tracked { path: path.into(), entry }));
         }
         tracked.sort_by(|a, b| path_order(&a.path, &b.path));
         Ok(Self { keeper, top: top.to_owned(), written, contents: contents.finish(), tracked })
     }
 
-    pub fn is_current(&self) -> bool {
-        self.written.is_some() && self.written == written(&self.keeper)
+    /// `git` is the repository that is at its top now.
+    pub fn is_current(&self, git: &Repository) -> bool {
+        self.written.is_some() && self.written == written(git)
     }
 
     pub fn len(&self) -> usize {
@@ -78,7 +68,7 @@ impl Staging {
     }
 
     pub fn skips(&self, path: &str) -> bool {
-        self.find(path).is_some_and(|tracked| tracked.is_skipped)
+        self.find(path).is_some_and(Tracked::is_skipped)
     }
 
     /// The repository as it is now, with these entries. Drop it before another thread gets them.
@@ -89,63 +79,53 @@ impl Staging {
     }
 
     /// The project's paths around `start` that are untracked, or may differ from what is staged.
-    pub fn doubts(
-        &mut self,
-        root: &Root,
-        files: &Mutex<FileList>,
-        start: &str,
-    ) -> Result<Vec<Arc<str>>, Error> {
-        let (versions, mut doubts) = self.beside(root, &mut files.lock());
+    /// Each tracked file is looked at, since no watcher hears of a write through a new hard link.
+    pub fn doubts(&self, root: &Root, files: &Mutex<FileList>, start: &str) -> Vec<Arc<str>> {
+        let mut doubts = self.untracked(root, &mut files.lock());
         doubts.retain(|path| within(path, start).is_some() || within(start, path).is_some());
-        let index = self.keeper.index()?;
-        let unvouched = self.tracked.iter_mut().zip(versions).filter(|(tracked, version)| {
-            (version.is_none() || tracked.vouched != *version)
-                && !tracked.is_skipped
-                && within(&tracked.path, start).is_some()
-        });
-        let unvouched: Vec<_> = unvouched
-            .map(|(tracked, version)| (index.get(tracked.number), tracked, version))
-            .collect();
         let written_at = self.written.map_or(UNIX_EPOCH, |(at, ..)| at);
-        let changed = unvouched.into_par_iter().with_min_len(256).map_init(
+        let is_in_doubt = |reader: &mut Reader<'_>, tracked: &Tracked| {
+            let is_same = |found: Metadata| is_as_staged(&found, &tracked.entry, written_at);
+            within(&tracked.path, start).is_some()
+                && !tracked.is_skipped()
+                && !reader.metadata(&tracked.path).is_some_and(is_same)
+        };
+        let changed = self.tracked.par_iter().with_min_len(256).map_init(
             || Reader::new(root),
-            |reader, (entry, tracked, version)| {
-                let found = reader.metadata(&tracked.path).filter(|found| {
-                    entry.is_some_and(|entry| is_as_staged(found, &entry, written_at))
-                });
-                tracked.vouched = version.filter(|_| found.as_ref().is_some_and(has_one_name));
-                found.is_none().then(|| tracked.path.clone())
-            },
+            |reader, tracked| is_in_doubt(reader, tracked).then(|| tracked.path.clone()),
         );
         doubts.par_extend(changed.flatten_iter());
-        Ok(doubts)
+        doubts
     }
 
-    /// The version that the list has of each tracked file, and what it has that is not tracked.
-    fn beside(&self, root: &Root, files: &mut FileList) -> (Vec<Option<u64>>, Vec<Arc<str>>) {
+    fn untracked(&self, root: &Root, files: &mut FileList) -> Vec<Arc<str>> {
         files.sync(root);
-        let (mut versions, mut untracked, mut next) = (vec![None; self.len()], Vec::new(), 0);
-        for entry in files.entries() {
-            let is_entry = |tracked: &Tracked| tracked.path == entry.path;
-            let is_before = |tracked: &&Tracked| {
-                !is_entry(tracked) && path_order(&tracked.path, &entry.path).is_lt()
-            };
-            next += self.tracked[next..].iter().take_while(is_before).count();
-            if self.tracked.get(next).is_some_and(is_entry) {
-                versions[next] = entry.watched_version();
-                next += 1;
-            } else if entry.kind != Kind::Folder || entry.closed || entry.ignored {
-                untracked.push(entry.path.clone());
-            }
-        }
-        untracked
-            .extend(files.repositories().filter(|top| self.find(top).is_none()).map(Arc::from));
-        (versions, untracked)
+        let mut tracked = self.tracked.iter().map(|tracked| &tracked.path).peekable();
+        let is_untracked = |path: &Arc<str>| {
+            while tracked.next_if(|own| *own != path && path_order(own, path).is_lt()).is_some() {}
+            tracked.next_if_eq(&path).is_none()
+        };
+        let leaves = files
+            .entries()
+            .filter(|entry| entry.kind != Kind::Folder || entry.closed || entry.ignored);
+        let tops = files.repositories().filter(|top| self.find(top).is_none());
+        leaves
+            .map(|entry| entry.path.clone())
+            .filter(is_untracked)
+            .chain(tops.map(Arc::from))
+            .collect()
     }
 
     fn find(&self, path: &str) -> Option<&Tracked> {
         let place = self.tracked.binary_search_by(|tracked| path_order(&tracked.path, path));
         self.tracked.get(place.ok()?)
+    }
+}
+
+impl Tracked {
+    /// Git does not look at the files that a sparse checkout leaves out, and libgit2 would.
+    fn is_skipped(&self) -> bool {
+        IndexEntryExtendedFlag::from_bits_truncate(self.entry.flags_extended).is_skip_worktree()
     }
 }
 

@@ -50,7 +50,7 @@ impl Repositories {
         let own = repo.own_path(&root.absolute(&Place::Inside(start.to_owned())));
         let mut known = self.known.lock();
         let (staging, staged) = known.remove(&repo.top).unzip();
-        let mut staging = match staging.filter(Staging::is_current) {
+        let staging = match staging.filter(|staging| staging.is_current(&repo.git)) {
             Some(staging) => staging,
             None => Staging::read(&repo.top, |path| moved(path, &above, &below))?,
         };
@@ -64,7 +64,7 @@ impl Repositories {
             }
         };
 
-        let doubts = staging.doubts(root, &self.files, start)?;
+        let doubts = staging.doubts(root, &self.files, start);
         let doubts: Vec<_> = doubts
             .iter()
             .filter_map(|path| Some(moved(path, &below, &above)?.into_owned()))

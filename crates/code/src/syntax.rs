@@ -17,8 +17,6 @@ pub(crate) const LARGEST: usize = 2 << 20;
 /// A file whose lines are longer than this on average is minified.
 const LONGEST_AVERAGE: usize = 500;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
-/// A tree takes some tens of bytes for each byte of text.
-const MOST_TREE_BYTES: usize = 400 << 20;
 const MOST_ERRORS: usize = 100;
 
 pub(crate) struct Problem {
@@ -43,9 +41,9 @@ pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) 
             (root.has_error() && language.id == "typescript").then(|| eased_typescript(text));
         eased.filter(|eased| eased != text.as_bytes()).map_or_else(|| Ok(look(root)), Err)
     };
-    match with_syntax_tree(&grammar, text.as_bytes(), MOST_TREE_BYTES, deadline, unless_eased)? {
+    match with_syntax_tree(&grammar, text.as_bytes(), deadline, unless_eased)? {
         Ok(seen) => Some(seen),
-        Err(eased) => with_syntax_tree(&grammar, &eased, MOST_TREE_BYTES, deadline, look),
+        Err(eased) => with_syntax_tree(&grammar, &eased, deadline, look),
     }
 }
 

@@ -200,7 +200,7 @@ impl Events {
         origin.map(|origin| self.add(format!("Blocked {origin}. Name it in origins of frontend_session_start to ask the owner."))).is_some()
     }
 
-    pub fn add(&mut self, note: String) {
+    fn add(&mut self, note: String) {
         let lines: Vec<_> = note
             .lines()
             .map(str::trim)

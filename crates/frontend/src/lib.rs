@@ -4,6 +4,7 @@
 //! a pair of pipes, and all of its traffic goes through a proxy that knows the approved origins.
 
 mod act;
+mod changes;
 mod events;
 mod inspect;
 mod keys;

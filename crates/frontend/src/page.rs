@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
-    events::{Events, text},
+    events::text,
     protocol::{Connection, Sent},
     proxy::Origins,
 };
@@ -166,23 +166,25 @@ impl Page {
         self.settle(Duration::from_secs(20), true).map(drop)
     }
 
-    /// Gives the dev server a moment to announce an edit that was made at that time.
-    pub fn await_update(&mut self, edited_at: Instant) {
-        if self.edited_at.replace(edited_at) == Some(edited_at) {
-            return;
-        }
-        let is_due = |events: &Events| events.updated_at < edited_at;
-        let may_come = |events: &Events| events.has_socket && edited_at.elapsed() < UPDATING;
-        loop {
-            match &mut *self.connection.events.lock() {
-                events if is_due(events) && may_come(events) => {}
-                events if is_due(events) => {
-                    return events.add("The page has not taken up the last edit. If it should, use frontend_act with reload".to_owned());
-                }
-                _ => return,
-            }
+    /// Runs `work` once the dev server has had a moment to announce the last edit.
+    pub fn after_edit(
+        &mut self,
+        edited_at: Option<Instant>,
+        work: impl FnOnce(&mut Self) -> Result<Answer>,
+    ) -> Result<Answer> {
+        let is_known = std::mem::replace(&mut self.edited_at, edited_at) == edited_at;
+        let Some(edited_at) = edited_at.filter(|_| !is_known) else { return work(self) };
+        let connection = self.connection.clone();
+        let is_behind = || connection.events.lock().updated_at < edited_at;
+        let has_socket = connection.events.lock().has_socket;
+        while has_socket && is_behind() && edited_at.elapsed() < UPDATING {
             thread::sleep(QUIET / 5);
         }
+        let mut answer = work(self)?;
+        if is_behind() {
+            answer.text += "\n[The page has not taken up the last edit. If it should, use frontend_act with reload.]";
+        }
+        Ok(answer)
     }
 
     pub(crate) fn resize(&mut self, viewport: Viewport) -> Result<()> {

@@ -23,7 +23,9 @@ use crate::{
 const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
-const PASSES_WORTH_FOLDING: usize = 10;
+const PASSES_WORTH_FOLDING: usize = 20;
+const FEWEST_FOLDED_BYTES: usize = 256;
+const MOST_FOLDED_BYTES: usize = 256 * 1024;
 /// New output is reported once it has paused for this long.
 const QUIET: Duration = Duration::from_millis(150);
 
@@ -128,7 +130,6 @@ pub(crate) fn job_reply(
     let progress = job.progress();
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
-    let output = if cursor.is_none() { without_passes(&output) } else { output };
     let confinement = if progress.sandboxed { "sandboxed" } else { "unconfined" };
     let facts = format!(
         "({id}, {}, {confinement}, {:.1} s)",
@@ -185,6 +186,13 @@ fn without_passes(output: &str) -> String {
 
 /// A page from the cursor, or else the start and the end. Also gives the cursor to go on from.
 fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(String, u64)> {
+    if cursor.is_none() && (FEWEST_FOLDED_BYTES..=MOST_FOLDED_BYTES).contains(&(printed as usize)) {
+        let all = job.excerpt(0, MOST_FOLDED_BYTES, printed)?;
+        let folded = without_passes(&all.text);
+        if folded.len() <= HEAD_BYTES + TAIL_BYTES && folded.len() < all.text.len() {
+            return Ok((folded, all.end));
+        }
+    }
     let whole = printed <= (HEAD_BYTES + TAIL_BYTES) as u64;
     if let Some(cursor) = cursor.or(whole.then_some(0)) {
         // A byte that is not text can take three in the reply.

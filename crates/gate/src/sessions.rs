@@ -76,11 +76,8 @@ impl Session {
         work: impl FnOnce(&mut Page) -> Result<Answer>,
     ) -> Result<Reply> {
         *self.used_at.lock() = Instant::now();
-        let (mut page, edited_at) =
-            (self.page.lock(), *run.core.workspaces.get(&self.project_id).edited_at.lock());
-        edited_at.inspect(|at| page.await_update(*at));
-        let Answer { text, picture } = work(&mut page)?;
-        drop(page);
+        let edited_at = *run.core.workspaces.get(&self.project_id).edited_at.lock();
+        let Answer { text, picture } = self.page.lock().after_edit(edited_at, work)?;
         // A dev server names files by their whole path.
         let top = run.root()?.path().join("").to_string_lossy().into_owned();
         let mut text = text.replace(&format!("file://{top}"), "").replace(&top, "");

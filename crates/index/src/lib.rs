@@ -19,4 +19,4 @@ pub use reader::Reader;
 pub use scan::{Contents, Entry, Kind, path_order, walk, within};
 pub use search::{Cursor, FileHits, Found, Line, Query, search};
 pub use sketch::{Sketch, sketch_in_background};
-pub use table::{Derived, Row, Rows, Table, has_one_name};
+pub use table::{Derived, Row, Rows, Table};

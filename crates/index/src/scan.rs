@@ -43,13 +43,6 @@ pub(crate) struct Version {
     pub is_news: bool,
 }
 
-impl Entry {
-    /// A number that differs after any write, where the watcher can promise that. See also [`crate::has_one_name`].
-    pub fn watched_version(&self) -> Option<u64> {
-        self.version.is_prompt.then_some(self.version.number)
-    }
-}
-
 impl Version {
     fn new(is_prompt: bool, is_news: bool) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);

@@ -1,10 +1,16 @@
 //! A value for each file that is derived from its text, is kept across restarts, and is never stale.
 //!
 //! A value holds while the watcher has reported no change to its file. Where nothing watches
-//! promptly, and after a restart, the file's [`Stamp`] is compared instead.
+//! promptly, after a restart and once a minute, the file's [`Stamp`] is compared instead.
 
 use std::{
-    collections::HashMap, fs, io, ops::Deref, path::PathBuf, sync::Arc, thread, time::Duration,
+    collections::HashMap,
+    fs, io,
+    ops::Deref,
+    path::PathBuf,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
 };
 
 use deskgate_files::{Root, guard};
@@ -18,6 +24,8 @@ use crate::{Entry, Kind, Reader, path_order, reader::Stamp};
 
 /// Files in a row are mostly in one folder, which a thread then opens once.
 pub(crate) const BATCH: usize = 32;
+/// The watcher hears of no write through a hard link that was made since a file was last read.
+const TRUSTED_FOR: Duration = Duration::from_secs(60);
 
 /// Cloning it has to be cheap.
 pub trait Derived: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
@@ -43,6 +51,8 @@ struct State<T> {
     /// What was derived since, and is not yet checked against a listing.
     fresh: HashMap<Arc<str>, Row<T>>,
     unsaved: usize,
+    /// When every stamp was last compared.
+    checked_at: Instant,
 }
 
 /// One row for each entry of a listing.
@@ -68,7 +78,7 @@ pub struct Row<T> {
 
 impl<T: Derived> Table<T> {
     pub fn new(file: PathBuf) -> Arc<Self> {
-        let state = Mutex::new(State { rows: None, fresh: HashMap::new(), unsaved: 0 });
+        let state = Mutex::new(State::with(None));
         Arc::new(Self { file, state, is_filling: Mutex::new(false), filled: Condvar::new() })
     }
 
@@ -79,8 +89,13 @@ impl<T: Derived> Table<T> {
             .rows
             .take()
             .unwrap_or_else(|| Arc::new(Rows::new(self.load().unwrap_or_default())));
-        let is_same =
-            |(row, entry): (&Row<T>, &Entry)| row.is_watched && row.version == entry.version.number;
+        let is_trusted = state.checked_at.elapsed() < TRUSTED_FOR;
+        if !is_trusted {
+            state.checked_at = Instant::now();
+        }
+        let is_same = |(row, entry): (&Row<T>, &Entry)| {
+            is_trusted && row.is_watched && row.version == entry.version.number
+        };
         if state.fresh.is_empty()
             && old.len() == entries.len()
             && old.iter().zip(entries).all(is_same)
@@ -194,11 +209,7 @@ impl<T: Derived> Table<T> {
     }
 
     pub fn clear(&self) {
-        *self.state.lock() = State {
-            rows: Some(Arc::new(Rows::new(Vec::new()))),
-            fresh: HashMap::new(),
-            unsaved: 0,
-        };
+        *self.state.lock() = State::with(Some(Arc::new(Rows::new(Vec::new()))));
         _ = fs::remove_file(&self.file);
     }
 
@@ -236,6 +247,12 @@ impl<T: Derived> Table<T> {
             stamp: Some(stamp),
         };
         Some(stored.into_iter().map(row).collect())
+    }
+}
+
+impl<T> State<T> {
+    fn with(rows: Option<Arc<Rows<T>>>) -> Self {
+        Self { rows, fresh: HashMap::new(), unsaved: 0, checked_at: Instant::now() }
     }
 }
 
@@ -299,7 +316,7 @@ impl<T> Deref for Rows<T> {
 }
 
 /// A write through another hard link is reported to another folder. Only Linux relies on reports.
-pub fn has_one_name(found: &cap_std::fs::Metadata) -> bool {
+fn has_one_name(found: &cap_std::fs::Metadata) -> bool {
     cfg!(target_os = "linux") && cap_fs_ext::MetadataExt::nlink(found) == 1
 }
 
@@ -326,7 +343,7 @@ mod tests {
         let (root, file) =
             (|| Root::open(temp.path(), data.path()).unwrap(), data.path().join("table"));
         let write = |name: &str, text: &str| fs::write(temp.path().join(name), text).unwrap();
-        [".env", "a", "b", "c"].iter().for_each(|name| write(name, name));
+        [".env", "a", "b", "c", "d"].iter().for_each(|name| write(name, name));
         fs::hard_link(temp.path().join("c"), data.path().join("c")).unwrap();
         // Only files that have settled are stored.
         thread::sleep(Duration::from_millis(2100));
@@ -338,20 +355,24 @@ mod tests {
         let rows = table.rows(&root(), &list.listing(&root(), ""));
         table.fill(root(), rows, |_, text| text.unwrap().to_owned());
         table.wait_until_filled(Duration::from_secs(600));
-        assert_eq!(values(&table, &list.listing(&root(), "")), "-abc");
+        assert_eq!(values(&table, &list.listing(&root(), "")), "-abcd");
         fs::write(data.path().join("c"), "C").unwrap();
-        assert_eq!(values(&table, &list.listing(&root(), "")), "-ab-");
+        assert_eq!(values(&table, &list.listing(&root(), "")), "-ab-d");
+        fs::hard_link(temp.path().join("d"), data.path().join("d")).unwrap();
+        fs::write(data.path().join("d"), "D").unwrap();
+        table.state.lock().checked_at -= TRUSTED_FOR;
+        assert_eq!(values(&table, &list.listing(&root(), "")), "-ab--");
 
         write("a", "A");
-        assert_eq!(values(&table, &list.listing(&root(), "")), "--b-");
+        assert_eq!(values(&table, &list.listing(&root(), "")), "--b--");
         let unwatched = walk(&root(), "", None);
-        assert_eq!(values(&Table::new(file.clone()), &unwatched), "--b-");
+        assert_eq!(values(&Table::new(file.clone()), &unwatched), "--b--");
         let damaged: Vec<_> = fs::read(&file)
             .unwrap()
             .iter()
             .map(|byte| if *byte == b'b' { b'x' } else { *byte })
             .collect();
         fs::write(&file, damaged).unwrap();
-        assert_eq!(values(&Table::new(file), &unwatched), "----");
+        assert_eq!(values(&Table::new(file), &unwatched), "-----");
     }
 }

@@ -6,17 +6,23 @@ use std::{
     alloc::Layout,
     cell::Cell,
     ffi::c_void,
+    mem::ManuallyDrop,
     ops::ControlFlow,
     ptr::{self, NonNull},
     sync::Once,
+    time::Instant,
 };
 
 use bumpalo::Bump;
 use parking_lot::Mutex;
-use tree_sitter::{Allocator, Language, Node, ParseOptions, ParseState, Parser};
+use tree_sitter::{Allocator, Language, Node, ParseOptions, ParseState, Parser, Tree};
 
 /// That of `malloc`. A block's size is kept in as many bytes before it.
 const ALIGNMENT: usize = 16;
+/// An arena frees nothing, and recovering from errors can take 700 bytes for each byte of text. Past
+/// either of these limits the tree is built on the heap.
+const LONGEST_TEXT: usize = 512 << 10;
+const MOST_BYTES: usize = 48 << 20;
 const LARGEST_SPARE: usize = 16 << 20;
 
 static SPARES: Mutex<Vec<Bump>> = Mutex::new(Vec::new());
@@ -29,13 +35,11 @@ thread_local! {
 /// Makes an arena this thread's, until it is dropped.
 struct InUse;
 
-/// Gives the root of `text` to `look`. `None` when the parser needed over `most_bytes`, or was not
-/// done by `deadline`.
+/// Gives the root of `text` to `look`. `None` when the parser was not done by `deadline`.
 pub fn with_syntax_tree<T>(
     language: &Language,
     text: &[u8],
-    most_bytes: usize,
-    deadline: std::time::Instant,
+    deadline: Instant,
     look: impl FnOnce(Node<'_>) -> T,
 ) -> Option<T> {
     static HOOKS: Once = Once::new();
@@ -44,29 +48,34 @@ pub fn with_syntax_tree<T>(
         tree_sitter::set_allocator(Some(Allocator { malloc, calloc, realloc, free }))
     });
     let mut arena = SPARES.lock().pop().unwrap_or_default();
-    let mut go_on = |_: &ParseState| {
-        let used = arena.allocated_bytes() - arena.chunk_capacity();
-        match used <= most_bytes && std::time::Instant::now() < deadline {
-            true => ControlFlow::Continue(()),
-            false => ControlFlow::Break(()),
+    let in_arena = (text.len() <= LONGEST_TEXT).then(|| {
+        ARENA.set(Some(NonNull::from(&arena)));
+        let _in_use = InUse;
+        let has_room = || arena.allocated_bytes() - arena.chunk_capacity() <= MOST_BYTES;
+        parse(language, text, || has_room() && Instant::now() < deadline).map(ManuallyDrop::new)
+    });
+    let seen = match in_arena.flatten() {
+        // A node cannot lead to its tree, nor outlive this call, so nothing is left in the arena.
+        Some(tree) => Some(look(tree.root_node())),
+        None => {
+            parse(language, text, || Instant::now() < deadline).map(|tree| look(tree.root_node()))
         }
     };
-    let tree = {
-        ARENA.set(Some(NonNull::from(&arena)));
-        // The parser is dropped first.
-        let (_in_use, mut parser) = (InUse, Parser::new());
-        parser.set_language(language).ok()?;
-        let options = ParseOptions::new().progress_callback(&mut go_on);
-        let mut read = |at, _| text.get(at..).unwrap_or_default();
-        parser.parse_with_options(&mut read, None, Some(options)).map(std::mem::ManuallyDrop::new)
-    };
-    // A node cannot lead to its tree, nor outlive this call, so nothing refers to the arena afterwards.
-    let seen = tree.map(|tree| look(tree.root_node()));
     arena.reset();
     if arena.allocated_bytes() <= LARGEST_SPARE {
         SPARES.lock().push(arena);
     }
     seen
+}
+
+fn parse(language: &Language, text: &[u8], may_go_on: impl Fn() -> bool) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(language).ok()?;
+    let mut go_on = |_: &ParseState| {
+        if may_go_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut go_on);
+    parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))
 }
 
 pub(crate) fn drop_spares() {
@@ -138,28 +147,28 @@ unsafe extern "C" fn free(block: *mut c_void) {
 
 #[cfg(test)]
 mod tests {
-    use std::time::{Duration, Instant};
+    use std::time::Duration;
 
     use super::*;
 
-    fn shape(text: &str, most_bytes: usize, patience: u64) -> Option<String> {
-        let deadline = Instant::now() + Duration::from_secs(patience);
-        let python = tree_sitter_python::LANGUAGE.into();
-        with_syntax_tree(&python, text.as_bytes(), most_bytes, deadline, |root| {
-            // Another tree, and the heap, can be used while this one is looked at.
-            with_syntax_tree(&python, b"x = 1", most_bytes, deadline, |_| ());
-            root.to_sexp()
-        })
-    }
-
     #[test]
-    fn the_tree_is_the_one_that_the_heap_would_hold_unless_a_limit_is_passed() {
-        let text = "def a(b):\n    return [c(d) for d in b if (]\n".repeat(500);
-        let in_arena = shape(&text, usize::MAX, 600);
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_python::LANGUAGE.into()).unwrap();
-        assert_eq!(in_arena.unwrap(), parser.parse(&text, None).unwrap().root_node().to_sexp());
-        assert_eq!(shape(&text, 1 << 16, 600), None);
-        assert_eq!(shape(&text, usize::MAX, 0), None);
+    fn a_tree_is_the_same_in_an_arena_and_past_its_limits() {
+        let python = tree_sitter_python::LANGUAGE.into();
+        let later = Instant::now() + Duration::from_secs(600);
+        let broken = "def a(b):\n    return [c(d) for d in b if (]\n".repeat(500);
+        for text in [broken, "a\n".repeat(LONGEST_TEXT / 2), "# a\n".repeat(LONGEST_TEXT / 3)] {
+            let shape = |deadline| {
+                with_syntax_tree(&python, text.as_bytes(), deadline, |root| {
+                    // Another tree, and the heap, can be used while this one is looked at.
+                    with_syntax_tree(&python, b"x = 1", later, |_| ());
+                    root.to_sexp()
+                })
+            };
+            let ours = shape(later).unwrap();
+            assert!(
+                ours == parse(&python, text.as_bytes(), || true).unwrap().root_node().to_sexp()
+            );
+            assert_eq!(shape(Instant::now()), None);
+        }
     }
 }

@@ -104,9 +104,9 @@ pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(S
 
 /// Makes the changes as one checkpoint, and gives its id.
 pub(super) fn commit(run: &Execution<'_>, set: ChangeSet) -> Result<String> {
-    let id = run.action.checkpoint_id();
-    *run.core.workspaces.get(&run.project()?.id).edited_at.lock() = Some(Instant::now());
+    let (id, began) = (run.action.checkpoint_id(), Instant::now());
     run.history(|history, root| history.apply(root, &id, run.core.origin(run.action), set))?;
+    *run.core.workspaces.get(&run.project()?.id).edited_at.lock() = Some(began);
     run.core.actions.supersede(run.core, run.action);
     Ok(id)
 }

@@ -14,7 +14,7 @@ pub struct FrontendAct {
     /// From frontend_session_start.
     id: String,
     action: Action,
-    /// For press and scroll it can be left out.
+    /// Optional for press and scroll. Scroll with no value brings it into view, sideways too.
     element: Option<String>,
     /// With y, a point to click or hover instead.
     x: Option<f64>,
