@@ -23,7 +23,8 @@ const ALIGNMENT: usize = 16;
 /// either of these limits the tree is built on the heap.
 const LONGEST_TEXT: usize = 512 << 10;
 const MOST_BYTES: usize = 48 << 20;
-const LARGEST_SPARE: usize = 16 << 20;
+/// Only the pages that a tree reaches take memory.
+const FIRST_BYTES: usize = 16 << 20;
 
 static SPARES: Mutex<Vec<Bump>> = Mutex::new(Vec::new());
 
@@ -47,7 +48,7 @@ pub fn with_syntax_tree<T>(
     HOOKS.call_once(|| unsafe {
         tree_sitter::set_allocator(Some(Allocator { malloc, calloc, realloc, free }))
     });
-    let mut arena = SPARES.lock().pop().unwrap_or_default();
+    let mut arena = SPARES.lock().pop().unwrap_or_else(|| Bump::with_capacity(FIRST_BYTES));
     let in_arena = (text.len() <= LONGEST_TEXT).then(|| {
         ARENA.set(Some(NonNull::from(&arena)));
         let _in_use = InUse;
@@ -62,7 +63,7 @@ pub fn with_syntax_tree<T>(
         }
     };
     arena.reset();
-    if arena.allocated_bytes() <= LARGEST_SPARE {
+    if arena.allocated_bytes() < 2 * FIRST_BYTES {
         SPARES.lock().push(arena);
     }
     seen

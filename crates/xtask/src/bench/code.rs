@@ -1,6 +1,10 @@
 //! The rows for code navigation without a language server, beside ripgrep and bare parsing.
 
-use std::{path::Path, process::Command, time::Instant};
+use std::{
+    path::Path,
+    process::Command,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -35,14 +39,9 @@ fn on(
     [rare, common]: [&str; 2],
     has_goals: bool,
 ) -> Result<()> {
-    let (scan, start) = (ripgrep(project, rare)?, Instant::now());
-    output(Command::new(release("examples/parse")).current_dir(project))?;
-    let floor = Figure::from(start.elapsed());
-
-    let deskgate = Deskgate::new(project, "ask")?;
-    let mut client = deskgate.stdio()?;
-    let start = Instant::now();
-    let first = client.call("code_definition", json!({"symbol": rare}))?;
+    let scan = ripgrep(project, rare)?;
+    let first =
+        Deskgate::new(project, "ask")?.stdio()?.call("code_definition", json!({"symbol": rare}))?;
     ensure!(first.text.contains(&format!("{rare} at ")), "{}", first.text);
     table.within(
         &format!("First definition, with no file list or index, {name}"),
@@ -51,10 +50,15 @@ fn on(
         scan,
         has_goals.then_some(4.0 * scan.0),
     );
-    deskgate.cli(&["inspect"])?;
+    let runs = if name == "Linux" { 1 } else { 5 };
+    let mut runs = (0..runs).map(|_| index(project)).collect::<Result<Vec<_>>>()?;
+    let ratio = |(_, ours, floor): &(_, Figure, Figure)| ours.0 / floor.0;
+    runs.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+    let (deskgate, ours, floor) = runs.swap_remove(runs.len() / 2);
+    drop(runs);
     table.within(
         &format!("Complete symbol index, {name}"),
-        start.elapsed().into(),
+        ours,
         "parsing alone",
         floor,
         has_goals.then_some(1.5 * floor.0),
@@ -107,4 +111,17 @@ fn on(
         None,
     );
     Ok(())
+}
+
+/// A server with the project's index, the time that took from nothing, and the time of bare parsing.
+fn index(project: &Path) -> Result<(Deskgate, Figure, Figure)> {
+    let deskgate = Deskgate::new(project, "ask")?;
+    deskgate.stdio()?;
+    // A new server runs the login shell to learn the `PATH`, which is no part of indexing.
+    std::thread::sleep(Duration::from_secs(2));
+    let start = Instant::now();
+    output(Command::new(release("examples/parse")).current_dir(project))?;
+    let (floor, start) = (start.elapsed(), Instant::now());
+    deskgate.cli(&["inspect"])?;
+    Ok((deskgate, start.elapsed().into(), floor.into()))
 }
