@@ -1,21 +1,26 @@
-// The time of each tool that works on files, code or commands, and of each command that reports,
+// The time of each tool that works on files, code, commands or a page, and of the CLI's commands,
 // with 20 projects registered and a long history. It writes in the projects, so give it copies.
 //
 //   PROFILE=release node measure/everything.mjs FOLDER:SOURCE_FILE:SYMBOL…
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { addClient } from "../support/load.mjs";
 import { idIn, native, World } from "../support/world.mjs";
 
 const world = new World(native, {});
+const site = http.createServer((_, response) => response.end("<!doctype html><button>Go</button>")).unref();
+await once(site.listen(0, "127.0.0.1"), "listening");
+const origin = `http://localhost:${site.address().port}`;
 const subjects = process.argv.slice(2).map((argument) => argument.split(":"));
 const spares = Array.from({ length: 20 - subjects.length }, (_, n) => `../spare${n}`);
 for (const spare of spares) world.write({ [`${spare}/a`]: "" });
 for (const folder of [...subjects.map(([folder]) => folder), ...spares]) {
   const { name } = await world.cli("project", "add", world.path(folder), "--mode", "project");
-  await world.cli("project", "set", name, "--language-servers", "off");
+  await world.cli("project", "set", name, "--language-servers", "off", "--dev-url", origin);
 }
 const database = new DatabaseSync(`${world.data}/deskgate.db`);
 database.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)
@@ -48,8 +53,9 @@ for (const [column, [folder, file, symbol]] of subjects.entries()) {
   for (const send of clients) {
     let last;
     const call = async (tool, args) => {
-      last = await send(tool, /^(project_list|shell_|action_)/.test(tool) ? args : { project, ...args });
+      last = await send(tool, tool === "project_list" || args.id ? args : { project, ...args });
       assert.doesNotMatch(last, /^(HTTP|[a-z_]+: )/, tool);
+      return last;
     };
     const [written, moved] = [[], []];
     const keep = (list, name = `scratch${serial++}.txt`) => list.push(name) && name;
@@ -92,6 +98,18 @@ for (const [column, [folder, file, symbol]] of subjects.entries()) {
       context_export: () => ({ query: symbol }),
     };
     for (const [tool, args] of Object.entries(calls)) await time(`\`${tool}\``, column, () => call(tool, args()));
+    const open = async () => idIn(await call("frontend_session_start", {}), "web");
+    await time("`frontend_session_start` and `_stop`", column, async () =>
+      call("frontend_session_stop", { id: await open() }),
+    );
+    const id = await open();
+    for (const [tool, args] of Object.entries({
+      frontend_snapshot: {},
+      frontend_inspect: { element: "e1" },
+      frontend_act: { action: "click", element: "e1" },
+    }))
+      await time(`\`${tool}\``, column, () => call(tool, { id, ...args }));
+    await call("frontend_session_stop", { id });
   }
   const commands = [
     ...[
@@ -106,15 +124,21 @@ for (const [column, [folder, file, symbol]] of subjects.entries()) {
       "activity",
       "activity --search zzz",
       "settings get",
+      "settings set history_days 30",
     ].map((line) => [line]),
-    ...["history --project", "inspect", "review", "context --project", "handoff --project"].map((line) => [
-      line,
-      project,
-    ]),
+    ...[
+      "history --project",
+      "inspect",
+      "review",
+      "context --project",
+      "handoff --project",
+      "undo --project",
+      "project set --mode project",
+    ].map((line) => [line, project]),
   ];
   for (const [line, ...rest] of commands) {
     const run = async () => assert.equal((await world.run(...line.split(" "), ...rest)).code, 0, line);
-    await time(`\`deskgate ${line.replace(" --project", "")}\``, column, run);
+    await time(`\`deskgate ${line.replace(/ --(project|mode .*)| history_days.*/, "")}\``, column, run);
   }
 }
 

@@ -41,6 +41,8 @@ pub(crate) enum State {
     Ended(Arc<Job>, String),
     /// Its answer is another action's, from a cursor in that one's output.
     Follows(Arc<Action>, Option<u64>),
+    /// It asks for what this earlier one did, and gets that one's answer.
+    Repeats(Arc<Action>),
     Done(Reply),
 }
 

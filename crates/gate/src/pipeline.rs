@@ -7,7 +7,7 @@ use deskgate_policy::{Effect, Standing, Verdict, decide};
 
 use crate::{
     Nature,
-    action::Action,
+    action::{Action, State},
     core::Core,
     execution::{Execution, contained, record},
     planner::Planner,
@@ -26,10 +26,25 @@ pub(crate) struct Parsed {
     pub tools: deskgate_api::ToolSet,
 }
 
-/// Blocks until the call is done, queued or has become a job, and leaves that in its action.
-pub(crate) fn start(core: &Arc<Core>, parsed: Parsed) {
+/// Blocks until the call is done, queued, has become a job or has joined an earlier one, and leaves that in its action.
+pub(crate) fn start(core: &Arc<Core>, parsed: Parsed, may_join: bool) {
     let (action, nature) = (parsed.action.clone(), parsed.nature);
-    if let Some(outcome) = contained(|| advance(core, parsed)).transpose() {
+    let state =
+        match contained(|| if may_join { core.actions.claim(core, &action) } else { Ok(None) }) {
+            Ok(None) => None,
+            Ok(Some(first)) => {
+                core.log(&first, None, "joined");
+                Some(State::Repeats(first))
+            }
+            // It is not recorded, since its key belongs to another call.
+            Err(error) => {
+                core.log(&action, None, &error.code.to_string());
+                Some(State::Done(error.into()))
+            }
+        };
+    if let Some(state) = state {
+        action.state.send_replace(state);
+    } else if let Some(outcome) = contained(|| advance(core, parsed)).transpose() {
         record(core, &action, nature, outcome);
     }
 }

@@ -39,6 +39,7 @@ pub(crate) async fn report(core: &Core, mut action: Arc<Action>, wait: Duration)
             State::Follows(target, from) => {
                 (action, cursor, is_first_reply) = (target, from, false)
             }
+            State::Repeats(first) => action = first,
             State::Done(reply) => {
                 action.settle(core);
                 return reply;

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Listing, Reply, ReplyStatus,
-    action::Action,
+    action::{Action, State},
     core::{Caller, Core},
     pipeline::{self, Parsed},
     report::report,
@@ -122,25 +122,15 @@ impl Requester {
         let action = parsed.action.clone();
         // A narrowed connection must not reach a result that a wider one asked for.
         let may_join = self.may_join(parsed.nature);
-        let first = match may_join {
-            true => start_unless_repeated(core.clone(), parsed).await?,
-            false => {
-                let core = core.clone();
-                tokio::task::spawn_blocking(move || pipeline::start(&core, parsed));
-                None
-            }
-        };
-        let reply = match first {
-            Some(first) => {
-                core.log(&first, None, "joined");
-                let mut reply = report(core, first, wait).await;
-                if action.key.is_none() && reply.status != ReplyStatus::Pending {
-                    reply.text += "\n[This is the result of the identical call before it. Nothing ran twice.]";
-                }
-                reply
-            }
-            None => report(core, action.clone(), wait).await,
-        };
+        // Looking for a repeat can wait for the database, which the connections' thread must not.
+        let own_core = core.clone();
+        tokio::task::spawn_blocking(move || pipeline::start(&own_core, parsed, may_join));
+        let mut reply = report(core, action.clone(), wait).await;
+        let is_repeat = matches!(*action.state.borrow(), State::Repeats(_));
+        if is_repeat && action.key.is_none() && reply.status != ReplyStatus::Pending {
+            reply.text +=
+                "\n[This is the result of the identical call before it. Nothing ran twice.]";
+        }
         // The owner may have cut the client off while it waited.
         let config = core.caller(&action)?.config;
         let is_signed_in = |id: &String| {
@@ -245,19 +235,6 @@ impl Requester {
     fn has_scope(&self, scope: Option<Scope>) -> bool {
         scope.zip(self.scopes.as_ref()).is_none_or(|(scope, scopes)| scopes.contains(&scope))
     }
-}
-
-/// Gives the earlier call that this one repeats. Looking for that can wait for the database, which
-/// the thread that serves all connections must not.
-async fn start_unless_repeated(core: Arc<Core>, parsed: Parsed) -> Result<Option<Arc<Action>>> {
-    let (sender, first) = tokio::sync::oneshot::channel();
-    tokio::task::spawn_blocking(move || {
-        let first = core.actions.claim(&core, &parsed.action);
-        let is_new = matches!(first, Ok(None));
-        _ = sender.send(first);
-        is_new.then(|| pipeline::start(&core, parsed));
-    });
-    first.await.unwrap_or_else(|_| Err(error!(Unavailable, "Deskgate is stopping. Try again.")))
 }
 
 fn choose_project<'c>(

@@ -2,6 +2,7 @@
 
 use std::{
     cmp::Ordering,
+    io,
     path::PathBuf,
     sync::{
         Arc,
@@ -18,7 +19,7 @@ use crate::{rules::Rules, watch::Watcher};
 
 /// An ignored folder with more than this in it is taken for generated.
 const SMALL_FOLDER: usize = 200;
-const FOLDERS_WORTH_SHARING: usize = 8;
+const FOLDERS_WORTH_SHARING: usize = 4;
 const DEEPEST: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -151,16 +152,12 @@ impl<'a> Scan<'a> {
         if let Some(watcher) = self.watcher {
             watcher.add(dir, &absolute, &path);
         }
-        let Ok(found) = dir.entries() else { return false };
-        let typed = |entry: cap_std::fs::DirEntry| {
-            let known = entry.file_type().ok().filter(|kind| *kind != FileType::unknown());
-            Some((
-                entry.file_name().into_string().ok()?,
-                known.or_else(|| Some(entry.metadata().ok()?.file_type()))?,
-            ))
+        let Ok(found) = names_in(dir) else { return false };
+        let typed = |(name, kind): (String, FileType)| match kind == FileType::unknown() {
+            true => dir.symlink_metadata(&name).ok().map(|found| (name, found.file_type())),
+            false => Some((name, kind)),
         };
-        let mut names: Vec<_> =
-            found.flatten().filter_map(typed).take(most.saturating_add(1)).collect();
+        let mut names: Vec<_> = found.filter_map(typed).take(most.saturating_add(1)).collect();
         names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let has = |wanted: &str| {
             self.contents == Contents::Project
@@ -251,6 +248,33 @@ impl<'a> Scan<'a> {
         absolute.extend(Some(path).filter(|path| !path.is_empty()));
         absolute
     }
+}
+
+/// cap-std opens a folder twice to read it, which is a twentieth of a first search.
+#[cfg(target_os = "linux")]
+fn names_in(dir: &Dir) -> io::Result<impl Iterator<Item = (String, FileType)>> {
+    use rustix::fs::{self, Mode, OFlags};
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let found = fs::Dir::new(fs::openat(dir, ".", flags, Mode::empty())?)?;
+    Ok(found.flatten().filter_map(|entry| {
+        let name = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | ".."))?;
+        let kind = match entry.file_type() {
+            fs::FileType::RegularFile => FileType::file(),
+            fs::FileType::Directory => FileType::dir(),
+            _ => FileType::unknown(),
+        };
+        Some((name.to_owned(), kind))
+    }))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn names_in(dir: &Dir) -> io::Result<impl Iterator<Item = (String, FileType)>> {
+    Ok(dir.entries()?.flatten().filter_map(|entry| {
+        Some((
+            entry.file_name().into_string().ok()?,
+            entry.file_type().unwrap_or(FileType::unknown()),
+        ))
+    }))
 }
 
 /// Whether an ignored folder of this name holds build output, dependencies or a cache.

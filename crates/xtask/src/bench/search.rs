@@ -67,11 +67,13 @@ fn on(
     has_goals: bool,
 ) -> Result<()> {
     let theirs = queries.iter().map(|query| ripgrep(project, query)).collect::<Result<Vec<_>>>()?;
-    let deskgate = Deskgate::new(project, "ask")?;
     let arguments = |index: usize| json!({"query": queries[index], "regex": index == 1});
-    let first = deskgate.stdio()?.call("text_search", arguments(0))?.time;
+    let cold = |deskgate: &Deskgate| Ok(deskgate.stdio()?.call("text_search", arguments(0))?.time);
+    let first = median(5, |_| cold(&Deskgate::new(project, "ask")?))?;
+    let deskgate = Deskgate::new(project, "ask")?;
+    cold(&deskgate)?;
     let work = format!("First search, with no file list or index, {name}");
-    table.beats(&work, first.into(), "ripgrep", theirs[0], has_goals.then_some(1.0));
+    table.beats(&work, first, "ripgrep", theirs[0], has_goals.then_some(1.0));
     deskgate.wait_until_idle()?;
     for (transport, mut client) in
         deskgate.clients()?.into_iter().take(if has_goals { 2 } else { 1 })
