@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { seeded, tree } from "./support/trees.mjs";
 import { Window } from "./support/window.mjs";
-import { idIn, startShell, until } from "./support/world.mjs";
+import { idIn, startShell, until, World } from "./support/world.mjs";
 
 const files = {
   "src/a.js": "a\n",
@@ -261,4 +261,14 @@ test("the History page shows a change and takes it back", async (t) => {
   await until(() => !world.exists("other"));
   assert.equal(world.read("src/a.js"), "job\n");
   await window.sees("owner in app");
+});
+
+test("undo steps back past a write that changed nothing", async (t) => {
+  const world = await World.create(t, { files: { a: "1" }, mode: "edit" });
+  const client = await world.stdio();
+  for (const content of ["2", "3", "3"]) await client.call("file_write", { path: "a", content, overwrite: true });
+  await client.call("changes_undo");
+  assert.equal(world.read("a"), "2");
+  await world.cli("undo");
+  assert.equal(world.read("a"), "1");
 });

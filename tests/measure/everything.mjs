@@ -137,7 +137,7 @@ for (const [column, [folder, file, symbol]] of subjects.entries()) {
     ].map((line) => [line, project]),
   ];
   for (const [line, ...rest] of commands) {
-    const run = async () => assert.equal((await world.run(...line.split(" "), ...rest)).code, 0, line);
+    const run = () => world.cli(...line.split(" "), ...rest);
     await time(`\`deskgate ${line.replace(/ --(project|mode .*)| history_days.*/, "")}\``, column, run);
   }
 }

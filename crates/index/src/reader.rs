@@ -20,7 +20,6 @@ pub struct Reader<'r> {
     root: &'r Root,
     folder: Option<(String, Dir)>,
     bytes: Vec<u8>,
-    piece: Vec<u8>,
 }
 
 /// Changes whenever its file does.
@@ -29,7 +28,7 @@ pub struct Stamp(u64);
 
 impl<'r> Reader<'r> {
     pub fn new(root: &'r Root) -> Self {
-        Self { root, folder: None, bytes: Vec::new(), piece: Vec::new() }
+        Self { root, folder: None, bytes: Vec::new() }
     }
 
     pub(crate) fn open(&mut self, path: &str) -> io::Result<(File, Metadata)> {
@@ -40,13 +39,19 @@ impl<'r> Reader<'r> {
     /// The text with LF line endings. `None` for a binary file.
     pub(crate) fn read(
         &mut self,
-        file: File,
+        mut file: File,
         found: &Metadata,
     ) -> io::Result<Option<Cow<'_, str>>> {
-        self.bytes.clear();
-        self.bytes.reserve(found.len() as usize);
-        file.into_std().take(found.len()).read_to_end(&mut self.bytes)?;
-        Ok(text::decode(&self.bytes).map(text::Text::into_lines))
+        // Unlike `read_to_end`, this takes one call to the system.
+        let (length, mut filled) = (found.len() as usize, 0);
+        let bytes = self.room(length);
+        while filled < length {
+            match file.read(&mut bytes[filled..])? {
+                0 => break,
+                read => filled += read,
+            }
+        }
+        Ok(text::decode(&bytes[..filled]).map(text::Text::into_lines))
     }
 
     /// Whether `test` holds for some piece of the undecoded file. Pieces overlap by `overlap` bytes,
@@ -58,17 +63,17 @@ impl<'r> Reader<'r> {
         overlap: usize,
         test: impl Fn(&[u8]) -> bool,
     ) -> io::Result<bool> {
-        self.piece.resize(PIECE_BYTES + overlap, 0);
+        let piece = self.room(PIECE_BYTES.min(found.len() as usize) + overlap);
         let (mut left, mut kept) = (found.len() as usize, 0);
         while left > 0 {
-            let read = file.read(&mut self.piece[kept..])?;
+            let read = file.read(&mut piece[kept..])?;
             let end = kept + read;
-            if test(&self.piece[..end]) {
+            if test(&piece[..end]) {
                 return file.rewind().map(|()| true);
             }
             (left, kept) =
                 (if read == 0 { 0 } else { left.saturating_sub(read) }, overlap.min(end));
-            self.piece.copy_within(end - kept..end, 0);
+            piece.copy_within(end - kept..end, 0);
         }
         Ok(false)
     }
@@ -81,6 +86,13 @@ impl<'r> Reader<'r> {
 
     pub fn metadata(&mut self, path: &str) -> Option<Metadata> {
         self.parent(path).and_then(|(folder, name)| folder.symlink_metadata(name)).ok()
+    }
+
+    fn room(&mut self, length: usize) -> &mut [u8] {
+        if self.bytes.len() < length {
+            self.bytes = vec![0; length];
+        }
+        &mut self.bytes[..length]
     }
 
     fn parent<'p>(&mut self, path: &'p str) -> io::Result<(&Dir, &'p str)> {

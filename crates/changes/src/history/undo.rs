@@ -37,15 +37,25 @@ pub struct Undo {
 }
 
 impl History {
-    /// The newest change that is neither undone nor an undo, so that repeated undos step back.
+    /// The newest checkpoint that changed something and is neither undone nor an undo, so that
+    /// repeated undos step back.
     pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
         let mut undone = HashSet::new();
-        Ok(self.latest(None, 2000)?.into_iter().find(|Checkpoint { id, origin, .. }| {
-            let is_in_force = !undone.contains(id);
-            undone.extend(origin.undoes.iter().filter(|_| is_in_force).cloned());
-            let is_own = client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own));
-            is_in_force && origin.undoes.is_empty() && is_own
-        }))
+        let differs = |change: &Change| !State::same(change.before.as_ref(), change.after.as_ref());
+        for checkpoint in self.latest(None, 2000)? {
+            let Checkpoint { id, origin, .. } = &checkpoint;
+            if undone.contains(id) {
+                continue;
+            }
+            undone.extend(origin.undoes.iter().cloned());
+            if origin.undoes.is_empty()
+                && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))
+                && self.changes_of(&checkpoint)?.iter().any(differs)
+            {
+                return Ok(Some(checkpoint));
+            }
+        }
+        Ok(None)
     }
 
     /// Refs and the staging area only make sense on the branch that they were changed on.
@@ -167,7 +177,10 @@ impl History {
             );
         }
         if changes.is_empty() && !has_loss {
-            bail!(Conflict, "That is undone already, so nothing was changed.");
+            bail!(
+                Conflict,
+                "That is undone already, so nothing was changed. For an earlier change, give its id."
+            );
         }
         let what =
             format!("{} ({} {})", first.id, first.origin.tool, shorten(&first.origin.summary, 80));
