@@ -193,9 +193,9 @@ impl<T: Derived> Table<T> {
                 _ = table.save().inspect_err(|error| {
                     deskgate_platform::warn!("An index could not be saved: {error}")
                 });
-                deskgate_platform::trim_heap();
                 *table.is_filling.lock() = false;
                 table.filled.notify_all();
+                deskgate_platform::trim_heap();
             }
         });
     }
