@@ -56,11 +56,11 @@ impl Sketch {
             let index = (hash as usize >> 6) & (words.len() - 1);
             words[index] |= 1 << (hash & 63);
         }
-        // Halve it for as long as that leaves two thirds of the bits clear.
+        // Halve it for as long as that leaves three quarters of the bits clear.
         while words.len() > 1 {
             let (low, high) = words.split_at(words.len() / 2);
             let half: Vec<_> = low.iter().zip(high).map(|(low, high)| low | high).collect();
-            if half.iter().map(|word| word.count_ones() as usize).sum::<usize>() > half.len() * 21 {
+            if half.iter().map(|word| word.count_ones() as usize).sum::<usize>() > half.len() * 16 {
                 break;
             }
             words = half;
