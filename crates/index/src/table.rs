@@ -186,9 +186,9 @@ impl<T: Derived> Table<T> {
                 });
                 Some(())
             };
-            _ = pool.build().map(|pool| {
-                pool.install(|| missing.chunks(BATCH).par_bridge().try_for_each(fill_batch))
-            });
+            // Threads that work far apart seldom wait for the same language to be set up.
+            let batches = missing.par_chunks(BATCH).with_max_len(1);
+            _ = pool.build().map(|pool| pool.install(|| batches.try_for_each(fill_batch)));
             if let Some(table) = table.upgrade() {
                 _ = table.save().inspect_err(|error| {
                     deskgate_platform::warn!("An index could not be saved: {error}")

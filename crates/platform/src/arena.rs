@@ -17,8 +17,8 @@ use bumpalo::Bump;
 use parking_lot::Mutex;
 use tree_sitter::{Allocator, Language, Node, ParseOptions, ParseState, Parser, Tree};
 
-/// That of `malloc`. A block's size is kept in as many bytes before it.
-const ALIGNMENT: usize = 16;
+/// Nothing in a parser or a tree needs more. A block's size is kept in as many bytes before it.
+const ALIGNMENT: usize = 8;
 /// An arena frees nothing, and recovering from errors can take 700 bytes for each byte of text. Past
 /// either of these limits the tree is built on the heap.
 const LONGEST_TEXT: usize = 512 << 10;
