@@ -17,7 +17,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup target add wasm32-unknown-unknown
+      - run: rustup toolchain install 1.100 --component clippy,rustfmt --target wasm32-unknown-unknown
+      - run: rustup default 1.100
       # Ubuntu keeps user namespaces, which the sandbox needs, from programs that have no profile.
       - if: runner.os == 'Linux'
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 && .ci/run

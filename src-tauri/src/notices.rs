@@ -140,22 +140,13 @@ impl Notices {
 #[cfg(target_os = "linux")]
 fn abilities() -> Option<Vec<String>> {
     const NAME: &str = "org.freedesktop.Notifications";
-    let bus = zbus::blocking::connection::Builder::session()
-        .ok()?
-        .method_timeout(Duration::from_secs(2))
-        .build()
-        .ok()?;
-    bus.call_method(
-        Some(NAME),
-        "/org/freedesktop/Notifications",
-        Some(NAME),
-        "GetCapabilities",
-        &(),
-    )
-    .ok()?
-    .body()
-    .deserialize()
-    .ok()
+    const PATH: &str = "/org/freedesktop/Notifications";
+    zbus::block_on(async {
+        let bus = zbus::connection::Builder::session().method_timeout(Duration::from_secs(2));
+        let bus = bus.build().await.ok()?;
+        let reply = bus.call_method(Some(NAME), PATH, Some(NAME), "GetCapabilities", &()).await;
+        reply.ok()?.body().deserialize().ok()
+    })
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -74,14 +74,14 @@ impl Tray {
 /// Grey while paused, and with a dot while something waits.
 fn marked(icon: &Image<'_>, is_waiting: bool, is_paused: bool) -> Image<'static> {
     let (mut pixels, width) = (icon.rgba().to_vec(), icon.width());
-    for (index, pixel) in (0..).zip(pixels.chunks_exact_mut(4)) {
+    for (index, pixel) in (0..).zip(pixels.as_chunks_mut::<4>().0) {
         let (across, down) =
             ((index % width).abs_diff(width * 3 / 4), (index / width).abs_diff(width / 4));
         if is_paused {
             let green = pixel[1];
             pixel[..3].fill(green);
         } else if is_waiting && across * across + down * down < width * width / 16 {
-            pixel.copy_from_slice(&WAITING);
+            *pixel = WAITING;
         }
     }
     Image::new_owned(pixels, width, icon.height())

@@ -8,16 +8,16 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import rpc from "vscode-jsonrpc/node.js";
+import * as rpc from "vscode-jsonrpc/node";
 import { native, World } from "../support/world.mjs";
 
 const SAMPLES = 200;
-const bin = (name) => path.resolve(import.meta.dirname, "../node_modules/.bin", name);
+const bin = (name, folder = ".") => path.resolve(import.meta.dirname, "..", folder, "node_modules/.bin", name);
 const SERVERS = {
   python: { ending: ".py", command: [bin("pyright-langserver"), "--stdio"] },
   typescript: {
     ending: ".ts",
-    command: [bin("typescript-language-server"), "--stdio"],
+    command: [bin("typescript-language-server", "apps"), "--stdio"],
     options: { tsserver: { useSyntaxServer: "never" } },
   },
   rust: { ending: ".rs", command: ["rust-analyzer"], options: { checkOnSave: false, cargo: { features: "all" } } },

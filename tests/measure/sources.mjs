@@ -9,7 +9,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import { json } from "node:stream/consumers";
-import ts from "typescript";
+import ts from "../apps/node_modules/typescript/lib/typescript.js";
 import { idIn, native, World } from "../support/world.mjs";
 
 const [folder, ...routes] = process.argv.slice(2);

@@ -50,10 +50,8 @@ pub(crate) fn render<T>(
         &files[files.partition_point(|(path, _)| path_order(path, from_path).is_lt())..];
     let mut earlier: Vec<_> = remaining.iter().map(|(path, _)| (path.clone(), None)).collect();
     for (index, (path, source)) in remaining.iter().enumerate() {
-        let (title, hunks) = match guard::is_secret(path)
-            .then_some(())
-            .map_or_else(|| load(path, source).map(Some), |()| Ok(None))
-        {
+        let loaded = (!guard::is_secret(path)).then(|| load(path, source));
+        let (title, hunks) = match loaded.transpose() {
             Ok(None) => ("a secret file, not shown".to_owned(), String::new()),
             Err(error) => (error.message, String::new()),
             Ok(Some((before, after))) if before == after => {

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     hash::{DefaultHasher, Hash, Hasher},
     io::{Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -20,7 +20,6 @@ use rayon::prelude::*;
 pub(crate) struct Staging {
     /// It only holds the entries, so it has no pack open and its settings do not count.
     keeper: Repository,
-    top: PathBuf,
     written: Option<Written>,
     /// A hash of what is staged, which outlasts git's rewriting the file with new times.
     pub contents: u64,
@@ -55,7 +54,7 @@ impl Staging {
             tracked.extend(path.map(|path| Tracked { path: path.into(), entry }));
         }
         tracked.sort_by(|a, b| path_order(&a.path, &b.path));
-        Ok(Self { keeper, top: top.to_owned(), written, contents: contents.finish(), tracked })
+        Ok(Self { keeper, written, contents: contents.finish(), tracked })
     }
 
     /// `git` is the repository that is at its top now.
@@ -72,8 +71,8 @@ impl Staging {
     }
 
     /// The repository as it is now, with these entries. Drop it before another thread gets them.
-    pub fn repository(&self) -> Result<Repository, Error> {
-        let git = Repository::open(&self.top)?;
+    pub fn repository(&self, top: &Path) -> Result<Repository, Error> {
+        let git = Repository::open(top)?;
         git.set_index(&mut self.keeper.index()?)?;
         Ok(git)
     }

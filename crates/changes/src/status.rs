@@ -58,8 +58,11 @@ impl Repositories {
         let staged = match staged.filter(|staged| staged.basis == basis) {
             Some(staged) => staged,
             None => {
-                let statuses =
-                    ask(&staging.repository()?, StatusShow::Index, std::slice::from_ref(&above))?;
+                let statuses = ask(
+                    &staging.repository(&repo.top)?,
+                    StatusShow::Index,
+                    std::slice::from_ref(&above),
+                )?;
                 Staged { basis, statuses }
             }
         };
@@ -76,7 +79,7 @@ impl Repositories {
             } else {
                 &doubts
             };
-            let found = ask(&staging.repository()?, StatusShow::Workdir, asked)?;
+            let found = ask(&staging.repository(&repo.top)?, StatusShow::Workdir, asked)?;
             let is_skipped =
                 |path: &str| moved(path, &above, &below).is_some_and(|path| staging.skips(&path));
             for (path, status) in found.into_iter().filter(|(path, _)| !is_skipped(path)) {

@@ -179,7 +179,7 @@ pub fn ask<T: DeserializeOwned>(data: &DataDir, request: impl Into<Request>) -> 
 
 /// The server has another working folder.
 pub fn absolute(path: PathBuf) -> Result<PathBuf> {
-    if path.as_os_str().is_empty() {
+    if path.is_empty() {
         deskgate_api::bail!(InvalidArgument, "Enter the path of a folder.");
     }
     // A shell has not expanded what was typed at one of Deskgate's own prompts.

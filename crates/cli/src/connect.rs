@@ -86,7 +86,7 @@ pub fn connection_test(data: &DataDir, out: Output) -> Result<()> {
     let mut after = link
         .ask::<Vec<Arrival>>(ServerRequest::Arrivals { after: 0 })?
         .last()
-        .map_or(0, |last| last.number);
+        .map_or_default(|last| last.number);
     eprintln!("{}", show::connection(&link.ask(ServerRequest::Connection)?));
     eprintln!(
         "\nUntil you press Ctrl+C, only reading is allowed, and each request is shown as it arrives."

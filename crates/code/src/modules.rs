@@ -331,7 +331,7 @@ impl View<'_> {
 }
 
 pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    path.rsplit_once('/').map_or_default(|(folder, _)| folder)
 }
 
 pub(crate) fn name_of(path: &str) -> &str {

@@ -46,7 +46,7 @@ impl Source {
     }
 
     pub fn line(&self, line: u32) -> &str {
-        self.span_of(line).map_or("", |span| self.get(span))
+        self.span_of(line).map_or_default(|span| self.get(span))
     }
 
     /// The name that holds an offset or ends at it, and where it starts.
@@ -120,7 +120,7 @@ impl Source {
             + self
                 .get(start..symbol.span.start.max(start))
                 .rfind(['{', '}', ';'])
-                .map_or(0, |at| at as u32 + 1);
+                .map_or_default(|at| at as u32 + 1);
         let lines = self.get(start..end.max(start)).lines().take(30).map(str::trim);
         let code: Vec<_> =
             lines.filter(|line| !line.starts_with("//") && !line.starts_with("# ")).collect();

@@ -117,8 +117,10 @@ fn misindented(root: Node<'_>, text: &str) -> Vec<Problem> {
             };
             let starts: Vec<_> =
                 children.iter().filter(starts_line).map(Node::start_position).collect();
-            let column =
-                starts.first().filter(|_| node.kind() == "block").map_or(0, |first| first.column);
+            let column = starts
+                .first()
+                .filter(|_| node.kind() == "block")
+                .map_or_default(|first| first.column);
             lines.extend(starts.iter().find(|start| start.column != column).map(|start| start.row));
             lines.extend(
                 (children.is_empty() && node.kind() == "block").then(|| node.start_position().row),

@@ -42,7 +42,7 @@ fn marks(folder: &Path, sign: char) -> Option<BTreeMap<String, Vec<Target>>> {
                 continue;
             };
             for mark in comment.split(' ').filter_map(|word| word.strip_prefix(sign)) {
-                let name = mark.strip_suffix("#2").unwrap_or(mark);
+                let name = mark.trim_suffix("#2");
                 // The last one outside a string.
                 let at = code
                     .rmatch_indices(name)

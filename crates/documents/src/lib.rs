@@ -94,5 +94,5 @@ fn extract_in_child(kind: &str, bytes: &[u8]) -> Result<String> {
             "Its text cannot be extracted: it is damaged, locked with a password or too large."
         );
     }
-    Ok(String::from_utf8_lossy(&output.stderr).into_owned())
+    Ok(String::from_utf8_lossy_owned(output.stderr))
 }

@@ -97,7 +97,6 @@ pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Sna
     if metadata.is_symlink() {
         let target = dir
             .read_link_contents(name)?
-            .into_os_string()
             .into_string()
             .map_err(|_| io::ErrorKind::InvalidFilename)?;
         return Ok((State::Link { target: target.clone() }, target.into_bytes()));

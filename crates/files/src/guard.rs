@@ -84,7 +84,7 @@ pub fn is_secret(path: &str) -> bool {
     if names(path).any(|folder| SECRET_FOLDERS.contains(&folder)) {
         return true;
     }
-    let extension = name.rsplit_once(['.']).map_or("", |(_, extension)| extension);
+    let extension = name.rsplit_once(['.']).map_or_default(|(_, extension)| extension);
     let is_key = |key: &&str| name.starts_with(key) && extension.is_empty();
     let looks_secret =
         name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']))

@@ -110,9 +110,8 @@ fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
             break;
         }
         let text = str::from_utf8(&line)
-            .unwrap_or_else(|_| line.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-        let bare =
-            text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text));
+            .unwrap_or_else(|_| line.utf8_chunks().next().map_or_default(|chunk| chunk.valid()));
+        let bare = text.strip_suffix('\n').map_or(text, |text| text.trim_suffix('\r'));
         page.numbered.extend([itoa::Buffer::new().format(number), "\t", bare, "\n"]);
         page.last = number;
         page.next = (!whole).then_some((number, column + text.len() as u64));

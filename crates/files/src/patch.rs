@@ -45,14 +45,14 @@ struct Line<'a> {
 }
 
 pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
-    let mut lines: Vec<_> = patch.strip_suffix('\n').unwrap_or(patch).split('\n').collect();
+    let mut lines: Vec<_> = patch.trim_suffix('\n').split('\n').collect();
     // Git never ends a header with a carriage return, so then they were all added on the way.
     if lines
         .iter()
         .find(|line| line.starts_with("+++ ") || line.starts_with("*** "))
         .is_some_and(|header| header.ends_with('\r'))
     {
-        lines.iter_mut().for_each(|line| *line = line.strip_suffix('\r').unwrap_or(line));
+        lines.iter_mut().for_each(|line| *line = line.trim_suffix('\r'));
     }
     let files = if lines.iter().any(|line| envelope::starts_file(line)) {
         envelope::parse(&lines)?
@@ -73,7 +73,7 @@ impl<'a> Hunk<'a> {
     /// sometimes off context, and put prose or blank lines after the last hunk.
     fn read_loosely(&mut self, body: &[&'a str]) {
         let last = body.iter().rposition(|line| line.starts_with([' ', '+', '-', '\\']));
-        self.read(&body[..last.map_or(0, |last| last + 1)]);
+        self.read(&body[..last.map_or_default(|last| last + 1)]);
     }
 
     fn read(&mut self, body: &[&'a str]) {

@@ -33,7 +33,7 @@ pub fn hides_ascii(start: &[u8]) -> bool {
 pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         // The mark of UTF-32, which is not decoded, starts with that of UTF-16.
-        return Some(encoding).filter(|_| !bytes.starts_with(b"\xFF\xFE\0\0"));
+        return (!bytes.starts_with(b"\xFF\xFE\0\0")).then_some(encoding);
     }
     // Git's test for a binary file. A PDF can pass it, and still is no text to read or edit.
     if bytes.starts_with(b"%PDF-") || memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some() {
@@ -117,7 +117,7 @@ impl<'a> Text<'a> {
     /// The bytes of this file with all of its text replaced. Text with LF takes the file's line
     /// endings, and text with endings of its own keeps them.
     pub fn overwrite(&self, content: &str, shown: &str) -> Result<Vec<u8>> {
-        let content = content.strip_prefix('\u{FEFF}').unwrap_or(content);
+        let content = content.trim_prefix('\u{FEFF}');
         let content = if content.contains('\r') {
             content.into()
         } else {
@@ -128,7 +128,7 @@ impl<'a> Text<'a> {
 
     /// The byte order mark, and the rest.
     fn split(&self) -> (&[u8], &[u8]) {
-        self.bytes.split_at(Encoding::for_bom(self.bytes).map_or(0, |(_, length)| length))
+        self.bytes.split_at(Encoding::for_bom(self.bytes).map_or_default(|(_, length)| length))
     }
 
     fn encode<'c>(&self, content: &'c str, shown: &str) -> Result<Cow<'c, [u8]>> {

@@ -156,9 +156,9 @@ function coverOf() {
   );
 }
 
-/** What a picture shows and a list of elements does not. @returns {string[]} */
-function remarks() {
-  const [cover, wide] = [coverOf(), document.documentElement.scrollWidth];
+/** What a picture shows and a list of elements does not. @param {Element | null | undefined} cover */
+function remarks(cover) {
+  const wide = document.documentElement.scrollWidth;
   return [
     cover ? `${selectorOf(cover)} covers the page.` : "",
     wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : "",
@@ -219,6 +219,7 @@ function tree(last, inside, text) {
   const isNear = isCut && !wanted && !inside;
   if (isNear) ({ found, isCut } = collect(top, true, ""));
   const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
+  const cover = coverOf();
   return {
     title: clip(document.title),
     url: location.href,
@@ -226,8 +227,8 @@ function tree(last, inside, text) {
     lastId,
     isCut,
     isNear,
-    isCovered: Boolean(coverOf()),
-    remarks: remarks(),
+    isCovered: Boolean(cover),
+    remarks: remarks(cover),
     scrolled: Math.round(scrollY),
     height: document.documentElement.scrollHeight,
   };

@@ -14,7 +14,6 @@ use crate::{Answer, Page, Pointer, Sources, events::text};
 
 const MOST_IMPORTS: usize = 60;
 const MOST_RULES: usize = 25;
-const UNPLACED: &str = " or what it imports, line unknown";
 /// The starts of the properties that an element takes from those around it.
 const INHERITED: &[&str] = &[
     "color",
@@ -29,8 +28,15 @@ const INHERITED: &[&str] = &[
     "direction",
 ];
 
-/// A file's path and text, and those of the files that it imports.
-type Sheets = HashMap<String, Vec<(String, String)>>;
+/// By the name that the browser has for each.
+type Sheets = HashMap<String, Sheet>;
+
+struct Sheet {
+    /// Its file's path and text, and those of the files that it imports.
+    files: Vec<(String, String)>,
+    /// A framework's rules all have the same vague place, which is said once.
+    has_unplaced_rule: bool,
+}
 
 impl Page {
     pub fn inspect(&mut self, pointer: &Pointer, sources: Sources<'_>) -> Result<Answer> {
@@ -151,16 +157,6 @@ impl Page {
             };
             nearer.extend(stopped.into_iter().filter(|name| !passes_on(name)));
         }
-        // A framework's rules all have the same vague place.
-        let mut said = HashSet::new();
-        for line in &mut lines {
-            if let Some((start, rest)) = line.split_once(UNPLACED)
-                && let Some((selector, file)) = start.rsplit_once(" (")
-                && !said.insert(file.to_owned())
-            {
-                *line = format!("{selector} (likewise{rest}");
-            }
-        }
         lines.insert(
             0,
             if lines.is_empty() {
@@ -192,10 +188,9 @@ impl Page {
             .ask("DOM.describeNode", json!({"backendNodeId": header["ownerNode"]}))
             .unwrap_or_default();
         let attributes: Vec<_> = list(&owner["node"]["attributes"]).map(text).collect();
-        let by_vite = attributes
-            .chunks_exact(2)
-            .find(|pair| pair[0] == "data-vite-dev-id")
-            .map(|pair| pair[1]);
+        let (pairs, _) = attributes.as_chunks();
+        let by_vite =
+            pairs.iter().find_map(|&[name, value]| (name == "data-vite-dev-id").then_some(value));
         let name = crate::source::file_name(by_vite.unwrap_or(text(&header["sourceURL"])));
         let name = if name.ends_with('/') { name + "index.html" } else { name };
         let line =
@@ -203,7 +198,8 @@ impl Page {
                 .iter()
                 .filter_map(|line| line.as_u64())
                 .sum::<u64>();
-        let files = sheets.entry(name.clone()).or_insert_with(|| with_imports(&name, sources));
+        let read = || Sheet { files: with_imports(&name, sources), has_unplaced_rule: false };
+        let Sheet { files, has_unplaced_rule } = sheets.entry(name.clone()).or_insert_with(read);
         let place = match files.split_first() {
             Some(((path, source), imported)) => match line_of(selector, line as usize, source) {
                 Some(line) => format!("{path}{line}"),
@@ -215,7 +211,8 @@ impl Page {
                     // A file with the whole selector once goes before one with its end, or with several.
                     match found.min_by_key(|(_, line)| !line.starts_with(':')) {
                         Some((path, line)) => format!("perhaps {path}{line}"),
-                        None => format!("{path}{UNPLACED}"),
+                        None if std::mem::replace(has_unplaced_rule, true) => "likewise".to_owned(),
+                        None => format!("{path} or what it imports, line unknown"),
                     }
                 }
             },

@@ -149,7 +149,7 @@ impl Page {
     pub fn go(&mut self, url: &Url) -> Result<()> {
         self.was_covered = false;
         // Navigating to the address that it has would only jump to the fragment.
-        let reply = match self.address().is_ok_and(|now| now == *url && url.fragment().is_some()) {
+        let reply = match url.fragment().is_some() && self.address().is_ok_and(|now| now == *url) {
             true => self.ask("Page.reload", json!({}))?,
             false => self.ask("Page.navigate", json!({"url": url.as_str()}))?,
         };

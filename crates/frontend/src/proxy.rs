@@ -74,7 +74,7 @@ async fn relay(mut browser: TcpStream, origins: Arc<Origins>) -> io::Result<()> 
     let host = match kind {
         1 => Ipv4Addr::from(browser.read_u32().await?).to_string(),
         4 => Ipv6Addr::from(browser.read_u128().await?).to_string(),
-        _ => String::from_utf8_lossy(&counted(&mut browser).await?).into_owned(),
+        _ => String::from_utf8_lossy_owned(counted(&mut browser).await?),
     };
     let host =
         if host.contains(':') { format!("[{}]", host.trim_matches(['[', ']'])) } else { host };

@@ -93,7 +93,7 @@ impl Core {
                     "\n## {}{cut}\n\n{}",
                     visible_line(path),
                     fenced(
-                        path.rsplit_once('.').map_or("", |(_, ending)| ending),
+                        path.rsplit_once('.').map_or_default(|(_, ending)| ending),
                         &shorten(&content, share)
                     )
                 );

@@ -243,7 +243,7 @@ impl<'a> Planner<'a> {
         work: impl FnOnce(&mut History, &Root, &str) -> Result<T>,
     ) -> Result<T> {
         let (root, project) =
-            (self.root()?, self.standing.project.map_or("", |project| &project.id));
+            (self.root()?, self.standing.project.map_or_default(|project| project.id.as_str()));
         self.core.history(project, |history| work(history, root, &self.standing.client.id))
     }
 

@@ -52,7 +52,7 @@ impl StoredPlan {
             Ok(work) => Ok(work.store().map_err(unstorable)?),
             Err(error) => Err(error),
         };
-        let stored_bytes = work.as_ref().map_or(0, |work| work.get().len());
+        let stored_bytes = work.as_ref().map_or_default(|work| work.get().len());
         let pending = Arc::new(Pending { card, effects, rules, stored_bytes });
         let detail = serde_json::to_string(&Self { pending: pending.clone(), work, arguments });
         Ok((pending, detail.map_err(unstorable)?))

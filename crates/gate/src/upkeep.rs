@@ -99,10 +99,9 @@ pub(crate) async fn trim_when_idle(core: Arc<Core>) {
 /// Prunes soon after the start, when the first calls are over, and then every quarter of an hour.
 pub(crate) async fn prune_regularly(core: Arc<Core>) {
     tokio::time::sleep(Duration::from_secs(20)).await;
-    for round in 0u64.. {
+    for round in (0..96).cycle() {
         let core = core.clone();
-        if let Ok(Err(error)) =
-            tokio::task::spawn_blocking(move || prune(&core, round % 96 == 0)).await
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || prune(&core, round == 0)).await
         {
             deskgate_platform::warn!("Old history could not be removed: {error}");
         }

@@ -1,8 +1,6 @@
 //! A search pattern with ripgrep's meaning. `grep-regex` also builds a whole DFA for each one,
 //! which takes longer than a search of the few files that the sketches leave.
 
-use std::convert::Infallible;
-
 use deskgate_api::{Error, Result, error};
 use grep_matcher::{LineTerminator, Match, Matcher, NoCaptures, NoError};
 use regex_automata::{Input, meta::Regex};
@@ -113,20 +111,20 @@ impl Letters {
 
 impl ast::Visitor for Letters {
     type Output = Self;
-    type Err = Infallible;
+    type Err = !;
 
-    fn finish(self) -> Result<Self, Infallible> {
+    fn finish(self) -> Result<Self, !> {
         Ok(self)
     }
 
-    fn visit_pre(&mut self, part: &Ast) -> Result<(), Infallible> {
+    fn visit_pre(&mut self, part: &Ast) -> Result<(), !> {
         if let Ast::Literal(literal) = part {
             self.note(literal);
         }
         Ok(())
     }
 
-    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), Infallible> {
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), !> {
         match item {
             ClassSetItem::Literal(literal) => self.note(literal),
             ClassSetItem::Range(range) => {

@@ -46,9 +46,10 @@ impl<'r> Reader<'r> {
         let (length, mut filled) = (found.len() as usize, 0);
         let bytes = self.room(length);
         while filled < length {
-            match file.read(&mut bytes[filled..])? {
-                0 => break,
-                read => filled += read,
+            match file.read(&mut bytes[filled..]) {
+                Ok(0) => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                read => filled += read?,
             }
         }
         Ok(text::decode(&bytes[..filled]).map(text::Text::into_lines))

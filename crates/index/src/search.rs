@@ -186,7 +186,9 @@ impl Collector<'_> {
         let Some(number) = number.filter(|number| *number >= self.first_line) else { return };
         let line = line.trim_ascii_end();
         let focus = match line.len() > PREVIEW_BYTES {
-            true => self.query.matcher.find(line).ok().flatten().map_or(0, |found| found.start()),
+            true => {
+                self.query.matcher.find(line).ok().flatten().map_or_default(|found| found.start())
+            }
             false => 0,
         };
         let start = focus.saturating_sub(PREVIEW_BYTES / 3);

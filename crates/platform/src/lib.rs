@@ -57,5 +57,5 @@ macro_rules! warn {
 
 /// Milliseconds since the Unix epoch.
 pub fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or_default(|since| since.as_millis() as i64)
 }

@@ -54,7 +54,7 @@ mod tests {
         let path = temp.path().join("server.log");
         let sizes = || {
             ["server.log", "server.old.log"]
-                .map(|name| fs::metadata(temp.path().join(name)).map_or(0, |log| log.len()))
+                .map(|name| fs::metadata(temp.path().join(name)).map_or_default(|log| log.len()))
         };
         open(&path).unwrap().write_all(&[b'a'; MOST_BYTES as usize]).unwrap();
         open(&path).unwrap().write_all(b"b").unwrap();

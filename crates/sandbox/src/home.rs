@@ -178,7 +178,7 @@ pub(crate) fn without_credentials(settings: &str) -> String {
                 .filter(|end| &part[..*end] != "git");
             clean.extend([
                 if index > 0 { "://" } else { "" },
-                &part[user.map_or(0, |end| end + 1)..],
+                &part[user.map_or_default(|end| end + 1)..],
             ]);
         }
     }

@@ -186,7 +186,7 @@ fn with_environment(launcher: &Path, inner: &Command) -> Command {
         let address = value?.to_str().filter(|text| text.contains("://") && text.contains('@'));
         let value =
             address.map_or(value?.to_owned(), |text| home::without_credentials(text).into());
-        Some((name, value)).filter(|_| !DROPPED.iter().any(|start| upper.starts_with(start)))
+        (!DROPPED.iter().any(|start| upper.starts_with(start))).then_some((name, value))
     });
     command.env_clear().envs(kept);
     command

@@ -39,7 +39,7 @@ fn is_locked() -> Option<bool> {
 /// Any source that says locked decides.
 #[cfg(target_os = "linux")]
 fn is_locked() -> Option<bool> {
-    use zbus::blocking::{Connection, Proxy, connection::Builder};
+    use zbus::{Connection, Proxy, block_on, connection::Builder};
 
     const SAVERS: &[&str] = &[
         "org.freedesktop.ScreenSaver",
@@ -62,50 +62,43 @@ fn is_locked() -> Option<bool> {
         "xtrlock",
     ];
 
-    let connect = |builder: zbus::Result<Builder<'_>>| {
-        builder.ok()?.method_timeout(std::time::Duration::from_secs(2)).build().ok()
+    let connect = async |builder: Builder<'_>| {
+        builder.method_timeout(std::time::Duration::from_secs(2)).build().await.ok()
     };
-    let ask_saver = |bus: &Connection, name: &'static str| {
+    let ask_saver = async |bus: &Connection, name: &'static str| {
+        const BUS: &str = "org.freedesktop.DBus";
         // Calling a name that nobody has would start its program.
-        let names = Proxy::new(
-            bus,
-            "org.freedesktop.DBus",
-            "/org/freedesktop/DBus",
-            "org.freedesktop.DBus",
-        )
-        .ok()?;
-        names.call::<_, _, bool>("NameHasOwner", &name).ok().filter(|is_there| *is_there)?;
-        Proxy::new(bus, name, format!("/{}", name.replace('.', "/")), name)
-            .ok()?
-            .call::<_, _, bool>("GetActive", &())
-            .ok()
+        let names = Proxy::new(bus, BUS, "/org/freedesktop/DBus", BUS).await.ok()?;
+        names.call::<_, _, bool>("NameHasOwner", &name).await.ok().filter(|is_there| *is_there)?;
+        let saver = Proxy::new(bus, name, format!("/{}", name.replace('.', "/")), name).await;
+        saver.ok()?.call::<_, _, bool>("GetActive", &()).await.ok()
     };
-    let ask_logind = || {
-        let bus = connect(Builder::system())?;
+    let ask_logind = async {
+        let bus = connect(Builder::system()).await?;
         let session = Proxy::new(
             &bus,
             "org.freedesktop.login1",
             "/org/freedesktop/login1/session/auto",
             "org.freedesktop.login1.Session",
-        )
-        .ok()?;
-        session
-            .get_property::<String>("Type")
-            .ok()
-            .filter(|kind| kind == "x11" || kind == "wayland")?;
+        );
+        let session = session.await.ok()?;
+        let kind = session.get_property::<String>("Type").await;
+        kind.ok().filter(|kind| kind == "x11" || kind == "wayland")?;
         // Some lock screens are another session, which leaves this one inactive.
         Some(
-            session.get_property::<bool>("LockedHint").ok()?
-                || !session.get_property::<bool>("Active").ok()?,
+            session.get_property::<bool>("LockedHint").await.ok()?
+                || !session.get_property::<bool>("Active").await.ok()?,
         )
     };
-    let savers = connect(Builder::session())
-        .into_iter()
-        .flat_map(|bus| SAVERS.iter().filter_map(move |name| ask_saver(&bus, name)));
-    let said = savers
-        .chain(ask_logind())
-        .chain(deskgate_platform::is_any_running(LOCKERS).then_some(true))
-        .max();
+    let said = block_on(async {
+        let mut said = ask_logind.await;
+        if let Some(bus) = connect(Builder::session()).await {
+            for name in SAVERS {
+                said = said.max(ask_saver(&bus, name).await);
+            }
+        }
+        said.max(deskgate_platform::is_any_running(LOCKERS).then_some(true))
+    });
     // XScreenSaver always runs, and tells only its own program.
     let said = said
         .filter(|is_locked| *is_locked || !deskgate_platform::is_any_running(&["xscreensaver"]));

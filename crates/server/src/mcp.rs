@@ -58,7 +58,7 @@ impl Envelope<'_> {
         format!(
             "{} {}",
             self.method.as_deref().unwrap_or("reply"),
-            named.map_or("", |named| named.name)
+            named.map_or_default(|named| named.name)
         )
     }
 

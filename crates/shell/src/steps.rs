@@ -55,7 +55,7 @@ fn read(mut rest: &str, cwd: &Path) -> Option<Vec<Segment>> {
             .first()
             .filter(|name| !name.contains('=') && !BUILT_IN.split(' ').any(|own| own == *name))?;
         let found = which::which_in(name, Some(&*PATH), cwd).ok()?;
-        let program = found.canonicalize().ok()?.into_os_string().into_string().ok()?;
+        let program = found.canonicalize().ok()?.into_string().ok()?;
         steps.push(Segment { program, words, is_fed: joint == "|" });
         (rest, joint) = (&rest[next.len()..], next);
     }

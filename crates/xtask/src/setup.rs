@@ -173,7 +173,9 @@ pub fn cargo_deny() -> Result<PathBuf> {
     Ok(find()?)
 }
 
-/// Node 22 or later, which the conformance suite and the peers need.
+/// The oldest Node.js that the end-to-end tests and the bench run on.
+const NODE: u32 = 26;
+
 pub struct Node {
     bin: Option<PathBuf>,
 }
@@ -192,23 +194,22 @@ impl Node {
 pub fn node(folder: &Path) -> Result<Node> {
     let version = output(&mut command("node --print process.versions.node.split('.')[0]"))
         .unwrap_or_default();
-    let home = target().join("node");
+    let home = target().join(format!("node-{NODE}"));
     let own = || {
         ["bin", "node_modules/node/bin"]
             .map(|bin| home.join(bin))
             .into_iter()
             .find(|bin| bin.join("node").exists())
     };
-    let node = if version.trim().parse().is_ok_and(|major: u32| major >= 22) {
+    let node = if version.trim().parse().is_ok_and(|major: u32| major >= NODE) {
         Node { bin: None }
     } else {
-        if own().is_none() && which::which("micromamba").is_ok() {
-            run(command(
-                "micromamba create --yes --quiet --channel conda-forge nodejs=22 --prefix",
-            )
-            .arg(&home))?;
-        } else if own().is_none() {
-            run(command("npm install --no-save node@22 --prefix").arg(&home))?;
+        if own().is_none() {
+            let install = match which::which("micromamba") {
+                Ok(_) => format!("micromamba create --yes --channel conda-forge nodejs={NODE}"),
+                Err(_) => format!("npm install --no-save node@{NODE}"),
+            };
+            run(command(&install).args(["--quiet", "--prefix"]).arg(&home))?;
         }
         Node { bin: own() }
     };

@@ -58,7 +58,7 @@ pub fn output(command: &mut Command) -> Result<String> {
         "`{line}` failed: {}",
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(String::from_utf8_lossy_owned(output.stdout))
 }
 
 /// Hands this process over to `command`, so that signals reach it.

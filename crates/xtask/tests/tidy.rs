@@ -53,7 +53,7 @@ fn stdout(program: &str, arguments: &[&str]) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let output =
         Command::new(program).args(arguments).current_dir(root).output().expect("it starts");
-    String::from_utf8_lossy(&output.stdout).into_owned()
+    String::from_utf8_lossy_owned(output.stdout)
 }
 
 #[test]

@@ -101,7 +101,7 @@ impl History {
             });
             let sizes = covered.map(|(entry, most)| {
                 pass.metadata(&Place::Inside(entry.path.to_string()))
-                    .map_or(0, |found| found.len())
+                    .map_or_default(|found| found.len())
                     .min(most + 1)
                     % (most + 1)
             });
@@ -140,8 +140,10 @@ impl History {
             paths.dedup_by(|later, earlier| later.0 == earlier.0);
 
             let mut pass = Pass::new(root, all, self.tables().mark(BASELINE_AT)?.is_none());
-            let running_for =
-                self.windows.last().map_or(0, |window| window.began.elapsed().as_nanos() as i128);
+            let running_for = self
+                .windows
+                .last()
+                .map_or_default(|window| window.began.elapsed().as_nanos() as i128);
             pass.since = i128::from(now() - 10) * 1_000_000 - running_for;
             pass.changes.extend(robbed.iter().map(|folder| objects::loss(root, folder)));
             for batch in paths.chunks(BATCH).chain([&[][..]]) {
@@ -381,7 +383,7 @@ pub(super) fn changed_at(found: &Metadata) -> i128 {
         .modified()
         .ok()
         .and_then(|at| at.into_std().duration_since(std::time::UNIX_EPOCH).ok())
-        .map_or(0, |since| since.as_nanos() as i128);
+        .map_or_default(|since| since.as_nanos() as i128);
 }
 
 /// Empty for an entry so fresh that it could change again within its file system's tick.

@@ -59,8 +59,8 @@ pub(super) fn facts<'t>(
     gathered.scopes.retain(|block| !modules.contains(&block.end));
     let own_scopes = (0..).zip(&items).filter(|(_, item)| item.opens_scope());
     let own_scopes = own_scopes.map(|(id, item)| (item.declared.node.byte_range(), Some(id)));
-    let scopes =
-        Scopes::new(own_scopes.chain(gathered.scopes.drain(..).map(|range| (range, None))));
+    let blocks = gathered.scopes.drain(..).map(|range| (range, None));
+    let scopes = Scopes::new(own_scopes.chain(blocks), items.len());
     let mut builder = Builder {
         family,
         text,
@@ -103,7 +103,7 @@ fn items<'t>(gathered: &mut Gathered<'t>, text: &'t str) -> Vec<Item<'t>> {
             kept_as: None,
             typed: None,
         };
-        Some(item).filter(|_| is_usable(name))
+        is_usable(name).then_some(item)
     };
     let mut items: Vec<_> =
         gathered.drafts.drain(..).filter_map(|(_, draft)| item(draft)).collect();
@@ -239,7 +239,7 @@ impl<'t> Builder<'t> {
             .map(|body| body.start_byte())
             .filter(|body| *body > at);
         let before = &self.text[self.text.floor_char_boundary(at.saturating_sub(LONGEST))..at];
-        let line_start = at - before.rsplit('\n').next().map_or(0, str::len);
+        let line_start = at - before.rsplit('\n').next().map_or_default(str::len);
         let head = &self.text[line_start.min(node.start_byte()).max(at - before.len())..at];
         let holder = parent.map(|parent| &self.items[parent as usize]);
         let is_member = holder.is_some_and(|holder| holder.kind.holds_members());
@@ -351,7 +351,7 @@ impl<'t> Builder<'t> {
 }
 
 fn unquoted(text: &str) -> &str {
-    let text = text.strip_prefix('<').and_then(|text| text.strip_suffix('>')).unwrap_or(text);
+    let text = text.strip_circumfix('<', '>').unwrap_or(text);
     text.trim_matches(['"', '\'', '`'])
 }
 

@@ -2,14 +2,15 @@
 
 use std::{cmp::Reverse, ops::Range};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use crate::facts::Id;
 
 pub(super) struct Scopes<'t> {
     /// In the order of the text. The first is the file.
     all: Vec<Scope>,
-    bound: FxHashMap<(usize, &'t str), Vec<Id>>,
+    bound: FxHashMap<(usize, &'t str), SmallVec<Id, 4>>,
 }
 
 pub(super) struct Scope {
@@ -20,7 +21,7 @@ pub(super) struct Scope {
 }
 
 impl<'t> Scopes<'t> {
-    pub fn new(ranges: impl Iterator<Item = (Range<usize>, Option<Id>)>) -> Self {
+    pub fn new(ranges: impl Iterator<Item = (Range<usize>, Option<Id>)>, names: usize) -> Self {
         let ranges = [(0..usize::MAX, None)].into_iter().chain(ranges);
         let mut all: Vec<_> =
             ranges.map(|(range, symbol)| Scope { range, outer: 0, symbol }).collect();
@@ -35,7 +36,7 @@ impl<'t> Scopes<'t> {
             }
             all[index].outer = outer;
         }
-        Self { all, bound: FxHashMap::default() }
+        Self { all, bound: FxHashMap::with_capacity_and_hasher(names, FxBuildHasher) }
     }
 
     /// The scopes around an offset with their numbers, innermost first.
@@ -54,6 +55,6 @@ impl<'t> Scopes<'t> {
 
     /// In the order of the text.
     pub fn bound(&self, scope: usize, name: &'t str) -> &[Id] {
-        self.bound.get(&(scope, name)).map_or(&[], Vec::as_slice)
+        self.bound.get(&(scope, name)).map_or(&[], SmallVec::as_slice)
     }
 }

@@ -237,8 +237,11 @@ fn areas(paths: Vec<&str>) -> BTreeMap<&str, usize> {
         });
         let is_split = folder.is_empty()
             || paths.len() * 3 > total && open.len() + parts.len() <= 2 * MOST_AREAS;
-        let own =
-            if is_split { parts.remove(folder).map_or(0, |own| own.len()) } else { paths.len() };
+        let own = if is_split {
+            parts.remove(folder).map_or_default(|own| own.len())
+        } else {
+            paths.len()
+        };
         done.extend((own > 0).then_some((folder, own)));
         open.extend(parts.into_iter().filter(|_| is_split));
     }

@@ -169,7 +169,7 @@ fn names_in<'l>(list: &'l str, pattern: &Regex) -> Vec<&'l str> {
     let (mut found, mut from) = (Vec::new(), 0);
     while let Some(hit) = pattern.find_at(list.as_bytes(), from) {
         let start =
-            memchr::memrchr(b'\n', &list.as_bytes()[..hit.start()]).map_or(0, |end| end + 1);
+            memchr::memrchr(b'\n', &list.as_bytes()[..hit.start()]).map_or_default(|end| end + 1);
         from = memchr::memchr(b'\n', &list.as_bytes()[hit.end()..])
             .map_or(list.len(), |end| hit.end() + end);
         found.push(&list[start..from]);

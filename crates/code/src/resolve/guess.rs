@@ -48,7 +48,7 @@ impl View<'_> {
         found.sort_by_key(|(fit, closeness, _)| (*fit, *closeness));
         let tied = found.iter().take(MOST_TIED).take_while(|(fit, ..)| *fit == found[0].0).count();
         found[..tied].sort_by_cached_key(|(.., def)| {
-            Reverse(holder(def).map_or(0, |holder| self.fame(holder)))
+            Reverse(holder(def).map_or_default(|holder| self.fame(holder)))
         });
         found.into_iter().map(|(.., def)| def.clone()).collect()
     }

@@ -74,7 +74,7 @@ impl View<'_> {
                 .step_by(2)
                 .last()
                 .and_then(|block| block.split_once('\n'));
-            Ok(asking.server.scrub(code.map_or("", |(_, code)| code), 400))
+            Ok(asking.server.scrub(code.map_or_default(|(_, code)| code), 400))
         }))
         .filter(|code| !code.is_empty())
     }

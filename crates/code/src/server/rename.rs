@@ -174,6 +174,6 @@ impl View<'_> {
         let span = offset("start")?..offset("end")?;
         let is_fitting = !source.text.is_empty()
             && (span.start == span.end || source.get(span.clone()).contains(old_name));
-        Some((span, edit["newText"].as_str()?)).filter(|_| is_fitting)
+        is_fitting.then_some((span, edit["newText"].as_str()?))
     }
 }

@@ -37,7 +37,7 @@ impl FilePatch<'_> {
         if self.hunks.is_empty() {
             return Ok(before.to_vec());
         }
-        if [b'\n', b'\r'].iter().any(|end| memchr::memchr_iter(*end, before).count() > MOST_LINES) {
+        if b"\n\r".iter().any(|end| memchr::memchr_iter(*end, before).count() > MOST_LINES) {
             bail!(TooLarge, "{shown} has over 4 million lines. Change it with file_edit.");
         }
         let lines = || self.hunks.iter().flat_map(|hunk| &hunk.lines);
@@ -64,7 +64,7 @@ impl FilePatch<'_> {
 
     /// How many lines it adds and removes.
     pub fn counts(&self) -> [usize; 2] {
-        [b'+', b'-'].map(|tag| {
+        (*b"+-").map(|tag| {
             self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.tag == tag).count()
         })
     }
@@ -92,7 +92,7 @@ impl<'a> Target<'a> {
             let start = self.locate(
                 hunk,
                 &old,
-                last.map_or(0, |(range, _)| range.end),
+                last.map_or_default(|(range, _)| range.end),
                 shift.unwrap_or(0),
                 number,
             )?;
@@ -140,9 +140,7 @@ impl<'a> Target<'a> {
     fn added<'l>(&self, line: &Line<'l>) -> &'l str {
         match self.fit {
             Fit::Exact => line.text,
-            Fit::Loose => {
-                line.text.strip_suffix('\r').unwrap_or(line.text).trim_start_matches('\u{FEFF}')
-            }
+            Fit::Loose => line.text.trim_suffix('\r').trim_start_matches('\u{FEFF}'),
         }
     }
 
@@ -267,8 +265,7 @@ impl<'a> Target<'a> {
     fn fits(&self, old: &[&Line<'_>], start: usize) -> bool {
         let equal = |(found, line): (&&str, &&Line<'_>)| match self.fit {
             Fit::Exact => {
-                found.strip_suffix('\n').unwrap_or(found) == line.text
-                    && found.ends_with('\n') != line.unended
+                found.trim_suffix('\n') == line.text && found.ends_with('\n') != line.unended
             }
             Fit::Loose => trimmed(found) == trimmed(line.text),
         };

@@ -41,7 +41,7 @@ fn file<'a>(header: &str, body: &[&'a str]) -> Result<FilePatch<'a>> {
             let body = &body[..body
                 .iter()
                 .rposition(|line| !line.is_empty() && !line.starts_with("*** End of File"))
-                .map_or(0, |last| last + 1)];
+                .map_or_default(|last| last + 1)];
             if let Some(bare) =
                 body.iter().find(|line| !line.is_empty() && !line.starts_with(['+', '\\']))
             {

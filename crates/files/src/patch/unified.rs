@@ -211,7 +211,7 @@ fn without_prefixes(from: Option<String>, to: Option<String>) -> (Option<String>
 /// A name without the time after it, and with git's quoting undone. `None` stands for no file.
 fn name(text: &str) -> Option<String> {
     let text = text.split('\t').next().unwrap_or_default().trim();
-    let Some(quoted) = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')) else {
+    let Some(quoted) = text.strip_circumfix('"', '"') else {
         return (text != "/dev/null" && !text.is_empty()).then(|| text.to_owned());
     };
     let (mut bytes, mut rest) = (Vec::new(), quoted);

@@ -243,7 +243,7 @@ pub(crate) fn inode(path: &Path) -> Option<u64> {
     let found = path.symlink_metadata().ok()?;
     let born = found.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok());
     // Numbers are reused at once, and times of birth are coarse.
-    let born = born.map_or(0, |born| born.as_nanos() as u64);
+    let born = born.map_or_default(|born| born.as_nanos() as u64);
     #[cfg(unix)]
     return Some(born ^ std::os::unix::fs::MetadataExt::ino(&found));
     #[cfg(not(unix))]

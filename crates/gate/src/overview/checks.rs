@@ -66,7 +66,7 @@ pub(crate) fn narrowed(check: String, tests: &[String]) -> Option<String> {
             (&[".ts", ".tsx", ".js", ".jsx", ".mjs"], str::to_owned)
         }
         "go test ./..." => (&[".go"], |path| {
-            format!("./{}", path.rsplit_once('/').map_or("", |(folder, _)| folder))
+            format!("./{}", path.rsplit_once('/').map_or_default(|(folder, _)| folder))
         }),
         _ => return Some(check),
     };

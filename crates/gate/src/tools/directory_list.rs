@@ -104,7 +104,7 @@ impl Tool for DirectoryList {
             let Ok(metadata) = root.metadata(&Place::Inside(entry.path.to_string())) else {
                 continue;
             };
-            text += &visible_line(entry.path.strip_prefix(&prefix).unwrap_or(&entry.path));
+            text += &visible_line(entry.path.trim_prefix(&prefix));
             match entry.kind {
                 Kind::Folder => text += "/\n",
                 Kind::Link => text += " (link)\n",

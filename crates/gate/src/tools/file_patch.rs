@@ -63,7 +63,7 @@ impl Drafts<'_, '_> {
                     inner.starts_with(&format!("{key}/")) && draft.content.is_none()
                 });
             let before = if emptied { None } else { self.planner.file(&at)? };
-            self.count(before.as_ref().map_or(0, |(_, bytes)| bytes.len()))?;
+            self.count(before.as_ref().map_or_default(|(_, bytes)| bytes.len()))?;
             let (content, mode) =
                 before.as_ref().map(|(state, bytes)| (bytes.clone(), state.mode())).unzip();
             self.by_place.insert(key.clone(), Draft { at, before, content, mode: mode.flatten() });
@@ -85,7 +85,7 @@ impl Drafts<'_, '_> {
         file: &patch::FilePatch<'_>,
         sources: &mut BTreeMap<String, (Vec<u8>, Option<u32>)>,
     ) -> Result<String> {
-        let name = file.to.as_ref().or(file.from.as_ref()).map_or("", String::as_str);
+        let name = file.to.as_ref().or(file.from.as_ref()).map_or_default(String::as_str);
         let (old, mode) = match &file.from {
             Some(from)
                 if file.to.as_ref().is_some_and(|to| to != from) && sources.contains_key(from) =>

@@ -117,7 +117,7 @@ impl Tool for FileRead {
         match first_error.filter(|_| failed) {
             Some(code) => Err(deskgate_api::Error::new(
                 code,
-                text.split_once(": ").map_or("", |(_, rest)| rest),
+                text.split_once(": ").map_or_default(|(_, rest)| rest),
             )),
             None => Ok(Outcome::Reply(Reply {
                 attachments: attachments.into_iter().map(|(_, attachment)| attachment).collect(),

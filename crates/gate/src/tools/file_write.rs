@@ -62,7 +62,7 @@ impl Tool for FileWrite {
     fn execute(set: ChangeSet, run: &Execution<'_>) -> Result<Outcome> {
         let verb = if set.changes[0].before.is_none() { "Created" } else { "Replaced" };
         let (shown, hash) = written(&set);
-        let length = size(set.content(&hash).map_or(0, <[u8]>::len) as u64);
+        let length = size(set.content(&hash).map_or_default(<[u8]>::len) as u64);
         let (id, notes) = commit_and_check(run, set)?;
         Ok(format!("{verb} {shown} ({length}, sha256 {hash}, {id}){notes}").into())
     }

@@ -49,10 +49,7 @@ impl Tunnel {
         self.prove().await;
     }
 
-    async fn run_once(
-        self: &Arc<Self>,
-        program: Result<PathBuf>,
-    ) -> Result<std::convert::Infallible> {
+    async fn run_once(self: &Arc<Self>, program: Result<PathBuf>) -> Result<!> {
         let (kind, this) = (self.config.kind, self.clone());
         let program = program?;
         let (credential, injected) = blocking(move || this.credentials()).await?;

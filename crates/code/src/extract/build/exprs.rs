@@ -126,7 +126,7 @@ impl<'t> Builder<'t> {
             Mark::Call => Expr::Call(inner),
             Mark::Element => Expr::Element(inner),
             Mark::Generic => {
-                let name = shape.inner.map_or("", |inner| &self.text[inner.byte_range()]);
+                let name = shape.inner.map_or_default(|inner| &self.text[inner.byte_range()]);
                 let is_map = ["Map", "Mapping", "dict", "Dict", "Dictionary", "Record"]
                     .iter()
                     .any(|end| name.ends_with(end));
