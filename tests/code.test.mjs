@@ -176,22 +176,31 @@ test("a language server waits for the opt-in, and is then exact and current", as
   assert.match(await call("code_rename", { symbol: "tax", new_name: "Cart" }), /^exists: /);
 });
 
-test("TypeScript's server is exact, and is never the project's copy", async (t) => {
-  const files = {
-    "a.ts": "export const make = () => ({ size: 1 });\n",
-    "b.ts": 'import { make } from "./a";\nconst text: string = make().size;\n',
-    "node_modules/typescript/package.json": '{"version": "5.9.3"}',
-    "node_modules/typescript/lib/tsserver.js": "process.exit(1)",
-  };
-  const { world, call, exactly } = await start(t, { files, mode: "project", env: withServers });
-  assert.match(await exactly("code_definition", { path: "b.ts", line: 2, column: 30 }), /^size is declared at a.ts:1/);
-  assert.match(await call("code_diagnostics", { path: "b.ts" }), /b.ts:2: error: Type 'number' is not assignable/);
-  world.write({ "big.ts": `import { make } from "./a";\nmake();\n${"// padding\n".repeat(200_000)}` });
-  assert.match(
-    await call("code_rename", { symbol: "make", path: "b.ts", new_name: "build" }),
-    /^Renamed make to build in 3 files/,
-  );
-});
+for (const [server, programs] of [
+  ["tsc", "node_modules/.bin"],
+  ["typescript-language-server", "apps/node_modules/.bin"],
+]) {
+  test(`${server} is exact, and is never the project's copy`, async (t) => {
+    const files = {
+      "a.ts": "export const make = () => ({ size: 1 });\n",
+      "b.ts": 'import { make } from "./a";\nconst text: string = make().size;\n',
+      "node_modules/typescript/package.json": '{"version": "5.9.3"}',
+      "node_modules/typescript/lib/tsserver.js": "process.exit(1)",
+    };
+    const env = { PATH: `${path.resolve(programs)}:${process.env.PATH}` };
+    const { world, call, exactly } = await start(t, { files, mode: "project", env });
+    const found = await exactly("code_definition", { path: "b.ts", line: 2, column: 30 });
+    assert.match(found, /^size is declared at a.ts:1/);
+    assert.match(await call("code_overview", {}), new RegExp(`${server} is running`));
+    assert.match(await call("code_diagnostics", { path: "b.ts" }), /b.ts:2: error: Type 'number' is not assignable/);
+    world.write({ "big.ts": `import { make } from "./a";\nmake();\n${"// padding\n".repeat(200_000)}` });
+    assert.match(
+      await call("code_rename", { symbol: "make", path: "b.ts", new_name: "build" }),
+      /^Renamed make to build in 3 files/,
+    );
+    assert.equal(world.read("b.ts"), files["b.ts"].replaceAll("make", "build"));
+  });
+}
 
 test("a server is confined, holds no answer up, and ends with its permission", async (t) => {
   const world = await World.create(t, { files: { ...SHOP, ".env": "KEY=1" }, mode: "project" });

@@ -140,8 +140,9 @@ impl Server {
             }
             // Nothing else that it asks for is done, an edit least of all.
             Message::Request(Request { id, method, params }) => {
-                let settings = |item: &Value| {
-                    if item["section"] == *self.name { options.clone() } else { Value::Null }
+                let settings = |item: &Value| match item["section"].as_str().unwrap_or_default() {
+                    own if own == self.name => options.clone(),
+                    section => options[section].clone(),
                 };
                 let result = match &*method {
                     "workspace/configuration" => {

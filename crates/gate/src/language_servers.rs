@@ -33,13 +33,14 @@ const RETRY: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const MEMORY: u64 = 8 << 30;
 
-/// Each command, and the files that it is for.
+const ABSENT: &str = "is not installed";
+const SCRIPTS: &[&str] = &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
+
+/// Each command, and the files that it is for. Of two for one file, the first that is installed runs.
 const USUAL: &[(&[&str], &[&str])] = &[
     (&["rust-analyzer"], &["rs"]),
-    (
-        &["typescript-language-server", "--stdio"],
-        &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
-    ),
+    (&["tsc", "--lsp", "--stdio"], SCRIPTS),
+    (&["typescript-language-server", "--stdio"], SCRIPTS),
     (&["pyright-langserver", "--stdio"], &["py", "pyi"]),
     (&["gopls"], &["go"]),
     (
@@ -63,16 +64,18 @@ impl Core {
         root: &Root,
         path: &str,
     ) -> Result<Arc<Server>, String> {
-        let words = self.command_for(path).ok_or("no language server is set up for such files")?;
-        let (name, workspace) = (name_of(&words[0]), self.workspaces.get(&project.id));
+        let (commands, workspace) = (self.commands_for(path), self.workspaces.get(&project.id));
         let mut running = workspace.servers.0.lock();
-        let known = running
-            .get(name)
-            .filter(|(server, started)| !server.has_ended() || started.elapsed() < RETRY);
+        let known = commands
+            .iter()
+            .filter_map(|words| running.get(name_of(&words[0])))
+            .find(|(server, started)| !server.has_ended() || started.elapsed() < RETRY);
         if let Some((server, _)) = known.filter(|_| self.may_serve(project).is_ok()) {
             return Ok(server.clone());
         }
-        let command = self.prepare(project, &words).map_err(|reason| format!("{name} {reason}"))?;
+        let (name, command) =
+            self.choose(project, &commands).ok_or("no language server is set up for such files")?;
+        let command = command.map_err(|reason| format!("{name} {reason}"))?;
         let server = self
             .launch(project, root, name, command)
             .map_err(|error| format!("{name} did not start: {}", error.message))?;
@@ -85,33 +88,46 @@ impl Core {
     pub fn describe_servers(&self, project: &Project, entries: &[Entry]) -> Vec<String> {
         let extensions: BTreeSet<_> =
             entries.iter().filter_map(|entry| entry.path.get(entry.path.rfind('.')?..)).collect();
-        let commands: BTreeSet<_> =
-            extensions.into_iter().filter_map(|extension| self.command_for(extension)).collect();
+        let choices: BTreeSet<_> =
+            extensions.into_iter().map(|extension| self.commands_for(extension)).collect();
         let workspace = self.workspaces.get(&project.id);
-        let describe = |words: Vec<String>| {
-            let name = name_of(&words[0]);
+        let describe = |commands: Vec<Vec<String>>| {
+            let (name, command) = self.choose(project, &commands)?;
             let state = match workspace.servers.0.lock().get(name) {
                 Some((server, _)) if server.has_ended() => {
                     "has ended by itself, and server.log says why"
                 }
                 Some((server, _)) if server.is_ready() => "is running",
                 Some(_) => "is loading",
-                None => self.prepare(project, &words).err().unwrap_or("starts when it is needed"),
+                None => command.err().unwrap_or("starts when it is needed"),
             };
-            format!("{name} {state}")
+            Some(format!("{name} {state}"))
         };
-        commands.into_iter().map(describe).collect()
+        choices.into_iter().filter_map(describe).collect()
     }
 
-    fn command_for(&self, path: &str) -> Option<Vec<String>> {
-        let (config, (_, extension)) = (self.config(), path.rsplit_once('.')?);
-        let mut own = config.settings.language_servers.iter();
-        let own = own.find(|server| {
+    fn commands_for(&self, path: &str) -> Vec<Vec<String>> {
+        let Some((_, extension)) = path.rsplit_once('.') else { return Vec::new() };
+        let config = self.config();
+        let own = config.settings.language_servers.iter().find(|server| {
             server.extensions.iter().any(|own| own.trim_start_matches('.') == extension)
         });
-        let usual = || USUAL.iter().find(|(_, extensions)| extensions.contains(&extension));
-        own.map(|server| server.command.clone())
-            .or_else(|| Some(usual()?.0.iter().map(|word| (*word).to_owned()).collect()))
+        if let Some(server) = own {
+            return vec![server.command.clone()];
+        }
+        let usual = USUAL.iter().filter(|(_, extensions)| extensions.contains(&extension));
+        usual.map(|(words, _)| words.iter().map(|word| (*word).to_owned()).collect()).collect()
+    }
+
+    /// The first that is installed, or else the last.
+    fn choose<'c>(
+        &self,
+        project: &Project,
+        commands: &'c [Vec<String>],
+    ) -> Option<(&'c str, Result<Command, &'static str>)> {
+        let prepared =
+            commands.iter().map(|words| (name_of(&words[0]), self.prepare(project, words)));
+        prepared.reduce(|first, next| if matches!(first.1, Err(ABSENT)) { next } else { first })
     }
 
     fn may_serve(&self, project: &Project) -> Result<(), &'static str> {
@@ -133,7 +149,10 @@ impl Core {
     }
 
     fn prepare(&self, project: &Project, words: &[String]) -> Result<Command, &'static str> {
-        let mut command = installed(&words[0], &project.path).ok_or("is not installed")?;
+        let mut command = installed(&words[0], &project.path).ok_or(ABSENT)?;
+        if words[0] == "tsc" && !is_language_server(&command) {
+            return Err(ABSENT);
+        }
         self.may_serve(project)?;
         // Without one it guesses the compiler's flags, and its answers with them.
         let databases =
@@ -249,19 +268,35 @@ fn name_of(program: &str) -> &str {
     program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches("-langserver")
 }
 
+/// A file of the TypeScript package that is installed beside a program.
+fn in_typescript(command: &Command, file: &str) -> Option<PathBuf> {
+    let program = dunce::canonicalize(command.get_program()).ok()?;
+    let packages = program.ancestors().map(|folder| folder.join("node_modules/typescript"));
+    packages.map(|package| package.join(file)).find(|path| path.is_file())
+}
+
+/// TypeScript's compiler is one from version 7 on.
+fn is_language_server(tsc: &Command) -> bool {
+    let major = || {
+        let package = std::fs::read(in_typescript(tsc, "package.json")?).ok()?;
+        let package: Value = serde_json::from_slice(&package).ok()?;
+        package["version"].as_str()?.split('.').next()?.parse::<u32>().ok()
+    };
+    major() >= Some(7)
+}
+
 fn options(name: &str, command: &Command, project: &Path, temp: &Path) -> Result<Value> {
     Ok(match name {
         "rust-analyzer" => {
             json!({"cargo": {"targetDir": temp.join("rust-analyzer")}, "checkOnSave": false})
         }
+        // It would otherwise run npm, to download types for the project's packages.
+        "tsc" => json!({"js/ts": {"disableAutomaticTypeAcquisition": true}}),
         "typescript-language-server" => {
             // Left to itself, it would run the project's own copy of TypeScript.
-            let programs = [Some(command), installed("tsc", project).as_ref()]
-                .map(|command| dunce::canonicalize(command?.get_program()).ok());
-            let near = programs.iter().flatten().flat_map(|program| program.ancestors());
-            let mut copies =
-                near.map(|folder| folder.join("node_modules/typescript/lib/tsserver.js"));
-            let path: PathBuf = copies.find(|path| path.is_file()).ok_or_else(|| {
+            let path = in_typescript(command, "lib/tsserver.js")
+                .or_else(|| in_typescript(&installed("tsc", project)?, "lib/tsserver.js"));
+            let path = path.ok_or_else(|| {
                 deskgate_api::error!(Unavailable, "TypeScript is not installed beside it")
             })?;
             json!({"tsserver": {"path": path, "useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true})
