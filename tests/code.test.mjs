@@ -202,6 +202,53 @@ for (const [server, programs] of [
   });
 }
 
+test("a server follows ignored code and installed packages", async (t) => {
+  const files = {
+    ".gitignore": "gen\nnode_modules\n.venv\n",
+    "gen/api.ts": "export function api(a: number) {}\n",
+    "gen/api.py": "def api(a: int): pass\n",
+    "use.ts": 'import { api } from "./gen/api";\nimport { p } from "pkg";\napi(p);\n',
+    "use.py": "from gen.api import api\n\napi(1)\n",
+  };
+  const { world, call } = await start(t, { files, mode: "project", env: withServers });
+  const problems = (path) => call("code_diagnostics", { path });
+  const many = (folder) => Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`${folder}/${n}.txt`, ""]));
+  world.write(many("node_modules/other"));
+  assert.match(await problems("use.ts"), /Cannot find module 'pkg'/);
+  world.write({ "node_modules/pkg/index.d.ts": "export const p: number;\n" });
+  assert.match(await problems("use.ts"), /^0 problems.*exact/s);
+  assert.match(await problems("use.py"), /^0 problems.*exact/s);
+  world.write({ "gen/api.ts": "export function api(a: string) {}\n", "gen/api.py": "def api(a: str): pass\n" });
+  assert.match(await problems("use.ts"), /use.ts:3: error: Argument of type 'number'/);
+  assert.match(await problems("use.py"), /use.py:3: error: Argument of type/);
+  world.write({ "node_modules/pkg/index.d.ts": "export const p: string;\n" });
+  await call("code_reindex");
+  assert.match(await problems("use.ts"), /^0 problems.*exact/s);
+});
+
+test("a rename reaches each package of a monorepo, or changes none", async (t) => {
+  const use = 'import { shared } from "../a/a";\nshared();\n';
+  const user = (name, count) => [
+    [`${name}/tsconfig.json`, '{"references": [{"path": "../a"}]}'],
+    ...Array.from({ length: count }, (_, n) => [`${name}/${n}.ts`, use]),
+  ];
+  const files = {
+    "a/tsconfig.json": '{"compilerOptions": {"composite": true}}',
+    "a/a.ts": "/* licence */ export function first() {}\nexport function shared() {}\n",
+    "page.vue": `<script>${use}</script>`,
+    ...Object.fromEntries([...user("b", 65), ...user("c", 2)]),
+  };
+  const { world, call, exactly } = await start(t, { files, mode: "project", env: withServers });
+  assert.doesNotMatch(await call("code_definition", { symbol: "shared" }), /licence/);
+  assert.match(await exactly("code_references", { symbol: "shared" }), /\n 1: import/);
+  const renamed = await call("code_rename", { symbol: "shared", new_name: "common" });
+  assert.match(renamed, /in 68 files.*\nand 18 more\n.*still used at page.vue\]$/s);
+  assert.equal(world.read("c/1.ts"), use.replaceAll("shared", "common"));
+  await call("changes_undo", { id: idIn(renamed, "chk") });
+  world.write(Object.fromEntries(Array.from({ length: 60 }, (_, n) => user(`more${n}`, 1)).flat()));
+  assert.match(await call("code_rename", { symbol: "shared", new_name: "common" }), /^unavailable: .*60 packages/);
+});
+
 test("a server is confined, holds no answer up, and ends with its permission", async (t) => {
   const world = await World.create(t, { files: { ...SHOP, ".env": "KEY=1" }, mode: "project" });
   const tools = path.join(world.top, "tools");

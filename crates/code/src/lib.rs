@@ -20,7 +20,7 @@ mod view;
 pub use index::CodeIndex;
 pub use language::{Language, is_test};
 pub use report::{Direction, Impact, Relation, Revised};
-pub use server::{Renaming, Server, Servers};
+pub use server::{News, Renaming, Server, Servers};
 pub use syntax::introduced_error;
 pub use target::Target;
 pub use view::View;

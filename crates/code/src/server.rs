@@ -15,6 +15,7 @@ use std::{
 
 pub(crate) use ask::{Place, Spot};
 use documents::Documents;
+pub use documents::News;
 use lsp_server::{Message, Notification, Request, Response};
 use parking_lot::{Condvar, Mutex};
 pub use rename::Renaming;
@@ -221,7 +222,7 @@ impl Server {
         }
     }
 
-    fn uri(&self, path: &str) -> String {
+    fn uri(&self, path: impl AsRef<Path>) -> String {
         Url::from_file_path(self.root.join(path)).map(String::from).unwrap_or_default()
     }
 

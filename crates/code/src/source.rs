@@ -137,6 +137,7 @@ impl Source {
                 .iter()
                 .any(|start| text.starts_with(start))
                 && !text.starts_with("//!")
+                && !is_followed_by_code(text)
                 || text == "*"
                 || text.starts_with("*\t")
                 || text.starts_with('[') && text.ends_with(']')
@@ -158,4 +159,10 @@ impl Source {
             .map(|line| line.trim_end_matches("*/").trim_start_matches(['/', '*', '#']).trim());
         plain.filter(|line| !line.is_empty()).collect()
     }
+}
+
+/// As in `/* licence */ export function a() {}`.
+fn is_followed_by_code(comment: &str) -> bool {
+    comment.starts_with("/*")
+        && comment.rsplit_once("*/").is_some_and(|(_, rest)| !rest.trim().is_empty())
 }

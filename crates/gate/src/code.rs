@@ -29,6 +29,7 @@ impl Core {
     ) -> Result<T> {
         let workspace = self.workspaces.get(&project.id);
         let entries = workspace.files.lock().listing(root, "");
+        workspace.update_servers(root);
         let servers = |path: &str| self.language_server(project, root, path);
         let answer = work(&View::new(&workspace.code, root, &entries, &servers, patience));
         workspace.code.fill(self.root(project)?, &entries);

@@ -3,6 +3,8 @@
 //! They run the project's build scripts and plugins. So they get a command's sandbox with the project
 //! read-only, and neither they nor their interpreters come from the project.
 
+mod ignored;
+
 use std::{
     collections::{BTreeSet, HashMap},
     io::{BufRead, BufReader},
@@ -21,10 +23,12 @@ use deskgate_shell::installed;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use self::ignored::Ignored;
 use crate::{
     confine::{Reach, watch::inode},
     core::Core,
     owner::projects::find,
+    workspace::Workspace,
 };
 
 const IDLE: Duration = Duration::from_secs(10 * 60);
@@ -34,6 +38,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const MEMORY: u64 = 8 << 30;
 
 const ABSENT: &str = "is not installed";
+const NO_SERVER: &str = "is not TypeScript 7 or later from npm";
 const SCRIPTS: &[&str] = &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
 
 /// Each command, and the files that it is for. Of two for one file, the first that is installed runs.
@@ -49,12 +54,41 @@ const USUAL: &[(&[&str], &[&str])] = &[
     ),
 ];
 
-/// By their program, with when each was started.
+/// By their program. One that is taken out is stopped.
 #[derive(Default)]
-pub(crate) struct Running(Mutex<HashMap<String, (Arc<Server>, Instant)>>);
+pub(crate) struct Running(Mutex<HashMap<String, Started>>);
+
+struct Started {
+    server: Arc<Server>,
+    at: Instant,
+    /// As the server last heard of it.
+    ignored: Ignored,
+}
 
 /// The secret files that a server's sandbox hides.
 type Hidden = Vec<(String, Option<u64>)>;
+
+impl Workspace {
+    pub fn stop_servers(&self) {
+        self.servers.0.lock().clear();
+    }
+
+    /// Tells the servers what has changed outside the index.
+    pub fn update_servers(&self, root: &Root) {
+        if self.servers.0.lock().is_empty() {
+            return;
+        }
+        let now = Ignored::now(root, &self.files.lock());
+        self.servers.0.lock().retain(|_, started| {
+            let Some(news) = now.news_since(&started.ignored) else { return false };
+            if !news.is_empty() && started.server.is_ready() {
+                started.server.tell(news);
+                started.ignored = now.clone();
+            }
+            true
+        });
+    }
+}
 
 impl Core {
     /// An error says why there is none, for a client to read.
@@ -69,17 +103,21 @@ impl Core {
         let known = commands
             .iter()
             .filter_map(|words| running.get(name_of(&words[0])))
-            .find(|(server, started)| !server.has_ended() || started.elapsed() < RETRY);
-        if let Some((server, _)) = known.filter(|_| self.may_serve(project).is_ok()) {
+            .find(|started| !started.server.has_ended() || started.at.elapsed() < RETRY);
+        if let Some(Started { server, .. }) = known.filter(|_| self.may_serve(project).is_ok()) {
             return Ok(server.clone());
         }
         let (name, command) =
             self.choose(project, &commands).ok_or("no language server is set up for such files")?;
         let command = command.map_err(|reason| format!("{name} {reason}"))?;
+        let ignored = Ignored::now(root, &workspace.files.lock());
         let server = self
             .launch(project, root, name, command)
             .map_err(|error| format!("{name} did not start: {}", error.message))?;
-        running.insert(name.to_owned(), (server.clone(), Instant::now()));
+        running.insert(
+            name.to_owned(),
+            Started { server: server.clone(), at: Instant::now(), ignored },
+        );
         self.log_owner("language server", Some(&project.name), &format!("started {name}"));
         Ok(server)
     }
@@ -94,10 +132,10 @@ impl Core {
         let describe = |commands: Vec<Vec<String>>| {
             let (name, command) = self.choose(project, &commands)?;
             let state = match workspace.servers.0.lock().get(name) {
-                Some((server, _)) if server.has_ended() => {
+                Some(Started { server, .. }) if server.has_ended() => {
                     "has ended by itself, and server.log says why"
                 }
-                Some((server, _)) if server.is_ready() => "is running",
+                Some(Started { server, .. }) if server.is_ready() => "is running",
                 Some(_) => "is loading",
                 None => command.err().unwrap_or("starts when it is needed"),
             };
@@ -119,7 +157,7 @@ impl Core {
         usual.map(|(words, _)| words.iter().map(|word| (*word).to_owned()).collect()).collect()
     }
 
-    /// The first that is installed, or else the last.
+    /// The first that is installed, or else the first.
     fn choose<'c>(
         &self,
         project: &Project,
@@ -127,7 +165,7 @@ impl Core {
     ) -> Option<(&'c str, Result<Command, &'static str>)> {
         let prepared =
             commands.iter().map(|words| (name_of(&words[0]), self.prepare(project, words)));
-        prepared.reduce(|first, next| if matches!(first.1, Err(ABSENT)) { next } else { first })
+        prepared.min_by_key(|(_, command)| matches!(command, Err(ABSENT | NO_SERVER)))
     }
 
     fn may_serve(&self, project: &Project) -> Result<(), &'static str> {
@@ -151,7 +189,7 @@ impl Core {
     fn prepare(&self, project: &Project, words: &[String]) -> Result<Command, &'static str> {
         let mut command = installed(&words[0], &project.path).ok_or(ABSENT)?;
         if words[0] == "tsc" && !is_language_server(&command) {
-            return Err(ABSENT);
+            return Err(NO_SERVER);
         }
         self.may_serve(project)?;
         // Without one it guesses the compiler's flags, and its answers with them.
@@ -251,11 +289,15 @@ impl Core {
         let is_guarded = |project: &Project| {
             self.root(project).is_ok_and(|root| self.hidden_secrets(project, &root) == *hidden)
         };
-        let is_kept = server.idle_for() < IDLE && project.is_some_and(is_guarded);
-        if !is_kept {
-            self.workspaces.get(project_id).servers.0.lock().remove(&server.name);
+        let is_wanted = server.idle_for() < IDLE && project.is_some_and(is_guarded);
+        let workspace = self.workspaces.get(project_id);
+        let mut running = workspace.servers.0.lock();
+        let is_current =
+            running.get(&server.name).is_some_and(|started| std::ptr::eq(&*started.server, server));
+        if is_current && !is_wanted {
+            running.remove(&server.name);
         }
-        is_kept
+        is_current && is_wanted
     }
 
     fn hidden_secrets(&self, project: &Project, root: &Root) -> Hidden {

@@ -73,7 +73,9 @@ impl View<'_> {
             Place::Inside(spot) => {
                 format!("{}\n{}", self.location(*spot), self.source(spot.file).preview(spot.at))
             }
-            Place::Elsewhere(place) => format!("{}, in a dependency", visible_line(place)),
+            Place::Elsewhere(place) => {
+                format!("{}, in a dependency or an ignored file", visible_line(place))
+            }
         };
         Ok((
             Found {

@@ -89,11 +89,15 @@ impl View<'_> {
             };
             let sure =
                 inside.map(|spot| Reference { spot, is_call: is_call(spot), is_guess: false });
-            let missed = own
-                .found
-                .iter()
-                .filter(|_| !found.defs.is_empty())
-                .map(|used| Reference { is_guess: true, ..*used });
+            // TypeScript 7 takes an import for a declaration, and leaves it out.
+            let is_import = |spot: Spot| {
+                self.facts(spot.file).is_some_and(|facts| {
+                    facts.symbols.iter().any(|own| own.at == spot.at && own.kind == Kind::Import)
+                })
+            };
+            let missed = own.found.iter().filter(|_| !found.defs.is_empty()).map(|used| {
+                Reference { is_guess: used.is_guess || !is_import(used.spot), ..*used }
+            });
             let mut all: Vec<_> = sure.chain(missed).collect();
             all.sort_by_key(|used| (used.spot, used.is_guess));
             all.dedup_by_key(|used| used.spot);

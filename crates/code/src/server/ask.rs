@@ -1,6 +1,7 @@
 //! Questions to a language server, in the project's own terms.
 
 use std::{
+    collections::HashSet,
     thread,
     time::{Duration, Instant},
 };
@@ -17,7 +18,9 @@ const ONLY_WAY: Duration = Duration::from_secs(20);
 /// Some servers publish a file's problems in several steps.
 const SETTLING: Duration = Duration::from_millis(200);
 /// How many files that mention a name are opened, in case the server's project lacks them.
-const MOST_SHOWN: usize = 60;
+pub(super) const MOST_SHOWN: usize = 60;
+/// A TypeScript server loads the package around each open file, and knows no other.
+const PACKAGE_FILES: [&str; 2] = ["tsconfig.json", "jsconfig.json"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Spot {
@@ -106,8 +109,12 @@ impl View<'_> {
                     ),
                 })
             };
-            let problems =
-                |list: &Value| list.as_array().into_iter().flatten().filter_map(problem).collect();
+            let problems = |list: &Value| {
+                let mut all: Vec<_> =
+                    list.as_array().into_iter().flatten().filter_map(problem).collect();
+                all.sort_by_key(|problem| problem.line);
+                all
+            };
             Ok((server.name.clone(), lists.iter().map(problems).collect()))
         }))
     }
@@ -182,7 +189,8 @@ impl Asking<'_> {
         self.server.request(&format!("textDocument/{method}"), &params, self.deadline)
     }
 
-    pub fn show_mentions(&mut self, beside: FileId, name: &str) {
+    /// False if they are in too many packages to open a file of each.
+    pub fn show_mentions(&mut self, beside: FileId, name: &str) -> bool {
         let view = self.view;
         let mut unparsed = view.unparsed_with(name);
         unparsed.retain(|file| {
@@ -192,10 +200,26 @@ impl Asking<'_> {
             .mentioning(name, name)
             .into_iter()
             .filter(|file| view.family(*file) == view.family(beside));
-        files
-            .take(MOST_SHOWN)
+        let (mut packages, mut folders) = (HashSet::new(), HashSet::new());
+        let is_package = |folder: &&str| {
+            PACKAGE_FILES.iter().any(|name| view.any_file(&format!("{folder}/{name}")).is_some())
+        };
+        let ranked = |file| {
+            let mut around =
+                std::iter::successors(Some(view.path(file)), |path| Some(path.rsplit_once('/')?.0))
+                    .skip(1)
+                    .peekable();
+            let is_new_folder = folders.insert(around.peek().copied());
+            let is_new_package = is_new_folder && packages.insert(around.find(is_package));
+            (!is_new_package, !is_new_folder, file)
+        };
+        let mut files: Vec<_> = files.map(ranked).collect();
+        files.sort_unstable();
+        let shown = files.into_iter().map(|(.., file)| file).take(MOST_SHOWN);
+        shown
             .chain(unparsed.into_iter().take(4))
             .for_each(|file| self.documents.open(self.server, view, file));
+        packages.len() <= MOST_SHOWN
     }
 
     fn pull(&mut self, file: FileId) -> Result<Value, String> {

@@ -1,6 +1,6 @@
 //! Tells a language server of every change before it is asked, so that its answer is never stale.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use deskgate_index::Rows;
 use serde_json::json;
@@ -12,6 +12,14 @@ use crate::{Language, View, index::Summary, view::FileId};
 /// Servers keep a syntax tree, or even a compiler, for each open file.
 const MOST_OPEN: usize = 150;
 
+/// With the protocol's numbers.
+#[derive(Clone, Copy)]
+pub enum News {
+    Created = 1,
+    Changed = 2,
+    Deleted = 3,
+}
+
 #[derive(Default)]
 pub(super) struct Documents {
     /// The project as the server last heard of it.
@@ -19,6 +27,15 @@ pub(super) struct Documents {
     /// The hash of each open file's text, and when it was last needed.
     open: HashMap<String, (u64, i32)>,
     clock: i32,
+}
+
+impl Server {
+    /// A path is absolute, or starts at the project's top.
+    pub fn tell(&self, news: Vec<(PathBuf, News)>) {
+        let event = |(path, news)| json!({"uri": self.uri(path), "type": news as u8});
+        let changes: Vec<_> = news.into_iter().map(event).collect();
+        self.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+    }
 }
 
 impl Documents {
@@ -33,7 +50,8 @@ impl Documents {
         for (file, row) in (0..).zip(view.rows.iter()) {
             let earlier = old.remove(&*row.path);
             if earlier != Some(row.version()) && view.is_readable(file) {
-                events.push(json!({"uri": server.uri(&row.path), "type": if earlier.is_some() { 2 } else { 1 }}));
+                let news = if earlier.is_some() { News::Changed } else { News::Created };
+                events.push((PathBuf::from(&*row.path), news));
                 // A server reads the disk some time after it has been told, and an open file at once.
                 let is_its =
                     || (view.servers)(&row.path).is_ok_and(|own| std::ptr::eq(&*own, server));
@@ -46,10 +64,10 @@ impl Documents {
         }
         for path in old.into_keys() {
             self.close(server, path);
-            events.push(json!({"uri": server.uri(path), "type": 3}));
+            events.push((path.into(), News::Deleted));
         }
         if !events.is_empty() {
-            server.notify("workspace/didChangeWatchedFiles", json!({"changes": events}));
+            server.tell(events);
         }
     }
 

@@ -5,10 +5,11 @@ use std::ops::Range;
 use deskgate_api::{Result, bail, error, visible_line};
 use serde_json::{Value, json};
 
-use super::Spot;
+use super::{Spot, ask::MOST_SHOWN};
 use crate::{
     Language, Target, View,
     facts::Kind,
+    language::Family,
     view::{Def, FileId},
 };
 
@@ -47,7 +48,9 @@ impl View<'_> {
             );
         }
         let answer = self.asking(spot.file, true, |asking| {
-            asking.show_mentions(spot.file, &found.name);
+            if !asking.show_mentions(spot.file, &found.name) {
+                return Err(format!("would have to load more than {MOST_SHOWN} packages"));
+            }
             Ok((
                 asking.server.name.clone(),
                 asking.about("rename", spot, json!({"newName": new_name}))?,
@@ -98,6 +101,7 @@ impl View<'_> {
         let unread = self
             .unparsed_with(&found.name)
             .into_iter()
+            .chain(self.components_with(spot.file, &found.name))
             .filter(|file| edits.iter().all(|(own, _)| own != file));
         let kept = edits
             .iter()
@@ -131,6 +135,17 @@ impl View<'_> {
             ));
         }
         Ok(Renaming { server, old_name: found.name, files, left_alone })
+    }
+
+    /// Files that hold scripts among their markup, which no server is asked about.
+    fn components_with(&self, beside: FileId, name: &str) -> Vec<FileId> {
+        let is_component = |file: &FileId| {
+            [".vue", ".svelte", ".astro"].iter().any(|end| self.path(*file).ends_with(end))
+                && self.family(beside) == Family::Script
+                && self.is_readable(*file)
+        };
+        let files = (0..self.rows.len() as FileId).filter(is_component);
+        files.filter(|file| self.source(*file).text.contains(name)).collect()
     }
 
     fn check_new_name(&self, file: FileId, def: Option<&Def>, name: &str) -> Result<()> {

@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 
-/// Throw the project's index away and build it again. It keeps itself current, so this is rarely
-/// needed.
+/// Throw the project's index away, build it again and restart its language servers. They keep
+/// themselves current, so this is rarely needed.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CodeReindex {}
@@ -30,6 +30,7 @@ impl Tool for CodeReindex {
         let workspace = run.core.workspaces.get(&project.id);
         workspace.sketches.clear();
         workspace.code.clear();
+        workspace.stop_servers();
         Ok(run.core.index_state(project, root, true).to_string().into())
     }
 }

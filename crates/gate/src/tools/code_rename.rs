@@ -58,6 +58,9 @@ impl Tool for CodeRename {
                 _ = write!(details, "\n{} ({places})", visible_line(path));
             }
         }
+        if renaming.files.len() > SHOWN {
+            _ = write!(details, "\nand {} more", renaming.files.len() - SHOWN);
+        }
         _ = write!(details, "\n[exact, from {}", renaming.server);
         if !renaming.left_alone.is_empty() {
             let places = &renaming.left_alone[..renaming.left_alone.len().min(SHOWN)];
