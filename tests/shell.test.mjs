@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { idIn, isAlive, processesWith, startShell as start, until } from "./support/world.mjs";
+import { idIn, isAlive, native, processesWith, startShell as start, until } from "./support/world.mjs";
 
 test("a command gets its folder and input, and no credentials or MCP traffic", async (t) => {
   const { sh } = await start(t, { files: { "sub/a": "" }, env: { SERVICE_TOKEN: "t", PLAIN: "p" } });
@@ -87,3 +87,9 @@ for (const how of ["timeout", "cancel", "stop", "crash"]) {
     await until(() => !isAlive(pid));
   });
 }
+
+test("a command's end is seen by a server that was started with signals blocked", async (t) => {
+  const system = { ...native, command: ["env", "--block-signal=CHLD", ...native.command] };
+  const { sh } = await start(t, { system });
+  assert.match(await sh("sleep 0.2; exit 3"), /^exit 3 /);
+});

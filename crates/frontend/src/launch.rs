@@ -86,18 +86,17 @@ impl Page {
         let start = || -> std::io::Result<_> {
             let (profile, (port, proxy)) =
                 (Throwaway::create(profile)?, proxy::start(origins.clone())?);
-            let (mut command, streams, _inherited) =
+            let (mut launch, streams, _inherited) =
                 browser_with_pipes(program.get_program().as_ref())?;
-            command
-                .env_clear()
-                .envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+            let command = &mut launch.command;
+            command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
             command
                 .env(JOB_VARIABLE, mark)
                 .env("XDG_CONFIG_HOME", &profile.path)
                 .env("XDG_CACHE_HOME", &profile.path);
             command.args(OPTIONS).arg(format!("--proxy-server=socks5://127.0.0.1:{port}"));
             command.arg(format!("--user-data-dir={}", profile.path.display())).arg("about:blank");
-            Ok((streams, Closer(Mutex::new(Some((ProcessTree::spawn(command)?, proxy, profile))))))
+            Ok((streams, Closer(Mutex::new(Some((ProcessTree::spawn(launch)?, proxy, profile))))))
         };
         let (Streams { output, input }, closer) = start().about("The browser")?;
         let connection = Connection::open(

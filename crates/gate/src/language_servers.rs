@@ -18,7 +18,7 @@ use deskgate_api::{Commands, IoContext, LanguageServers, Mode, Project, Result};
 use deskgate_code::Server;
 use deskgate_files::Root;
 use deskgate_index::Entry;
-use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, limit_child_memory};
+use deskgate_platform::{JOB_VARIABLE, Launch, ProcessTree, Streams};
 use deskgate_shell::installed;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -220,8 +220,8 @@ impl Core {
             store.join("tmp")
         };
         let options = options(name, &command, root.path(), &temp)?;
-        let (hidden, mut held) = (self.hidden_secrets(project, root), None);
-        if is_confined {
+        let hidden = self.hidden_secrets(project, root);
+        let (mut launch, held) = if is_confined {
             let mut confinement = self.confinement(
                 project,
                 root,
@@ -232,13 +232,13 @@ impl Core {
             confinement.read_only.splice(..0, confinement.writable.clone());
             confinement.oversight = None;
             let (wrapped, confined) = confinement.wrap(&command, false).about("The sandbox")?;
-            (command, held) = (wrapped, Some(confined));
-        }
-        limit_child_memory(&mut command, MEMORY);
-        let mut command = tokio::process::Command::from(command);
-        let Streams { output, input } = Streams::pipes(&mut command, true).about(name)?;
-        let (complaints, stderr) = std::io::pipe().about(name)?;
-        command.stderr(stderr);
+            (wrapped, Some(confined))
+        } else {
+            (Launch::new(command), None)
+        };
+        launch.limit_memory(MEMORY);
+        let Streams { output, input } = Streams::pipes(&mut launch, true).about(name)?;
+        let complaints = launch.separate_errors().about(name)?;
         let last_words = std::thread::spawn(|| {
             BufReader::new(complaints)
                 .lines()
@@ -246,7 +246,7 @@ impl Core {
                 .filter(|line| !line.is_empty())
                 .last()
         });
-        let mut tree = ProcessTree::spawn(command).about(name)?;
+        let mut tree = ProcessTree::spawn(launch).about(name)?;
         let server = Server::connect(
             name,
             root.path(),

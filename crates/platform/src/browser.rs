@@ -3,12 +3,10 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    process::Stdio,
+    process::{Command, Stdio},
 };
 
-use tokio::process::Command;
-
-use crate::Streams;
+use crate::{Launch, Streams};
 
 /// A folder that is removed when this is dropped, and on Unix even when Deskgate is killed.
 pub struct Throwaway {
@@ -19,7 +17,7 @@ pub struct Throwaway {
 impl Throwaway {
     pub fn create(path: PathBuf) -> io::Result<Self> {
         crate::create_private_dir(&path)?;
-        let mut command = std::process::Command::new("/bin/sh");
+        let mut command = Command::new("/bin/sh");
         // Its input ends when Deskgate does, and the browser a moment later.
         command
             .args(["-c", r#"trap '' HUP INT TERM; read -r _; sleep 1; rm -rf -- "$0""#])
@@ -51,7 +49,7 @@ impl Drop for Throwaway {
 /// A command for the browser with its debugging protocol on a pair of pipes, which no other process
 /// can reach as it could a port. The last value has to live until the command has been spawned.
 #[cfg(unix)]
-pub fn browser_with_pipes(program: &Path) -> io::Result<(Command, Streams, impl Sized + use<>)> {
+pub fn browser_with_pipes(program: &Path) -> io::Result<(Launch, Streams, impl Sized + use<>)> {
     let mut command = Command::new("/bin/sh");
     command
         .args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#])
@@ -59,13 +57,14 @@ pub fn browser_with_pipes(program: &Path) -> io::Result<(Command, Streams, impl 
         .arg("--remote-debugging-pipe");
     // Chromium does not start as root with its own sandbox on.
     command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    let streams = Streams::pipes(&mut command, true)?;
-    Ok((command, streams, ()))
+    let mut launch = Launch::new(command);
+    let streams = Streams::pipes(&mut launch, true)?;
+    Ok((launch, streams, ()))
 }
 
 #[cfg(windows)]
 #[expect(unsafe_code)]
-pub fn browser_with_pipes(program: &Path) -> io::Result<(Command, Streams, impl Sized + use<>)> {
+pub fn browser_with_pipes(program: &Path) -> io::Result<(Launch, Streams, impl Sized + use<>)> {
     use std::os::windows::io::AsRawHandle;
 
     use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
@@ -80,9 +79,8 @@ pub fn browser_with_pipes(program: &Path) -> io::Result<(Command, Streams, impl 
         "--remote-debugging-io-pipes={},{}",
         handles[0] as usize, handles[1] as usize
     ));
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     Ok((
-        command,
+        Launch::new(command),
         Streams { output: Box::new(output), input: Some(Box::new(input)) },
         (reads, writes),
     ))

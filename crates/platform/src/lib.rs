@@ -9,6 +9,7 @@ mod console;
 mod data_dir;
 mod heap;
 pub mod ipc;
+mod launch;
 mod lineage;
 pub mod log;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,8 @@ mod spawn;
 mod terminal;
 mod token;
 mod tree;
+#[cfg(target_os = "linux")]
+mod vfork;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -30,6 +33,7 @@ pub use arena::with_syntax_tree;
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
 pub use heap::{trim_heap, tune_heap};
+pub use launch::Launch;
 pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};
@@ -40,8 +44,7 @@ pub use referral::{Call, Referrals};
 #[cfg(windows)]
 pub use session::is_session_locked;
 pub use spawn::{
-    has_display, hide_console, limit_child_memory, limit_memory, own_program, sibling_program,
-    spawn_detached,
+    has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
 };
 pub use terminal::{Streams, host_terminal_if_asked};
 pub use token::{random_id, random_token, sha256_hex};

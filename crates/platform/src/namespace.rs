@@ -1,7 +1,7 @@
 //! Linux namespaces that are held open by descriptors, so that no process has to stay in them.
 //!
-//! A process with threads cannot enter a user namespace, so each step happens in a child, between
-//! fork and exec. That code makes bare system calls and allocates nothing.
+//! A process with threads cannot enter a user namespace, so each step happens in a child, before
+//! its program starts. That code makes bare system calls and allocates nothing.
 
 use std::{
     ffi::CString,
@@ -10,7 +10,7 @@ use std::{
     mem::MaybeUninit,
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::{ffi::OsStrExt, net::UnixDatagram, process::CommandExt},
+        unix::{ffi::OsStrExt, net::UnixDatagram},
     },
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -18,7 +18,7 @@ use std::{
 };
 
 use rustix::{
-    io::{Errno, FdFlags, fcntl_setfd, retry_on_intr},
+    io::{FdFlags, fcntl_setfd, retry_on_intr},
     mount::{
         MountFlags, MountPropagationFlags, mount, mount_bind_recursive, mount_change, mount_remount,
     },
@@ -29,11 +29,10 @@ use rustix::{
     thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe},
 };
 
+use crate::{Launch, vfork::aside};
+
 /// Tells its process id, and lives until its input closes.
 const HOLD: [&str; 3] = ["/bin/sh", "-c", "echo $$; read _"];
-
-/// A child that has done its job fails with this, which spares it the exec.
-const DONE: Errno = Errno::CANCELED;
 
 /// A user and a network namespace, and maybe one for mounts, in the order of entering.
 #[derive(Clone)]
@@ -66,8 +65,9 @@ impl Namespaces {
     #[expect(unsafe_code)]
     pub fn overlay(&mut self, overlays: &[Overlay]) -> io::Result<()> {
         let mounts = overlays.iter().map(Overlay::arguments).collect::<io::Result<Vec<_>>>()?;
-        let mut command = Command::new(HOLD[0]);
-        self.enter(command.args(&HOLD[1..]));
+        let mut launch = Launch::new(Command::new(HOLD[0]));
+        launch.command.args(&HOLD[1..]);
+        self.enter(&mut launch);
         let mount_all = move || {
             // SAFETY: the child has one thread, and its descriptors are not being unshared.
             unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
@@ -76,22 +76,23 @@ impl Namespaces {
                 mount(c"overlay", &**folder, c"overlay", MountFlags::empty(), &**options)
             })?)
         };
-        // SAFETY: bare system calls, on strings that were made before the fork.
-        unsafe { command.pre_exec(mount_all) };
-        let mounts = while_held(&mut command, |process| File::open(process.join("ns/mnt")))?;
+        // SAFETY: bare system calls, on strings that were made above.
+        unsafe { launch.first(mount_all) };
+        let mounts = while_held(&mut launch.into(), |process| File::open(process.join("ns/mnt")))?;
         self.0.push(Arc::new(mounts));
         Ok(())
     }
 
-    /// Has `command` start inside.
+    /// Has `launch` start inside.
     #[expect(unsafe_code)]
-    pub fn enter(&self, command: &mut Command) {
-        let all = self.0.clone();
-        let enter = move || {
-            Ok(all.iter().try_for_each(|space| move_into_link_name_space(space.as_fd(), None))?)
-        };
+    pub fn enter(&self, launch: &mut Launch) {
+        let all = self.clone();
         // SAFETY: `setns` is a bare system call.
-        unsafe { command.pre_exec(enter) };
+        unsafe { launch.first(move || all.move_in()) };
+    }
+
+    fn move_in(&self) -> io::Result<()> {
+        Ok(self.0.iter().try_for_each(|space| move_into_link_name_space(space.as_fd(), None))?)
     }
 
     /// Puts a read-only mount of `source` on `target`, in the mount namespace of the process `pid`.
@@ -100,21 +101,17 @@ impl Namespaces {
         let [source, target] =
             [source, target].map(|path| CString::new(path.as_os_str().as_bytes()));
         let (source, target) = (source?, target?);
-        let mut command = Command::new(HOLD[0]);
-        Self(vec![self.0[0].clone(), Arc::new(File::open(format!("/proc/{pid}/ns/mnt"))?)])
-            .enter(&mut command);
-        let cover = move || {
+        let theirs =
+            Self(vec![self.0[0].clone(), Arc::new(File::open(format!("/proc/{pid}/ns/mnt"))?)]);
+        let cover = || {
+            theirs.move_in()?;
             mount_bind_recursive(&*source, &*target)?;
             let flags =
                 MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
-            mount_remount(&*target, flags, c"")?;
-            Err(DONE.into())
+            Ok(mount_remount(&*target, flags, c"")?)
         };
-        // SAFETY: bare system calls, on strings that were made before the fork.
-        unsafe { command.pre_exec(cover) };
-        command.status().map(drop).or_else(|error| {
-            if Errno::from_io_error(&error) == Some(DONE) { Ok(()) } else { Err(error) }
-        })
+        // SAFETY: bare system calls, on strings that were made above.
+        unsafe { aside(&cover) }
     }
 
     /// A TCP socket that belongs to the network inside, wherever it is then bound or connected.
@@ -122,19 +119,15 @@ impl Namespaces {
     pub fn socket(&self, is_ipv6: bool) -> io::Result<OwnedFd> {
         let family = if is_ipv6 { AddressFamily::INET6 } else { AddressFamily::INET };
         let (ours, theirs) = UnixDatagram::pair()?;
-        let send = move || {
+        let send = || {
+            self.move_in()?;
             let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
             let socket = socket_with(family, SocketType::STREAM, flags, None)?;
-            send_descriptor(&theirs, socket.as_fd())?;
-            Err(DONE.into())
+            send_descriptor(&theirs, socket.as_fd())
         };
-        let mut command = Command::new(HOLD[0]);
-        self.enter(&mut command);
         // SAFETY: bare system calls, with buffers on the stack.
-        unsafe { command.pre_exec(send) };
-        let failure = command.status().err();
-        receive_descriptor(&ours, RecvFlags::DONTWAIT)
-            .ok_or_else(|| failure.unwrap_or_else(|| io::ErrorKind::UnexpectedEof.into()))
+        unsafe { aside(&send) }?;
+        receive_descriptor(&ours, RecvFlags::DONTWAIT).ok_or(io::ErrorKind::UnexpectedEof.into())
     }
 }
 
@@ -170,12 +163,12 @@ impl Overlay {
     }
 }
 
-/// Leaves these descriptors open in `command`, and in no other child.
+/// Leaves these descriptors open in `launch`, and in no other child.
 #[expect(unsafe_code)]
-pub fn pass_descriptors(command: &mut Command, passed: Vec<OwnedFd>) {
+pub fn pass_descriptors(launch: &mut Launch, passed: Vec<OwnedFd>) {
     let keep = move || Ok(passed.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::empty()))?);
     // SAFETY: `fcntl` is a bare system call.
-    unsafe { command.pre_exec(keep) };
+    unsafe { launch.first(keep) };
 }
 
 /// Runs `look` on the `/proc` folder of a command that ends in [`HOLD`].

@@ -5,10 +5,9 @@ use std::{
     io, mem,
     os::{
         fd::{AsRawFd, BorrowedFd, OwnedFd},
-        unix::{ffi::OsStrExt, net::UnixStream, process::CommandExt},
+        unix::{ffi::OsStrExt, net::UnixStream},
     },
     path::PathBuf,
-    process::Command,
 };
 
 use rustix::{
@@ -17,7 +16,10 @@ use rustix::{
     net::RecvFlags,
 };
 
-use crate::namespace::{receive_descriptor, send_descriptor};
+use crate::{
+    Launch,
+    namespace::{receive_descriptor, send_descriptor},
+};
 
 /// Has the kernel switch straight to the thread that it wakes. Linux 6.6 and later know it.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
@@ -32,9 +34,9 @@ pub struct Call {
 }
 
 impl Referrals {
-    /// `command` has to be in a user namespace of ours by then, which lets it set a filter.
+    /// `launch` has to be in a user namespace of ours by then, which lets it set a filter.
     #[expect(unsafe_code)]
-    pub fn of(command: &mut Command, filter: &'static [libc::sock_filter]) -> io::Result<Self> {
+    pub fn of(launch: &mut Launch, filter: &'static [libc::sock_filter]) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let install = move || {
             let program =
@@ -52,7 +54,7 @@ impl Referrals {
             send_descriptor(&theirs, unsafe { BorrowedFd::borrow_raw(listener as i32) })
         };
         // SAFETY: bare system calls, with buffers on the stack.
-        unsafe { command.pre_exec(install) };
+        unsafe { launch.first(install) };
         Ok(Self(ours))
     }
 

@@ -47,21 +47,6 @@ pub fn limit_memory(bytes: u64) {
     let _ = bytes;
 }
 
-/// As [`limit_memory`], for each process that `command` leads to.
-#[cfg_attr(unix, expect(unsafe_code))]
-pub fn limit_child_memory(command: &mut Command, bytes: u64) {
-    #[cfg(unix)]
-    // SAFETY: `setrlimit` is a bare system call.
-    unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, move || {
-            limit_memory(bytes);
-            Ok(())
-        })
-    };
-    #[cfg(windows)]
-    let _ = (command, bytes);
-}
-
 /// Whether a window could be opened.
 pub fn has_display() -> bool {
     let set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -24,6 +24,7 @@ use std::{
     sync::Arc,
 };
 
+use deskgate_platform::Launch;
 pub use hint::{Ran, hint};
 use parking_lot::Mutex;
 pub use probe::state;
@@ -114,11 +115,11 @@ const DROPPED: &[&str] = &[
 impl Confinement {
     /// A command that runs `inner`, with its folder and the variables that were set on it.
     /// Needs a Tokio runtime if there are hosts or ports.
-    pub fn wrap(&self, inner: &Command, on_terminal: bool) -> io::Result<(Command, Confined)> {
+    pub fn wrap(&self, inner: &Command, on_terminal: bool) -> io::Result<(Launch, Confined)> {
         let mut confined = Confined { _held: Vec::new(), refused: Refused::default(), cover: None };
-        let mut command = self.launcher(inner, on_terminal, &mut confined)?;
-        command.arg(inner.get_program()).args(inner.get_args());
-        Ok((command, confined))
+        let mut launch = self.launcher(inner, on_terminal, &mut confined)?;
+        launch.command.arg(inner.get_program()).args(inner.get_args());
+        Ok((launch, confined))
     }
 
     fn launcher(
@@ -126,10 +127,10 @@ impl Confinement {
         inner: &Command,
         on_terminal: bool,
         confined: &mut Confined,
-    ) -> io::Result<Command> {
+    ) -> io::Result<Launch> {
         #[cfg(unix)]
         if cfg!(target_os = "macos") {
-            return macos::launcher(self, inner, confined);
+            return macos::launcher(self, inner, confined).map(Launch::new);
         }
         #[cfg(target_os = "linux")]
         return linux::launcher(self, inner, on_terminal, confined);

@@ -15,6 +15,7 @@ use std::{
     sync::Arc,
 };
 
+use deskgate_platform::Launch;
 use mounts::{Mount, Mounts};
 use shared::Shared;
 pub(crate) use shared::{connect_to_job, job_ports, keep_only_ports};
@@ -57,7 +58,7 @@ pub(crate) fn launcher(
     inner: &Command,
     on_terminal: bool,
     confined: &mut Confined,
-) -> io::Result<Command> {
+) -> io::Result<Launch> {
     let (bubblewrap, home) = (system_program("bwrap")?, Home::locate());
     let shared = Shared::of(&bubblewrap, &confinement.store, &home)?;
     shared.bridge(&confinement.ports);
@@ -68,7 +69,6 @@ pub(crate) fn launcher(
     command.env("DOTNET_CLI_HOME", "/tmp/dotnet");
     // Without it, each job would compile Go's standard library again.
     command.env("GOCACHE", "/tmp/go-build");
-    shared.namespaces.enter(&mut command);
     if !confinement.hosts.is_empty() {
         let (listener, unpublished) = shared.listen(0)?;
         proxy::start(listener, &confinement.hosts, &mut command, confined)?;
@@ -104,17 +104,18 @@ pub(crate) fn launcher(
         namespaces.cover(first_process(&facts)?, source, path)
     }));
 
-    let mut command = mounts.finish();
+    let mut launch = mounts.finish();
+    shared.namespaces.enter(&mut launch);
     if let Some(oversight) = &confinement.oversight {
-        writes::oversee(&mut command, oversight.clone(), confined.refused.clone())?;
+        writes::oversee(&mut launch, oversight.clone(), confined.refused.clone())?;
     }
-    command.arg("--chdir").arg(inner.get_current_dir().unwrap_or(Path::new("/"))).arg("--");
+    launch.command.arg("--chdir").arg(inner.get_current_dir().unwrap_or(Path::new("/"))).arg("--");
     if on_terminal {
         // The terminal goes to the command and not to bubblewrap, which Ctrl-C would end.
-        command.arg(system_program("setsid")?).arg("--ctty");
+        launch.command.arg(system_program("setsid")?).arg("--ctty");
     }
     confined.hold(shared.lease());
-    Ok(command)
+    Ok(launch)
 }
 
 /// From what bubblewrap reports once it has started.

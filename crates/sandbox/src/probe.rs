@@ -1,6 +1,10 @@
 //! Tries the sandbox once, with a command that has to succeed at two things and fail at three.
 
-use std::{fs, io, process::Command, sync::OnceLock};
+use std::{
+    fs, io,
+    process::{Command, Stdio},
+    sync::OnceLock,
+};
 
 use deskgate_api::SandboxState;
 use deskgate_platform::DataDir;
@@ -37,8 +41,8 @@ fn probe(data: &DataDir) -> io::Result<()> {
     };
     let mut inner = Command::new("/bin/sh");
     inner.args(["-c", SCRIPT]).current_dir(&project).env("PATH", "/usr/bin:/bin");
-    let (mut command, _confined) = confinement.wrap(&inner, false)?;
-    let output = command.output()?;
+    let (launch, _confined) = confinement.wrap(&inner, false)?;
+    let output = Command::from(launch).stderr(Stdio::piped()).output()?;
     if output.status.success() && project.join("open").exists() {
         return Ok(());
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use deskgate_api::{IoContext, Result, error};
-use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams, end_marked, is_marked};
+use deskgate_platform::{JOB_VARIABLE, Launch, ProcessTree, Streams, end_marked, is_marked};
 use deskgate_sandbox::{CONTAINS_PROCESSES, Confined, Confinement, Cover, Refusals, Refused};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -92,29 +92,25 @@ impl Job {
     /// Needs a Tokio runtime.
     pub fn start(spec: JobSpec) -> Result<Arc<Self>> {
         let mut command = spec.shell.command(&spec.command, &spec.log.with_extension("ps1"))?;
-        command
-            .current_dir(&spec.cwd)
-            .env_clear()
-            .envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
+        command.current_dir(&spec.cwd).envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
         command.env(JOB_VARIABLE, &spec.mark);
-        let (mut confined, is_interactive) = (None, spec.is_interactive);
-        if let Some(confinement) = &spec.confinement {
-            let (wrapped, held) =
-                confinement.wrap(command.as_std(), is_interactive).about("The sandbox")?;
-            (command, confined) = (wrapped.into(), Some(held));
-        }
+        let is_interactive = spec.is_interactive;
+        let wrap = |confinement: &Confinement| confinement.wrap(&command, is_interactive);
+        let (wrapped, confined) =
+            spec.confinement.as_ref().map(wrap).transpose().about("The sandbox")?.unzip();
+        let mut launch = wrapped.unwrap_or_else(|| Launch::new(command));
         let is_contained = confined.is_some() && CONTAINS_PROCESSES;
         let spawn = || -> io::Result<_> {
             let streams = match is_interactive {
-                true => Streams::terminal(&mut command)?,
-                false => Streams::pipes(&mut command, spec.stdin.is_some())?,
+                true => Streams::terminal(&mut launch)?,
+                false => Streams::pipes(&mut launch, spec.stdin.is_some())?,
             };
             let spawn = if is_interactive && !is_contained {
                 ProcessTree::spawn_on_terminal
             } else {
                 ProcessTree::spawn
             };
-            Ok((streams, spawn(command)?))
+            Ok((streams, spawn(launch)?))
         };
         let (Streams { output: reader, input }, tree) =
             spawn().about(format_args!("Starting {}", spec.shell))?;

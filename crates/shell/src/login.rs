@@ -5,13 +5,13 @@ use std::{
     ffi::OsString,
     io::{BufRead, BufReader},
     path::PathBuf,
+    process::Command,
     sync::mpsc,
     thread,
     time::Duration,
 };
 
-use deskgate_platform::{ProcessTree, Streams};
-use tokio::{process::Command, runtime::Handle};
+use deskgate_platform::{Launch, ProcessTree, Streams};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -30,11 +30,12 @@ pub(crate) fn path() -> OsString {
 
 /// Running `env` needs no syntax, so it works in fish and nushell too.
 fn ask_the_shell() -> Option<OsString> {
-    let shell = env::var_os("SHELL").filter(|_| cfg!(unix) && Handle::try_current().is_ok())?;
+    let shell = env::var_os("SHELL").filter(|_| cfg!(unix))?;
     let mut command = Command::new(shell);
     command.args(["-l", "-i", "-c", "/usr/bin/env"]).current_dir("/");
-    let output = Streams::pipes(&mut command, false).ok()?.output;
-    let _ended_on_return = ProcessTree::spawn(command).ok()?;
+    let mut launch = Launch::inheriting(command);
+    let output = Streams::pipes(&mut launch, false).ok()?.output;
+    let _ended_on_return = ProcessTree::spawn(launch).ok()?;
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);

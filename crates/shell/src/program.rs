@@ -1,15 +1,17 @@
 //! The shells that commands run in, and how a command reaches each one intact.
 
+#[cfg(windows)]
+use std::os::windows::process::CommandExt;
 use std::{
     fs,
     path::{Path, PathBuf},
+    process::Command,
     sync::OnceLock,
 };
 
 use deskgate_api::{IoContext, Result, bail, error, limits::COMMAND_BYTES};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
-use tokio::process::Command;
 
 #[derive(
     Clone,

@@ -8,7 +8,7 @@ use std::{
     process::Command,
 };
 
-use deskgate_platform::pass_descriptors;
+use deskgate_platform::{Launch, pass_descriptors};
 use rustix::fs::{CWD, MemfdFlags, Mode, OFlags, ResolveFlags, memfd_create, openat2};
 
 /// What a hidden file becomes. With `/dev/null`, a watcher of the file would see every write to that.
@@ -91,8 +91,9 @@ impl Mounts {
         self.command.args([option, &number])
     }
 
-    pub fn finish(mut self) -> Command {
-        pass_descriptors(&mut self.command, self.passed);
-        self.command
+    pub fn finish(self) -> Launch {
+        let mut launch = Launch::new(self.command);
+        pass_descriptors(&mut launch, self.passed);
+        launch
     }
 }

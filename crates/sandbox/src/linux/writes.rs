@@ -8,12 +8,11 @@ use std::{
     error::Error,
     fs, io,
     path::{Path, PathBuf},
-    process::Command,
     sync::OnceLock,
     thread,
 };
 
-use deskgate_platform::{Call, Referrals};
+use deskgate_platform::{Call, Launch, Referrals};
 use libc::c_long;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
@@ -57,11 +56,11 @@ const WRITES: &[Shape] = &[
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 pub(super) fn oversee(
-    command: &mut Command,
+    launch: &mut Launch,
     oversight: Oversight,
     refused: Refused,
 ) -> io::Result<()> {
-    let referrals = Referrals::of(command, filter()?)?;
+    let referrals = Referrals::of(launch, filter()?)?;
     let Oversight { forbids, writers } = oversight;
     let answer = move || {
         let is_overseen = referrals.answer(|call| {

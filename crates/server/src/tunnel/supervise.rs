@@ -4,7 +4,6 @@ use std::{
     collections::VecDeque,
     io::{self, BufRead, Read},
     path::PathBuf,
-    process::Stdio,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,7 +11,7 @@ use std::{
 use deskgate_api::{
     IoContext, Result, TunnelKind, TunnelState, bail, error, shorten, visible_line,
 };
-use deskgate_platform::ProcessTree;
+use deskgate_platform::{ProcessTree, Streams};
 use deskgate_store::Secrets;
 use tokio::{sync::mpsc, time::sleep};
 
@@ -60,12 +59,12 @@ impl Tunnel {
             injected: injected.as_deref(),
             scratch: self.data.join("tunnel.tmp"),
         };
-        let Launch { mut command, url, health } = programs::launch(program, inputs).await?;
+        let Launch { command, url, health } = programs::launch(program, inputs).await?;
         url.map(|url| self.publish(&url)).transpose()?;
         let spawn = || {
-            let (reader, writer) = io::pipe()?;
-            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-            Ok((lines_of(reader), ProcessTree::spawn(command)?))
+            let mut launch = deskgate_platform::Launch::inheriting(command.into_std());
+            let output = Streams::pipes(&mut launch, false)?.output;
+            Ok((lines_of(output), ProcessTree::spawn(launch)?))
         };
         let (mut lines, mut tree) = spawn().about("Starting the tunnel's program")?;
         self.set_state(TunnelState::Starting, None);
@@ -175,7 +174,7 @@ impl Tunnel {
 }
 
 /// The lines of a program's output, each cut to a sensible length.
-fn lines_of(reader: io::PipeReader) -> mpsc::Receiver<String> {
+fn lines_of(reader: impl Read + Send + 'static) -> mpsc::Receiver<String> {
     let (sender, receiver) = mpsc::channel(64);
     std::thread::spawn(move || {
         let (mut reader, mut line) = (io::BufReader::new(reader), Vec::new());
