@@ -153,6 +153,18 @@ Verify: python3 -m pytest tests/test_till.py
   );
 });
 
+test("a Python package is found below the top, past its namesake there", async (t) => {
+  const files = {
+    "tests/__init__.py": "",
+    "libs/cart/tests/__init__.py": "",
+    "libs/cart/tests/util.py": "def fill(): pass\n",
+    "app/run.py": "from tests.util import fill\nfill()\n",
+    "other.py": "def fill(): pass\n",
+  };
+  const { call } = await start(t, { files });
+  assert.match(await call("code_references", { symbol: "fill", path: "libs" }), /^2 references/);
+});
+
 test("a language server waits for the opt-in, and is then exact and current", async (t) => {
   const { world, call, exactly } = await start(t, { env: withServers });
   const at = { path: "shop/till.py", line: 5, column: 18 };

@@ -102,7 +102,7 @@ impl View<'_> {
                 let near = [folder, "", "include"]
                     .into_iter()
                     .find_map(|base| self.file(&join(base, source)));
-                near.or_else(|| self.nearest_ending(folder, &format!("/{source}")))
+                near.or_else(|| self.nearest_ending(folder, source))
                     .map(|file| self.file_module(file))
             }
             Family::Swift | Family::CSharp => None,
@@ -161,7 +161,7 @@ impl View<'_> {
         found.or_else(|| {
             let top = name.split('.').next()?;
             let package = self
-                .nearest_ending(folder, &format!("/{top}/__init__.py"))
+                .nearest_ending(folder, &format!("{top}/__init__.py"))
                 .map(|file| folder_of(folder_of(self.path(file))));
             let root = package.filter(|root| self.file(&join(root, "__init__.py")).is_none());
             self.python_at(&join(root.unwrap_or_default(), &below))
@@ -282,14 +282,12 @@ impl View<'_> {
     /// A package, or the class that a static import takes from.
     fn java_module(&self, from: FileId, source: &str) -> Option<Module> {
         let below = source.replace('.', "/");
-        let is_meant = |path: &str| {
-            path.strip_suffix(&below).is_some_and(|start| start.is_empty() || start.ends_with('/'))
-        };
-        let meant = |path: &str| {
-            is_meant(folder_of(path)) || path.strip_suffix(".java").is_some_and(is_meant)
-        };
-        let files: Rc<[_]> =
-            self.files().filter(|(_, row)| meant(&row.path)).map(|(file, _)| file).collect();
+        let package = |index: usize| self.folder_module(&self.rows[index].path, Family::Java);
+        let packages = self.rows.ending_in(&below).filter_map(package);
+        let files: Rc<[_]> = packages
+            .flat_map(|package| package.files.to_vec())
+            .chain(self.ending_in(&format!("{below}.java")))
+            .collect();
         (!files.is_empty()).then(|| Module { files, folder: folder_of(self.path(from)).into() })
     }
 
@@ -320,13 +318,18 @@ impl View<'_> {
         fitting.min().map(|(_, path)| path)
     }
 
-    fn nearest_ending(&self, folder: &str, ending: &str) -> Option<FileId> {
-        let fitting = self.files().filter(|(_, row)| row.path.ends_with(ending));
-        fitting
-            .min_by_key(|(_, row)| {
-                (std::cmp::Reverse(closeness(folder, &row.path)), row.path.len())
-            })
-            .map(|(file, _)| file)
+    /// The source files whose paths end in these whole names.
+    fn ending_in<'s>(&'s self, names: &'s str) -> impl Iterator<Item = FileId> + 's {
+        let files = self.rows.ending_in(names).filter(|index| self.rows[*index].is_wanted);
+        files.map(|index| index as FileId)
+    }
+
+    /// A path that is no more than `names` does not count, since the top has been searched.
+    fn nearest_ending(&self, folder: &str, names: &str) -> Option<FileId> {
+        self.ending_in(names).filter(|file| self.path(*file) != names).min_by_key(|file| {
+            let path = self.path(*file);
+            (std::cmp::Reverse(closeness(folder, path)), path.len())
+        })
     }
 }
 

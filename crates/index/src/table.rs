@@ -8,7 +8,7 @@ use std::{
     fs, io,
     ops::Deref,
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -18,7 +18,7 @@ use deskgate_platform::{create_private_dir, lower_thread_priority};
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{Entry, Kind, Reader, path_order, reader::Stamp};
 
@@ -61,6 +61,8 @@ pub struct Rows<T> {
     pub wanted: usize,
     /// How many of those have no value yet.
     pub missing: usize,
+    /// The hash of each row's last name with its position, sorted.
+    by_name: OnceLock<Vec<(u32, u32)>>,
 }
 
 #[derive(Clone)]
@@ -299,7 +301,25 @@ impl<T> Row<T> {
 impl<T> Rows<T> {
     fn new(all: Vec<Row<T>>) -> Self {
         let wanted = all.iter().filter(|row| row.is_wanted).count();
-        Self { wanted, missing: all.iter().filter(|row| row.is_missing()).count(), all }
+        let missing = all.iter().filter(|row| row.is_missing()).count();
+        Self { all, wanted, missing, by_name: OnceLock::new() }
+    }
+
+    /// The positions of the paths that end in these whole names, in order.
+    pub fn ending_in<'r>(&'r self, names: &'r str) -> impl Iterator<Item = usize> + 'r {
+        let hash = |path: &str| xxh3_64(path.rsplit('/').next().unwrap_or(path).as_bytes()) as u32;
+        let by_name = self.by_name.get_or_init(|| {
+            let mut all: Vec<_> = self.all.iter().map(|row| hash(&row.path)).zip(0..).collect();
+            all.sort_unstable();
+            all
+        });
+        let wanted = hash(names);
+        let first = by_name.partition_point(|(hash, _)| *hash < wanted);
+        let alike = by_name[first..].iter().take_while(move |(hash, _)| *hash == wanted);
+        alike.map(|(_, position)| *position as usize).filter(move |position| {
+            let above = self.all[*position].path.strip_suffix(names);
+            above.is_some_and(|above| above.is_empty() || above.ends_with('/'))
+        })
     }
 
     pub fn position(&self, path: &str) -> Option<usize> {
@@ -335,6 +355,24 @@ mod tests {
         fn is_for(_: &str) -> bool {
             true
         }
+    }
+
+    #[test]
+    fn paths_are_found_by_their_last_whole_names() {
+        let row = |path: &str| Row::<String> {
+            path: path.into(),
+            is_wanted: true,
+            value: None,
+            version: 0,
+            is_watched: true,
+            stamp: None,
+        };
+        let rows =
+            Rows::new(["a/io.h", "b/asm/io.h", "b/wasm/io.h", "bio.h", "io.h"].map(row).into());
+        let found = |names| rows.ending_in(names).collect::<Vec<_>>();
+        assert_eq!(found("io.h"), [0, 1, 2, 4]);
+        assert_eq!(found("asm/io.h"), [1]);
+        assert!(found("o.h").is_empty());
     }
 
     #[test]
