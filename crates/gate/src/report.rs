@@ -24,7 +24,6 @@ const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
 const PASSES_WORTH_FOLDING: usize = 20;
-const FEWEST_FOLDED_BYTES: usize = 256;
 const MOST_FOLDED_BYTES: usize = 256 * 1024;
 /// New output is reported once it has paused for this long.
 const QUIET: Duration = Duration::from_millis(150);
@@ -187,10 +186,10 @@ fn without_passes(output: &str) -> String {
 
 /// A page from the cursor, or else the start and the end. Also gives the cursor to go on from.
 fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(String, u64)> {
-    if cursor.is_none() && (FEWEST_FOLDED_BYTES..=MOST_FOLDED_BYTES).contains(&(printed as usize)) {
+    if cursor.is_none() && printed <= MOST_FOLDED_BYTES as u64 {
         let all = job.excerpt(0, MOST_FOLDED_BYTES, printed)?;
         let folded = without_passes(&all.text);
-        if folded.len() <= HEAD_BYTES + TAIL_BYTES && folded.len() < all.text.len() {
+        if folded.len() <= HEAD_BYTES + TAIL_BYTES {
             return Ok((folded, all.end));
         }
     }
