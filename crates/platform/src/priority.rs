@@ -1,5 +1,7 @@
 //! What the system's scheduler is told about a thread.
 
+use std::time::Duration;
+
 /// Has the calling thread give way to all other work.
 #[expect(unsafe_code)]
 pub fn lower_thread_priority() {
@@ -21,10 +23,12 @@ pub fn lower_thread_priority() {
     };
 }
 
-/// Asks for short turns, with which a thread that wakes goes before a running build. Its share
+/// Asks for turns of this length. A thread that wakes goes before one with longer turns. Its share
 /// stays the same, and what it starts is not affected. Linux 6.12 and later heed it.
 #[cfg_attr(target_os = "linux", expect(unsafe_code))]
-pub fn prefer_short_turns() {
+pub fn prefer_turns_of(length: Duration) {
+    #[cfg(not(target_os = "linux"))]
+    let _ = length;
     #[cfg(target_os = "linux")]
     // SAFETY: the structure holds only numbers, and the kernel is told its size.
     unsafe {
@@ -32,7 +36,7 @@ pub fn prefer_short_turns() {
         if libc::syscall(libc::SYS_sched_getattr, 0, &mut wanted, size_of::<libc::sched_attr>(), 0)
             == 0
         {
-            wanted.sched_runtime = 300_000;
+            wanted.sched_runtime = length.as_nanos() as u64;
             wanted.sched_flags |= libc::SCHED_FLAG_RESET_ON_FORK as u64;
             libc::syscall(libc::SYS_sched_setattr, 0, &wanted, 0);
         }

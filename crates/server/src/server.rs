@@ -7,6 +7,7 @@ use deskgate_gate::Owner;
 use deskgate_platform::{
     DataDir,
     ipc::{Channel, Listener},
+    prefer_turns_of,
 };
 use tokio::{runtime::Runtime, sync::Notify};
 
@@ -18,6 +19,11 @@ use crate::{
     traffic::Traffic,
     tunnel::Tunnels,
 };
+
+/// Shorter than a build's turns on a core, so that a tool goes first.
+const TOOL_TURN: Duration = Duration::from_micros(600);
+/// Shorter still, since every call waits for the one thread that serves the connections.
+const CONNECTION_TURN: Duration = Duration::from_micros(300);
 
 pub struct Server {
     runtime: Runtime,
@@ -34,11 +40,12 @@ impl Server {
         deskgate_platform::tune_heap();
         let owner = Owner::open(data.clone())?;
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.on_thread_start(deskgate_platform::prefer_short_turns);
+        builder.on_thread_start(|| prefer_turns_of(TOOL_TURN));
         // The workers only move bytes. Tools run on the blocking pool.
         let runtime =
             builder.worker_threads(1).enable_all().build().about("Starting the server")?;
         let _inside = runtime.enter();
+        runtime.spawn(async { prefer_turns_of(CONNECTION_TURN) });
 
         let tcp = local::bind(&owner)?;
         let port = tcp.local_addr().about("The local listener")?.port();
