@@ -16,7 +16,7 @@ test("an attachment is imported from listed public hosts only, within its limits
       const [, verb, host] = request.url.split("/");
       if (verb === "to") return response.writeHead(302, { Location: `https://${host}:${port}/file` }).end();
       if (verb !== "endless") return response.end(bytes);
-      const more = () => !response.destroyed && response.write(Buffer.alloc(1 << 20), more);
+      const more = (error) => !error && response.write(Buffer.alloc(1 << 20), more);
       more();
     },
   );
