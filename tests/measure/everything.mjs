@@ -10,6 +10,7 @@ import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { addClient } from "../support/load.mjs";
 import { idIn, native, World } from "../support/world.mjs";
+import { Timings } from "./timings.mjs";
 
 const world = new World(native, {});
 const site = http.createServer((_, response) => response.end("<!doctype html><button>Go</button>")).unref();
@@ -28,20 +29,8 @@ database.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WH
 database.close();
 const clients = [(await world.stdio(["--tools", "full"])).call, await addClient(world, "web", "--tools", "full")];
 
-const rows = new Map();
-/** Notes the time of the first run, and the median of five more. */
-async function time(name, column, work) {
-  const times = [];
-  for (let run = 0; run < 6; run++) {
-    const start = performance.now();
-    await work();
-    times.push(performance.now() - start);
-  }
-  const [first, ...rest] = times;
-  const cells = rows.get(name) ?? subjects.map(() => []);
-  cells[column].push({ first, median: rest.sort((a, b) => a - b)[2] });
-  rows.set(name, cells);
-}
+const timings = new Timings(subjects.map(([folder]) => path.basename(folder)));
+const { time } = timings;
 
 let serial = 0;
 for (const [column, [folder, file, symbol]] of subjects.entries()) {
@@ -142,13 +131,5 @@ for (const [column, [folder, file, symbol]] of subjects.entries()) {
   }
 }
 
-const figure = (time) => (time < 10 ? time.toFixed(1) : time.toFixed(0));
-const cell = (ways) => {
-  const medians = ways.map(({ median }) => figure(median)).join(" / ");
-  return ways[0].first > 3 * ways[0].median + 20 ? `${medians} (${figure(ways[0].first)})` : medians;
-};
-console.log(
-  `| Milliseconds | ${subjects.map(([folder]) => path.basename(folder)).join(" | ")} |\n|---|${"---|".repeat(subjects.length)}`,
-);
-for (const [name, cells] of rows) console.log(`| ${name} | ${cells.map(cell).join(" | ")} |`);
+timings.print();
 await world.close();
