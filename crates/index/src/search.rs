@@ -14,6 +14,7 @@ use deskgate_files::{Root, page, text};
 use grep_matcher::Matcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{
     Reader, Sketch,
@@ -128,16 +129,30 @@ pub fn search(
             total.fetch_add(limit - room, Relaxed);
         }
     };
-    // Threads of its own, so that a quick search never waits for a long one.
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(12)));
-    thread::scope(|scope| {
-        (1..CORES.min(files.len() / FILES_PER_THREAD)).for_each(|_| _ = scope.spawn(work));
-        work();
-    });
+    together(files.len() / FILES_PER_THREAD, work);
     let (mut hits, unreadable) = (hits.into_inner(), unreadable.into_inner());
     hits.sort_by_key(|(batch, _)| *batch);
     Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable }
+}
+
+/// Does `work` on up to `most` threads, this one among them. The others are the search's own, so
+/// that a quick search never waits for a long one. They are kept for the next, since a thread that
+/// is woken gets an idle core, and a new one often waits on its parent's.
+fn together(most: usize, work: impl Fn() + Sync) {
+    static SPARE: Mutex<Option<ThreadPool>> = Mutex::new(None);
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(12)));
+    let threads = most.min(*CORES);
+    let helpers = || {
+        let spare = SPARE.lock().take();
+        spare.or_else(|| ThreadPoolBuilder::new().num_threads(*CORES - 1).build().ok())
+    };
+    let Some(helpers) = (threads > 1).then(helpers).flatten() else { return work() };
+    helpers.in_place_scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+    *SPARE.lock() = Some(helpers);
 }
 
 /// One thread's buffers.
