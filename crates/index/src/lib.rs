@@ -1,6 +1,7 @@
 //! A project's files as its ignore rules leave them, kept current, and text search over them.
 
 mod filter;
+mod folder;
 mod list;
 mod pattern;
 mod reader;

@@ -2,7 +2,6 @@
 
 use std::{
     cmp::Ordering,
-    io,
     path::PathBuf,
     sync::{
         Arc,
@@ -10,12 +9,11 @@ use std::{
     },
 };
 
-use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use deskgate_files::{Place, Root};
 use rayon::prelude::*;
 
-use crate::{rules::Rules, watch::Watcher};
+use crate::{folder::Folder, rules::Rules, watch::Watcher};
 
 /// An ignored folder with more than this in it is taken for generated.
 const SMALL_FOLDER: usize = 200;
@@ -88,7 +86,7 @@ pub(crate) struct Scan<'a> {
 /// The entries below `start` that are not ignored, in [`path_order`], read afresh.
 pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
     let place = Place::Inside(start.to_owned());
-    let Ok(dir) = root.folder(&place) else {
+    let Ok(dir) = Folder::at(root, &place) else {
         let is_file = root.metadata(&place).is_ok_and(|found| found.is_file());
         return Vec::from_iter(is_file.then(|| Entry {
             path: start.into(),
@@ -100,7 +98,7 @@ pub fn walk(root: &Root, start: &str, depth: Option<usize>) -> Vec<Entry> {
     };
     let mut scan = Scan::new(root, Contents::Project, None);
     scan.folder(
-        &dir,
+        dir,
         start.into(),
         Some(&Rules::above(root.path(), &root.absolute(&place)).0),
         depth.unwrap_or(DEEPEST).min(DEEPEST),
@@ -133,15 +131,15 @@ impl<'a> Scan<'a> {
     }
 
     pub fn top(&mut self, rules: &Arc<Rules>) {
-        if let Ok(dir) = self.root.folder(&Place::Inside(String::new())) {
-            self.folder(&dir, "".into(), Some(rules), DEEPEST, usize::MAX);
+        if let Ok(dir) = Folder::at(self.root, &Place::Inside(String::new())) {
+            self.folder(dir, "".into(), Some(rules), DEEPEST, usize::MAX);
         }
     }
 
     /// With no rules, the folder is an ignored one. False when there came to be over `most` entries.
     fn folder(
         &mut self,
-        dir: &Dir,
+        folder: Folder,
         path: Arc<str>,
         rules: Option<&Arc<Rules>>,
         depth: usize,
@@ -150,14 +148,14 @@ impl<'a> Scan<'a> {
         let absolute = self.absolute(&path);
         // Watching first leaves no gap in which a change could go unseen.
         if let Some(watcher) = self.watcher {
-            watcher.add(dir, &absolute, &path);
+            watcher.add(folder.handle(), &absolute, &path);
         }
-        let Ok(found) = names_in(dir) else { return false };
+        let Ok((dir, found)) = folder.read(most.saturating_add(1)) else { return false };
         let typed = |(name, kind): (String, FileType)| match kind == FileType::unknown() {
             true => dir.symlink_metadata(&name).ok().map(|found| (name, found.file_type())),
             false => Some((name, kind)),
         };
-        let mut names: Vec<_> = found.filter_map(typed).take(most.saturating_add(1)).collect();
+        let mut names: Vec<_> = found.into_iter().filter_map(typed).collect();
         names.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let has = |wanted: &str| {
             self.contents == Contents::Project
@@ -175,7 +173,7 @@ impl<'a> Scan<'a> {
             } else {
                 [&path, "/", name].concat().into()
             };
-            scan.entry(dir, path, *kind, rules.as_ref(), depth, most);
+            scan.entry(&dir, path, *kind, rules.as_ref(), depth, most);
             scan.entries.len() <= most
         };
         // An ignored folder is read in order, since the reading stops when it proves large.
@@ -228,10 +226,10 @@ impl<'a> Scan<'a> {
         if kind == Kind::Folder {
             let most = if ignored { most.min(index + 1 + SMALL_FOLDER) } else { most };
             let dir = (depth > 1 && !(ignored && is_build_output(name)))
-                .then(|| parent.open_dir_nofollow(name).ok())
+                .then(|| Folder::open(parent, name).ok())
                 .flatten();
             let is_read = dir.is_some_and(|dir| {
-                self.folder(&dir, path.clone(), rules.filter(|_| !ignored), depth - 1, most)
+                self.folder(dir, path.clone(), rules.filter(|_| !ignored), depth - 1, most)
             });
             // Within an ignored folder, the outermost one is what gets closed.
             if !is_read && (rules.is_some() || self.entries.len() <= most) {
@@ -248,33 +246,6 @@ impl<'a> Scan<'a> {
         absolute.extend(Some(path).filter(|path| !path.is_empty()));
         absolute
     }
-}
-
-/// cap-std opens a folder twice to read it, which is a twentieth of a first search.
-#[cfg(target_os = "linux")]
-fn names_in(dir: &Dir) -> io::Result<impl Iterator<Item = (String, FileType)>> {
-    use rustix::fs::{self, Mode, OFlags};
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let found = fs::Dir::new(fs::openat(dir, ".", flags, Mode::empty())?)?;
-    Ok(found.flatten().filter_map(|entry| {
-        let name = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | ".."))?;
-        let kind = match entry.file_type() {
-            fs::FileType::RegularFile => FileType::file(),
-            fs::FileType::Directory => FileType::dir(),
-            _ => FileType::unknown(),
-        };
-        Some((name.to_owned(), kind))
-    }))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn names_in(dir: &Dir) -> io::Result<impl Iterator<Item = (String, FileType)>> {
-    Ok(dir.entries()?.flatten().filter_map(|entry| {
-        Some((
-            entry.file_name().into_string().ok()?,
-            entry.file_type().unwrap_or(FileType::unknown()),
-        ))
-    }))
 }
 
 /// Whether an ignored folder of this name holds build output, dependencies or a cache.
