@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::{Entry, Kind, Reader, path_order, reader::Stamp};
+use crate::{Entry, Kind, Reader, path_order, reader::Stamp, scan::split_name};
 
 /// Files in a row are mostly in one folder, which a thread then opens once.
 pub(crate) const BATCH: usize = 32;
@@ -307,7 +307,7 @@ impl<T> Rows<T> {
 
     /// The positions of the paths that end in these whole names, in order.
     pub fn ending_in<'r>(&'r self, names: &'r str) -> impl Iterator<Item = usize> + 'r {
-        let hash = |path: &str| xxh3_64(path.rsplit('/').next().unwrap_or(path).as_bytes()) as u32;
+        let hash = |path: &str| xxh3_64(split_name(path).1.as_bytes()) as u32;
         let by_name = self.by_name.get_or_init(|| {
             let mut all: Vec<_> = self.all.iter().map(|row| hash(&row.path)).zip(0..).collect();
             all.sort_unstable();

@@ -9,7 +9,12 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{Server, documents::Documents, path_of};
-use crate::{View, syntax::Problem, view::FileId};
+use crate::{
+    View,
+    modules::{folder_of, join, outward},
+    syntax::Problem,
+    view::FileId,
+};
 
 /// A lookup has a structural answer ready, so it waits this long for a better one.
 const LOOKUP: Duration = Duration::from_secs(2);
@@ -202,15 +207,12 @@ impl Asking<'_> {
             .filter(|file| view.family(*file) == view.family(beside));
         let (mut packages, mut folders) = (HashSet::new(), HashSet::new());
         let is_package = |folder: &&str| {
-            PACKAGE_FILES.iter().any(|name| view.any_file(&format!("{folder}/{name}")).is_some())
+            PACKAGE_FILES.iter().any(|name| view.any_file(&join(folder, name)).is_some())
         };
         let ranked = |file| {
-            let mut around =
-                std::iter::successors(Some(view.path(file)), |path| Some(path.rsplit_once('/')?.0))
-                    .skip(1)
-                    .peekable();
-            let is_new_folder = folders.insert(around.peek().copied());
-            let is_new_package = is_new_folder && packages.insert(around.find(is_package));
+            let folder = folder_of(view.path(file));
+            let is_new_folder = folders.insert(folder);
+            let is_new_package = is_new_folder && packages.insert(outward(folder).find(is_package));
             (!is_new_package, !is_new_folder, file)
         };
         let mut files: Vec<_> = files.map(ranked).collect();
