@@ -29,15 +29,26 @@ pub fn hides_ascii(start: &[u8]) -> bool {
     Encoding::for_bom(start).is_some_and(|(encoding, _)| !encoding.is_ascii_compatible())
 }
 
+/// Whether a file that starts so is no text.
+pub fn is_binary(start: &[u8]) -> bool {
+    match Encoding::for_bom(start) {
+        // The mark of UTF-32, which is not decoded, starts with that of UTF-16.
+        Some(_) => start.starts_with(b"\xFF\xFE\0\0"),
+        // Git's test. A PDF can pass it, and still is no text to read or edit.
+        None => {
+            start.starts_with(b"%PDF-")
+                || memchr::memchr(0, &start[..start.len().min(8000)]).is_some()
+        }
+    }
+}
+
 /// `None` for a binary file.
 pub(crate) fn encoding_of(bytes: &[u8]) -> Option<&'static Encoding> {
-    if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-        // The mark of UTF-32, which is not decoded, starts with that of UTF-16.
-        return (!bytes.starts_with(b"\xFF\xFE\0\0")).then_some(encoding);
-    }
-    // Git's test for a binary file. A PDF can pass it, and still is no text to read or edit.
-    if bytes.starts_with(b"%PDF-") || memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some() {
+    if is_binary(bytes) {
         return None;
+    }
+    if let Some((encoding, _)) = Encoding::for_bom(bytes) {
+        return Some(encoding);
     }
     if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
         return Some(UTF_8);

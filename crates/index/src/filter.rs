@@ -1,65 +1,100 @@
 //! Globs as a client writes them.
 
-use deskgate_api::{Result, error};
-use globset::{GlobBuilder, GlobMatcher};
+use deskgate_api::{Result, bail, error};
+use globset::{GlobBuilder, GlobSet};
 
-/// A glob with no `/` matches a name at any depth. One that starts with `!` excludes.
+use crate::{scan::split_name, within};
+
+const LONGEST: usize = 2000;
+
+/// Globs with commas between. One with no `/` matches a name at any depth, and one that starts with
+/// `!` excludes.
 pub struct Filter {
-    glob: Option<GlobMatcher>,
-    excludes: bool,
-    /// Whether it ends in a wildcard, and so picks entries by name and depth.
-    wild: bool,
+    wanted: Vec<Glob>,
+    unwanted: Vec<Glob>,
     /// The folder being looked at. A glob may be relative to it, or to the project.
     start: String,
 }
 
+struct Glob {
+    /// A set of one, since a set needs no regex for the usual forms.
+    set: GlobSet,
+    /// Whether it picks entries by name and depth, and so takes in no folder's contents.
+    is_shallow: bool,
+    /// The last path's folder, and whether the glob names that or one above it.
+    last_folder: (String, bool),
+}
+
 impl Filter {
-    pub fn new(glob: Option<&str>, start: &str) -> Result<Self> {
-        let glob = glob.filter(|glob| !glob.is_empty());
-        let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
-        let compile = |text: &str| {
-            let bare = text.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
-            let bare = &if bare.contains(',') && !bare.contains('{') {
-                format!("{{{}}}", bare.replace(", ", ","))
-            } else {
-                bare.to_owned()
-            };
-            let anywhere = if bare.contains('/') { "" } else { "**/" };
-            let pattern = format!("{anywhere}{}", bare.trim_start_matches('/'));
-            let built =
-                GlobBuilder::new(&pattern).literal_separator(true).build().map_err(|error| {
-                    error!(
-                        InvalidArgument,
-                        "glob {text:?}: {}. Try one like src/**/*.rs.",
-                        error.kind()
-                    )
-                })?;
-            Ok(built.compile_matcher())
-        };
-        Ok(Self {
-            glob: glob.map(compile).transpose()?,
-            excludes,
-            wild: !excludes && glob.is_some_and(|glob| glob.ends_with('*')),
-            start: format!("{start}/"),
-        })
+    pub fn new(globs: Option<&str>, start: &str) -> Result<Self> {
+        if globs.is_some_and(|globs| globs.len() > LONGEST) {
+            bail!(TooLarge, "glob is over {LONGEST} bytes. Give fewer, or use path.");
+        }
+        let mut depth = 0;
+        let parts = globs.unwrap_or_default().split(|letter| {
+            depth += i32::from("{[".contains(letter)) - i32::from("}]".contains(letter));
+            letter == ',' && depth == 0
+        });
+        let (unwanted, wanted): (Vec<_>, Vec<_>) = (parts.map(str::trim))
+            .filter(|part| !part.is_empty())
+            .partition(|part| part.starts_with('!'));
+        let compile = |parts: Vec<_>| parts.into_iter().map(Glob::new).collect::<Result<_>>();
+        Ok(Self { wanted: compile(wanted)?, unwanted: compile(unwanted)?, start: start.to_owned() })
     }
 
-    pub fn admits(&self, path: &str) -> bool {
-        let Some(glob) = &self.glob else { return true };
+    /// It is quickest for paths in order.
+    pub fn admits(&mut self, path: &str) -> bool {
+        let covers = |glob: &mut Glob| glob.covers(path, &self.start);
+        (self.wanted.is_empty() || self.wanted.iter_mut().any(covers))
+            && !self.unwanted.iter_mut().any(covers)
+    }
+}
+
+impl Glob {
+    fn new(text: &str) -> Result<Self> {
+        let bare = text.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
+        let anywhere = if bare.contains('/') { "" } else { "**/" };
+        let pattern = format!("{anywhere}{}", bare.trim_start_matches('/'));
+        let built = GlobBuilder::new(&pattern).literal_separator(true).build();
+        let set = built.and_then(|glob| GlobSet::new([glob])).map_err(|error| {
+            error!(InvalidArgument, "glob {text:?}: {}. Try one like src/**/*.rs.", error.kind())
+        })?;
+        let is_shallow = !text.starts_with('!') && text.ends_with('*');
+        Ok(Self { set, is_shallow, last_folder: Default::default() })
+    }
+
+    fn covers(&mut self, path: &str, start: &str) -> bool {
         let matches = |path: &str| {
-            glob.is_match(path)
-                || path.strip_prefix(&self.start).is_some_and(|path| glob.is_match(path))
+            let rest = within(path, start).filter(|rest| !rest.is_empty() && *rest != path);
+            self.set.is_match(path) || rest.is_some_and(|rest| self.set.is_match(rest))
         };
         // A folder's name stands for all that is in it.
-        let covered = matches(path)
-            || path.match_indices('/').any(|(end, _)| !self.wild && matches(&path[..end]));
-        covered != self.excludes
+        let folder = split_name(path).0;
+        if !self.is_shallow && folder != self.last_folder.0 {
+            let is_named = path.match_indices('/').any(|(end, _)| matches(&path[..end]));
+            self.last_folder = (folder.to_owned(), is_named);
+        }
+        self.last_folder.1 || matches(path)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn too_many_globs_are_refused() {
+        assert!(Filter::new(Some(&"a,".repeat(LONGEST / 2)), "").is_ok());
+        assert!(Filter::new(Some(&"a,".repeat(LONGEST / 2 + 1)), "").is_err());
+    }
+
+    #[test]
+    fn a_named_folder_counts_only_for_what_is_in_it() {
+        let mut filter = Filter::new(Some("tests"), "").unwrap();
+        let paths = ["a", "tests/a", "tests/b", "tests/c/a", "z", "src/tests/a", "src/z"];
+        let admitted = paths.map(|path| filter.admits(path));
+        assert_eq!(admitted, [false, true, true, true, false, true, false]);
+    }
 
     #[test]
     fn globs_match_as_people_expect() {
@@ -75,6 +110,12 @@ mod tests {
             ("src/*", "", false),
             ("*.py, *.rs", "", true),
             ("!tests", "", true),
+            ("*.rs,!tests", "", true),
+            ("*.rs,!deep", "", false),
+            ("lib/,src/", "", true),
+            ("docs/*.md,*.rs", "", true),
+            ("*.{py,md},*.rs", "", true),
+            ("*.{py,md},*.go", "", false),
         ] {
             assert_eq!(
                 Filter::new(Some(glob), start).unwrap().admits("src/deep/a.rs"),

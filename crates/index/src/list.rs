@@ -202,9 +202,12 @@ impl FileList {
         if let Some(guarded) = &mut self.guarded {
             guarded.extend(guarded_among(entries.iter()));
         }
-        for file in
-            repositories.iter().flat_map(|folder| repository_files(&root.path().join(&**folder)))
-        {
+        let links = entries.iter().filter(|entry| {
+            entry.kind == Kind::Link && RULE_NAMES.contains(&split_name(&entry.path).1)
+        });
+        let shared =
+            repositories.iter().flat_map(|folder| repository_files(&root.path().join(&**folder)));
+        for file in shared.chain(links.map(|entry| root.path().join(&*entry.path))) {
             if self.unwatched.iter().all(|(known, _)| *known != file) {
                 self.unwatched.push((file.clone(), modified(&file)));
             }
@@ -293,6 +296,40 @@ mod tests {
             Dirty::All => true,
             Dirty::Paths(paths) => paths.len() == 20_000,
         });
+    }
+
+    #[test]
+    fn a_worktree_has_the_exclusions_of_its_repository() {
+        let temp = tempfile::tempdir().unwrap();
+        for (path, text) in [
+            ("main/.git/info/exclude", "hidden\n"),
+            ("main/.git/worktrees/side/commondir", "../..\n"),
+            ("side/.git", "gitdir: ../main/.git/worktrees/side\n"),
+            ("side/hidden", ""),
+            ("side/shown", ""),
+        ] {
+            let file = temp.path().join(path);
+            fs::create_dir_all(file.parent().unwrap())
+                .and_then(|()| fs::write(file, text))
+                .unwrap();
+        }
+        let root = Root::open(&temp.path().join("side"), &temp.path().join("none")).unwrap();
+        assert_eq!(paths(&FileList::new(Contents::Project).listing(&root, "")), ["shown"]);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn an_ignore_file_that_is_a_link_is_followed_as_it_changes() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = Root::open(temp.path(), &temp.path().join("none")).unwrap();
+        let rules = temp.path().join("rules");
+        fs::write(&rules, "").unwrap();
+        fs::File::open(&rules).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        std::os::unix::fs::symlink("rules", temp.path().join(".ignore")).unwrap();
+        let mut list = FileList::new(Contents::Project);
+        assert_eq!(paths(&list.listing(&root, "")), [".ignore", "rules"]);
+        fs::write(rules, "rules").unwrap();
+        assert_eq!(paths(&list.listing(&root, "")), [".ignore"]);
     }
 
     proptest! {

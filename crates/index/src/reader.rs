@@ -56,7 +56,8 @@ impl<'r> Reader<'r> {
     }
 
     /// Whether `test` holds for some piece of the undecoded file. Pieces overlap by `overlap` bytes,
-    /// and stay in the processor's cache. If it holds, the file is left at its start.
+    /// and stay in the processor's cache. If it holds, the file is left at its start. Of a binary
+    /// file, only the first piece is read.
     pub(crate) fn any_piece(
         &mut self,
         mut file: &File,
@@ -69,6 +70,9 @@ impl<'r> Reader<'r> {
         while left > 0 {
             let read = file.read(&mut piece[kept..])?;
             let end = kept + read;
+            if left == found.len() as usize && left > end && text::is_binary(&piece[..end]) {
+                break;
+            }
             if test(&piece[..end]) {
                 return file.rewind().map(|()| true);
             }
@@ -91,7 +95,7 @@ impl<'r> Reader<'r> {
 
     fn room(&mut self, length: usize) -> &mut [u8] {
         if self.bytes.len() < length {
-            self.bytes = vec![0; length];
+            self.bytes.resize(length, 0);
         }
         &mut self.bytes[..length]
     }

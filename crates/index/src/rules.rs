@@ -80,20 +80,26 @@ impl Rules {
 
 /// The user's and the repository's own exclusions, weakest first.
 pub(crate) fn repository_files(top: &Path) -> Vec<PathBuf> {
-    gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]).collect()
+    // A worktree's `.git` names its own git folder, which names the shared one.
+    let linked = text_of(&top.join(".git"));
+    let own = top.join(linked.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let shared = own.join(text_of(&own.join("commondir")).trim());
+    gitconfig_excludes_path().into_iter().chain([shared.join("info/exclude")]).collect()
 }
 
-/// Only an ordinary file is read: a pipe would never end. Later files win over earlier ones.
+/// Only an ordinary file is read: a pipe would never end.
+fn text_of(file: &Path) -> String {
+    let is_ordinary =
+        fs::metadata(file).is_ok_and(|found| found.is_file() && found.len() <= LARGEST_FILE);
+    let bytes = is_ordinary.then(|| fs::read(file).ok()).flatten().unwrap_or_default();
+    deskgate_files::text::decode(&bytes).map_or_default(|text| text.lines().into_owned())
+}
+
+/// Later files win over earlier ones.
 fn compile(folder: &Path, files: &[PathBuf]) -> Option<Gitignore> {
     let mut builder = GitignoreBuilder::new(folder);
-    let ordinary = files.iter().filter(|file| {
-        fs::metadata(file).is_ok_and(|found| found.is_file() && found.len() <= LARGEST_FILE)
-    });
-    for bytes in ordinary.flat_map(fs::read) {
-        let lines = deskgate_files::text::decode(&bytes)
-            .map(|text| text.lines().into_owned())
-            .unwrap_or_default();
-        lines.lines().for_each(|line| _ = builder.add_line(None, line));
+    for file in files {
+        text_of(file).lines().for_each(|line| _ = builder.add_line(None, line));
     }
     builder.build().ok().filter(|set| !set.is_empty())
 }

@@ -1,7 +1,7 @@
 //! Searches files in order, on several threads, and stops at a limit for the whole search.
 
 use std::{
-    io,
+    io::{self, BufRead, BufReader, Read},
     sync::{
         LazyLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -19,6 +19,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{
     Reader, Sketch,
     pattern::{self, Pattern},
+    reader::PIECE_BYTES,
     sketch::Need,
 };
 
@@ -79,7 +80,7 @@ impl Query {
         let escaped = (!regex).then(|| regex_syntax::escape(pattern));
         let hir = pattern::parse(escaped.as_deref().unwrap_or(pattern), case_sensitive)?;
         let longest_raw = hir.properties().maximum_len().filter(|_| !regex && pattern.is_ascii());
-        Ok(Self { matcher: Pattern::new(&hir)?, context, need: Need::of(&hir), longest_raw })
+        Ok(Self { need: Need::of(&hir), matcher: Pattern::new(hir)?, context, longest_raw })
     }
 
     /// Finds the faults of a regex without compiling it.
@@ -96,7 +97,7 @@ pub fn search(
     query: &Query,
     from: Option<&Cursor>,
     limit: usize,
-) -> Found {
+) -> Result<Found> {
     let [next, total, unreadable] = [0; 3].map(AtomicUsize::new);
     let hits = Mutex::new(Vec::new());
     // Batches are taken in order and always finished, so stopping early leaves no gap.
@@ -130,9 +131,10 @@ pub fn search(
         }
     };
     together(files.len() / FILES_PER_THREAD, work);
+    query.matcher.check()?;
     let (mut hits, unreadable) = (hits.into_inner(), unreadable.into_inner());
     hits.sort_by_key(|(batch, _)| *batch);
-    Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable }
+    Ok(Found { files: hits.into_iter().map(|(_, file)| file).collect(), unreadable })
 }
 
 /// Does `work` on up to `most` threads, this one among them. The others are the search's own, so
@@ -174,7 +176,11 @@ impl<'a> FileSearcher<'a> {
         let (file, metadata) = self.reader.open(path)?;
         if metadata.len() > EDIT_BYTES as u64 {
             let Some(reader) = page::decoding_reader(file)? else { return Ok(()) };
-            return self.searcher.search_reader(self.matcher, reader, sink);
+            return self.searcher.search_reader(
+                self.matcher,
+                WithoutCr(BufReader::with_capacity(PIECE_BYTES, reader)),
+                sink,
+            );
         }
         let may_match =
             |piece: &[u8]| text::hides_ascii(piece) || self.matcher.is_match(piece) == Ok(true);
@@ -185,6 +191,24 @@ impl<'a> FileSearcher<'a> {
         }
         let Some(text) = self.reader.read(file, &metadata)? else { return Ok(()) };
         self.searcher.search_slice(self.matcher, text.as_bytes(), sink)
+    }
+}
+
+/// Reads CRLF as LF.
+struct WithoutCr<R>(R);
+
+impl<R: BufRead> Read for WithoutCr<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let ahead = self.0.fill_buf()?;
+        let most = ahead.len().min(into.len());
+        let length = memchr::memchr(b'\r', &ahead[..most]).map_or(most, |at| at + 1);
+        into[..length].copy_from_slice(&ahead[..length]);
+        self.0.consume(length);
+        if into[..length].ends_with(b"\r") && self.0.fill_buf()?.starts_with(b"\n") {
+            into[length - 1] = b'\n';
+            self.0.consume(1);
+        }
+        Ok(length)
     }
 }
 
@@ -199,14 +223,15 @@ struct Collector<'a> {
 impl Collector<'_> {
     fn push(&mut self, number: Option<u64>, line: &[u8], is_match: bool) {
         let Some(number) = number.filter(|number| *number >= self.first_line) else { return };
-        let line = line.trim_ascii_end();
         let focus = match line.len() > PREVIEW_BYTES {
             true => {
-                self.query.matcher.find(line).ok().flatten().map_or_default(|found| found.start())
+                let found = self.query.matcher.find(line.strip_suffix(b"\n").unwrap_or(line));
+                found.ok().flatten().map_or_default(|found| found.start())
             }
             false => 0,
         };
-        let start = focus.saturating_sub(PREVIEW_BYTES / 3);
+        let line = line.trim_ascii_end();
+        let start = focus.min(line.len()).saturating_sub(PREVIEW_BYTES / 3);
         let end = line.len().min(start + PREVIEW_BYTES);
         let part: String = line[start..end].utf8_chunks().map(|chunk| chunk.valid()).collect();
         let mark = |cut: bool| if cut { "…" } else { "" };
@@ -235,7 +260,27 @@ impl Sink for Collector<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reader::PIECE_BYTES;
+
+    #[test]
+    fn a_stream_loses_only_the_cr_of_a_line_end() {
+        for capacity in 1..8 {
+            let bytes = BufReader::with_capacity(capacity, &b"a\r\nb\rc\r\r\n\r"[..]);
+            assert_eq!(io::read_to_string(WithoutCr(bytes)).unwrap(), "a\nb\rc\r\n\r");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_proves_too_large_is_an_error() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = Root::open(temp.path(), &temp.path().join("none")).unwrap();
+        let query = Query::new(r"\w{1000}", true, None, 0).unwrap();
+        let matches = |letter: &str| {
+            std::fs::write(temp.path().join("a"), letter.repeat(1000)).unwrap();
+            search(&root, &[("a", None)], &query, None, 1).map(|found| found.files.len())
+        };
+        assert_eq!(matches("e"), Ok(1));
+        assert!(matches("é").unwrap_err().message.contains("too large"));
+    }
 
     #[test]
     fn text_is_found_across_the_end_of_a_piece_and_in_utf_16() {
@@ -244,7 +289,7 @@ mod tests {
         let query = Query::new("kettle", false, None, 0).unwrap();
         let has_match = |bytes: &[u8]| {
             std::fs::write(temp.path().join("a"), bytes).unwrap();
-            !search(&root, &[("a", None)], &query, None, 1).files.is_empty()
+            !search(&root, &[("a", None)], &query, None, 1).unwrap().files.is_empty()
         };
         for before in PIECE_BYTES - 10..PIECE_BYTES + 20 {
             let text = "\n".repeat(before) + "\u{212A}ettle" + &"\n".repeat(100);

@@ -74,7 +74,7 @@ impl View<'_> {
             &Query::new(pattern, true, Some(true), 0)?,
             None,
             MOST_LINES + 1,
-        );
+        )?;
         let lines: Vec<_> = found
             .files
             .iter()

@@ -68,7 +68,7 @@ impl Tool for DirectoryList {
             bail!(InvalidPath, "{} is a file. Use file_read to see what is in it.", at.shown);
         }
         let (root, start) = project.around(&at)?;
-        let filter = Filter::new(glob.as_deref(), &start)?;
+        let mut filter = Filter::new(glob.as_deref(), &start)?;
         let listing = match depth {
             Some(depth) => walk(&root, &start, Some(depth)).into(),
             None => run.core.listing(&run.project()?.id, &at, &root, &start),

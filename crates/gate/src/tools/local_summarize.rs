@@ -140,7 +140,7 @@ impl Tool for LocalSummarize {
 impl LocalSummarize {
     /// Each name with its text.
     fn documents(&self, run: &Execution<'_>) -> Result<Vec<(String, String)>> {
-        let (root, filter) = (run.root()?, Filter::new(self.glob.as_deref(), "")?);
+        let (root, mut filter) = (run.root()?, Filter::new(self.glob.as_deref(), "")?);
         let entries = run.core.workspaces.get(&run.project()?.id).files.lock().listing(root, "");
         let fitting = file_names(&entries)
             .into_iter()

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use deskgate_api::{error, shorten, visible_line};
+use deskgate_api::{error, limits::EDIT_BYTES, shorten, visible_line};
 use deskgate_files::{Located, Place, guard};
 use deskgate_index::{
-    Cursor, Filter, Found, Kind, Query, path_order, search, sketch_in_background,
+    Cursor, Filter, Found, Kind, Query, Reader, path_order, search, sketch_in_background,
 };
 
 use super::prelude::*;
@@ -28,7 +28,7 @@ pub struct TextSearch {
     case_sensitive: Option<bool>,
     /// A folder or file to search in.
     path: Option<String>,
-    /// Such as `*.py`, or `!tests` to exclude.
+    /// Such as `*.py`, or `*.py,!tests` to exclude too.
     glob: Option<String>,
     /// Lines around each match, up to 50. It often saves a file_read.
     #[serde(default)]
@@ -69,9 +69,9 @@ impl Tool for TextSearch {
         )?;
         let from = call.cursor.as_deref().map(parse_cursor).transpose()?;
         let project = run.root()?;
-        project.metadata(&at.place).map_err(|error| project.explain(&at, &error))?;
+        let metadata = project.metadata(&at.place).map_err(|error| project.explain(&at, &error))?;
         let (root, start) = project.around(&at)?;
-        let filter = Filter::new(call.glob.as_deref(), &start)?;
+        let mut filter = Filter::new(call.glob.as_deref(), &start)?;
         let base = if matches!(at.place, Place::Outside(_)) {
             root.path().to_string_lossy()
         } else {
@@ -96,9 +96,15 @@ impl Tool for TextSearch {
             }
         }
         let limit = call.max_results.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS);
-        let found = search(&root, &files, &query, from.as_ref(), limit + 1);
+        let found = search(&root, &files, &query, from.as_ref(), limit + 1)?;
 
-        let mut text = render(&found, limit, call.context > 0).unwrap_or_else(|| {
+        let is_binary = || {
+            metadata.is_file()
+                && metadata.len() <= EDIT_BYTES as u64
+                && found.unreadable == 0
+                && Reader::new(&root).text(&start, EDIT_BYTES).is_none()
+        };
+        let mut text = render(&found, limit, &call).unwrap_or_else(|| {
             if files.is_empty() {
                 return "No file was searched. Check path and glob; a glob looks like *.py or src/**/*.rs.".to_owned();
             }
@@ -106,6 +112,10 @@ impl Tool for TextSearch {
                 !call.regex && ["|", ".*", "\\"].iter().any(|part| call.query.contains(part));
             let hint = if looks_like_regex {
                 " The query was taken literally; set regex for a pattern."
+            } else if call.regex && call.query.contains(r"\r") {
+                " A CRLF line ending is searched as LF."
+            } else if is_binary() {
+                " It is binary, so it was not searched."
             } else {
                 ""
             };
@@ -134,7 +144,7 @@ fn parse_cursor(text: &str) -> Result<Cursor> {
 }
 
 /// `None` when nothing matched.
-fn render(found: &Found, limit: usize, with_context: bool) -> Option<String> {
+fn render(found: &Found, limit: usize, call: &TextSearch) -> Option<String> {
     let (mut body, mut matches, mut files, mut cut) = (String::new(), 0, 0, None);
     'files: for file in &found.files {
         let mut previous = None;
@@ -147,7 +157,7 @@ fn render(found: &Found, limit: usize, with_context: bool) -> Option<String> {
             if index == 0 {
                 files += 1;
                 _ = write!(body, "\n{}", visible_line(&file.path));
-            } else if with_context && previous != Some(line.number - 1) {
+            } else if call.context > 0 && previous != Some(line.number - 1) {
                 body += "\n--";
             }
             _ = write!(
@@ -162,10 +172,11 @@ fn render(found: &Found, limit: usize, with_context: bool) -> Option<String> {
         }
     }
     let heading = format!("{} in {}", count(matches, "match"), count(files, "file"));
+    let (start, end) = if call.cursor.is_some() { ("Next", "Last ") } else { ("First", "") };
     match cut {
         Some(cursor) => Some(format!(
-            "First {heading}{body}\n[cut: narrow the search, or repeat it with cursor={cursor:?}]"
+            "{start} {heading}{body}\n[cut: narrow the search, or repeat it with cursor={cursor:?}]"
         )),
-        None => (matches > 0).then(|| heading + &body),
+        None => (matches > 0).then(|| format!("{end}{heading}{body}")),
     }
 }
