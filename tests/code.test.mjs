@@ -128,7 +128,7 @@ test("an edit tells of its syntax error, and show_changes of what it touches", a
   world.commit();
   const edit = (old_text, new_text) => call("file_edit", { path: "shop/till.py", old_text, new_text });
   assert.match(await edit("Cart):", "Cart, tip:"), /\n\[New at shop\/till.py:\d: syntax error/);
-  assert.match(await call("code_diagnostics"), /^\d problems? in 2 checked files\nshop\/till.py:\d: syntax error/);
+  assert.match(await call("code_diagnostics"), /^\d syntax errors? in 2 checked files\nshop\/till.py:\d: syntax error/);
   assert.doesNotMatch(await edit("tip:", "tip):"), /syntax/);
   world.write({
     "shop/cart.py": SHOP["shop/cart.py"].split("\n\ndef tax")[0],

@@ -4,8 +4,13 @@
 (method_definition name: [(property_identifier) (private_property_identifier)] @name) @function
 (class_declaration name: (_) @name) @class
 (class name: (_) @name) @class
-(variable_declarator name: (identifier) @import value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source)) (#eq? @_f "require"))
-(variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @import @member) value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source @object)) (#eq? @_f "require"))
+(variable_declarator name: (identifier) @import value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source)) (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source)))] (#any-of? @_f "require" "import"))
+(variable_declarator name: (object_pattern [(shorthand_property_identifier_pattern) @import @member (pair_pattern key: (property_identifier) @member value: (identifier) @import)]) value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source @object)) (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source @object)))] (#any-of? @_f "require" "import"))
+(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source))) arguments: (arguments . (arrow_function parameter: (identifier) @import)))
+(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source))) arguments: (arguments . (arrow_function parameters: (_ . [(identifier) @import (_ . (identifier) @import)]))))
+(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source @object))) arguments: (arguments . (arrow_function parameters: (_ . [(object_pattern (shorthand_property_identifier_pattern) @import @member) (_ . (object_pattern (shorthand_property_identifier_pattern) @import @member))]))))
+(export_statement "default" @name value: [(arrow_function) (function_expression)]) @function
+(assignment_expression left: (member_expression) @_e right: (function_expression name: (_) @name @inner) @function @same (#eq? @_e "module.exports"))
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
 (variable_declarator name: (identifier) @name value: (_)? @value) @variable
 (variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @variable @member) value: (_) @object)
@@ -44,7 +49,7 @@
 (member_expression object: (_) @object property: (_) @member) @same
 (pair key: (property_identifier) @loose_member)
 (pair_pattern key: (property_identifier) @loose_member)
-(call_expression function: (_) @inner) @call
+((call_expression function: (_) @inner) @call (#not-eq? @inner "import"))
 (new_expression constructor: (_) @inner) @call
 (subscript_expression object: (_) @inner) @element
 (await_expression (_) @inner) @same

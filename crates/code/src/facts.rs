@@ -167,6 +167,12 @@ impl Facts {
         found.flat_map(move |name| self.all().filter(move |(_, symbol)| symbol.name == name))
     }
 
+    /// Whether the symbol is a name for a whole module.
+    pub fn is_module_import(&self, id: Id) -> bool {
+        let symbol = self.symbol(id);
+        symbol.kind == Kind::Import && matches!(self.expr(symbol.typed), Expr::Module(_))
+    }
+
     /// The name that an expression ends in.
     pub fn name_of(&self, expr: Id) -> Option<Id> {
         match self.expr(expr) {

@@ -1,33 +1,25 @@
 //! Finds the files that an import means.
 
+mod packages;
+mod rust;
+mod script;
+
 use std::{
     cell::{OnceCell, RefCell},
     rc::Rc,
     sync::Arc,
 };
 
-use deskgate_index::{Derived, Reader};
+pub(crate) use packages::Package;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{View, language::Family, view::FileId};
-
-const MANIFEST_BYTES: usize = 1 << 20;
-const SCRIPT_ENDINGS: &[&str] = &[
-    ".ts",
-    ".tsx",
-    ".js",
-    ".jsx",
-    ".mts",
-    ".mjs",
-    ".cjs",
-    ".d.ts",
-    "/index.ts",
-    "/index.tsx",
-    "/index.js",
-    "/index.jsx",
-];
+use crate::{
+    View,
+    facts::{Expr, Facts, Kind},
+    language::Family,
+    view::FileId,
+};
 
 /// A Python package with no `__init__.py` has only its folder.
 #[derive(Clone, PartialEq)]
@@ -37,45 +29,12 @@ pub(crate) struct Module {
     pub folder: Rc<str>,
 }
 
-/// The name that a manifest gives its package.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Package(Arc<str>);
-
 #[derive(Default)]
 pub(crate) struct Modules {
     known: RefCell<FxHashMap<(String, String), Option<Module>>>,
-    /// Each package's name, and its manifest's path.
-    packages: OnceCell<Vec<(Arc<str>, Arc<str>)>>,
+    /// Each after its manifest's path.
+    packages: OnceCell<Vec<(Arc<str>, Package)>>,
     configs: RefCell<FxHashMap<String, Option<Rc<Value>>>>,
-}
-
-impl Derived for Package {
-    const LARGEST: usize = MANIFEST_BYTES;
-
-    fn format() -> u64 {
-        1
-    }
-
-    fn is_for(path: &str) -> bool {
-        matches!(name_of(path), "package.json" | "Cargo.toml" | "go.mod")
-    }
-}
-
-impl Package {
-    fn of(path: &str, text: &str) -> Self {
-        let after = |start: &str| {
-            text.lines()
-                .find_map(|line| Some(line.strip_prefix(start)?.trim_matches([' ', '=', '"'])))
-        };
-        let name = match name_of(path) {
-            "go.mod" => after("module ").map(str::to_owned),
-            "Cargo.toml" => after("name ").or(after("name=")).map(|name| name.replace('-', "_")),
-            _ => serde_json::from_str::<Value>(text)
-                .ok()
-                .and_then(|json| Some(json["name"].as_str()?.to_owned())),
-        };
-        Self(name.unwrap_or_default().into())
-    }
 }
 
 impl View<'_> {
@@ -96,7 +55,7 @@ impl View<'_> {
             Family::Rust => self.rust_module(from, source),
             Family::Go => self
                 .package_of(source, "go.mod")
-                .and_then(|folder| self.folder_module(&folder, family)),
+                .and_then(|(folder, rest)| self.folder_module(&join(folder, rest), family)),
             Family::Java => self.java_module(from, source),
             Family::C => {
                 let near = [folder, "", "include"]
@@ -120,6 +79,22 @@ impl View<'_> {
         }
     }
 
+    /// A Go package that the file imports by a path which does not end in its name.
+    pub(crate) fn go_package(&self, from: FileId, facts: &Facts, name: &str) -> Option<Module> {
+        let imports = facts.symbols.iter().filter(|symbol| symbol.kind == Kind::Import);
+        // Go allows no import that is not used.
+        let mut unused = imports.filter(|own| facts.uses_of(facts.name(own.name)).next().is_none());
+        let is_in_package = |file: &FileId| {
+            let starts_it = |line: &str| line.split_whitespace().take(2).eq(["package", name]);
+            self.source(*file).text.lines().any(starts_it)
+        };
+        unused.find_map(|import| {
+            let Expr::Module(source) = facts.expr(import.typed) else { return None };
+            let module = self.module(from, facts.name(source))?;
+            module.files.iter().any(is_in_package).then_some(module)
+        })
+    }
+
     pub(crate) fn file_module(&self, file: FileId) -> Module {
         let path = self.path(file);
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
@@ -128,7 +103,7 @@ impl View<'_> {
             (Family::Python, "__init__")
                 | (Family::Rust, "mod" | "lib" | "main")
                 | (Family::Script, "index")
-        );
+        ) || self.is_rust_library(file);
         Module {
             files: [file].into(),
             folder: if is_folders { folder_of(path) } else { stem }.into(),
@@ -175,110 +150,6 @@ impl View<'_> {
         is_there.then(|| Module { files: file.into_iter().collect(), folder: path.into() })
     }
 
-    fn script_module(&self, folder: &str, source: &str) -> Option<Module> {
-        let at = |path: String| {
-            // TypeScript names a source by the file that it compiles to.
-            let stem = [".js", ".jsx", ".mjs", ".cjs"]
-                .iter()
-                .find_map(|end| path.strip_suffix(end))
-                .unwrap_or(&path);
-            let ended = || {
-                SCRIPT_ENDINGS
-                    .iter()
-                    .find_map(|end| self.file(format!("{stem}{end}").trim_start_matches('/')))
-            };
-            self.file(&path).or_else(ended).map(|file| self.file_module(file))
-        };
-        if source.starts_with('.') {
-            return at(join(folder, source));
-        }
-        let configs = outward(folder).flat_map(|base| {
-            ["tsconfig.json", "tsconfig.app.json", "jsconfig.json"].map(|name| join(base, name))
-        });
-        configs.flat_map(|config| self.aliased(&config, source, 0)).find_map(at).or_else(|| {
-            let inside = self.package_of(source, "package.json")?;
-            let in_src = outward(&inside)
-                .map(|top| join(&join(top, "src"), inside[top.len()..].trim_start_matches('/')));
-            in_src.take(3).chain([inside.clone()]).find_map(at)
-        })
-    }
-
-    /// Where a `tsconfig.json`, or one that it extends, sends an import.
-    fn aliased(&self, path: &str, source: &str, depth: usize) -> Vec<String> {
-        let read = || {
-            self.rows.position(path)?;
-            let mut reader = Reader::new(self.root);
-            jsonc_parser::parse_to_serde_value(
-                &reader.text(path, MANIFEST_BYTES)?,
-                &Default::default(),
-            )
-            .ok()
-            .map(Rc::new)
-        };
-        let Some(config) =
-            self.modules.configs.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
-        else {
-            return Vec::new();
-        };
-        let (options, folder) = (&config["compilerOptions"], folder_of(path));
-        let base = join(folder, options["baseUrl"].as_str().unwrap_or("."));
-        let mut found = Vec::new();
-        for (pattern, targets) in options["paths"].as_object().into_iter().flatten() {
-            let rest = pattern
-                .strip_suffix('*')
-                .map_or((pattern == source).then_some(""), |start| source.strip_prefix(start));
-            let targets = targets.as_array().into_iter().flatten().filter_map(Value::as_str);
-            found.extend(
-                targets.filter_map(|target| Some(join(&base, &target.replace('*', rest?)))),
-            );
-        }
-        found.extend(options["baseUrl"].is_string().then(|| join(&base, source)));
-        let extended =
-            config["extends"].as_str().filter(|other| depth < 4 && other.ends_with(".json"));
-        found.extend(
-            extended
-                .into_iter()
-                .flat_map(|other| self.aliased(&join(folder, other), source, depth + 1)),
-        );
-        found
-    }
-
-    /// `source` is `crate`, `self`, `super`, a module that the file declares, or a crate.
-    fn rust_module(&self, from: FileId, source: &str) -> Option<Module> {
-        let in_folder = |folder: &str, names: &[&str]| {
-            names.iter().find_map(|name| self.file(&join(folder, name)))
-        };
-        let (path, own) = (self.path(from), self.file_module(from));
-        let folder = folder_of(path);
-        let is_root = matches!(name_of(path), "lib.rs" | "main.rs" | "build.rs")
-            || matches!(name_of(folder), "tests" | "examples" | "benches")
-                && self.rows.position(&join(folder_of(folder), "Cargo.toml")).is_some()
-            || folder.ends_with("src/bin");
-        let file = match source {
-            "self" => Some(from),
-            "crate" if is_root => Some(from),
-            "crate" => outward(folder).find_map(|folder| in_folder(folder, &["lib.rs", "main.rs"])),
-            "super" => {
-                let above = folder_of(&own.folder);
-                self.file(&format!("{above}.rs"))
-                    .or_else(|| in_folder(above, &["mod.rs", "lib.rs", "main.rs"]))
-            }
-            _ => in_folder(
-                if is_root { folder } else { &own.folder },
-                &[&format!("{source}.rs"), &format!("{source}/mod.rs")],
-            ),
-        };
-        file.map(|file| self.file_module(file))
-    }
-
-    pub(crate) fn rust_crate(&self, name: &str) -> Option<Module> {
-        let folder = self.package_of(name, "Cargo.toml")?;
-        ["src/lib.rs", "lib.rs"]
-            .iter()
-            .find_map(|name| self.file(&join(&folder, name)))
-            .map(|file| self.file_module(file))
-    }
-
     /// A package, or the class that a static import takes from.
     fn java_module(&self, from: FileId, source: &str) -> Option<Module> {
         let below = source.replace('.', "/");
@@ -289,33 +160,6 @@ impl View<'_> {
             .chain(self.ending_in(&format!("{below}.java")))
             .collect();
         (!files.is_empty()).then(|| Module { files, folder: folder_of(self.path(from)).into() })
-    }
-
-    /// The path in the project that `source` leads to, if it starts with the name of one of its packages.
-    fn package_of(&self, source: &str, manifest: &str) -> Option<String> {
-        let all = self.modules.packages.get_or_init(|| {
-            let (table, mut reader) = (&self.index.packages, Reader::new(self.root));
-            let rows = table.rows(self.root, self.entries);
-            let named = rows.iter().filter(|row| row.is_wanted).filter_map(|row| {
-                let derive = || {
-                    table.derive(&mut reader, row, |text| {
-                        Package::of(&row.path, text.unwrap_or_default())
-                    })
-                };
-                Some((row.value.clone().or_else(derive)?.0, row.path.clone()))
-            });
-            named.collect()
-        });
-        let fitting = all
-            .iter()
-            .filter(|(name, path)| !name.is_empty() && name_of(path) == manifest)
-            .filter_map(|(name, path)| {
-                let rest = source
-                    .strip_prefix(&**name)
-                    .filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-                Some((rest.len(), join(folder_of(path), rest)))
-            });
-        fitting.min().map(|(_, path)| path)
     }
 
     /// The source files whose paths end in these whole names.

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
+use deskgate_api::{count, visible_line};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     modules::name_of,
     resolve::Meaning,
     server::Spot,
-    view::{Def, FileId},
+    view::{Def, FileId, whole_words},
 };
 
 /// Files are loaded this many at a time, so that a common name costs only its first page.
@@ -70,16 +71,12 @@ impl View<'_> {
                     continue;
                 }
                 for alias in wanted.gather(file, &facts, &names, &mut all) {
-                    // What others import under the new name is found by that, and by this file's name.
+                    // A default export is imported under any name, so its file's name finds it.
                     let module = self.file_module(file).folder;
-                    let importers = self.mentioning(name_of(&module), name_of(&module));
-                    let mut more = self.mentioning(
-                        &alias,
-                        if alias == "default" { name_of(&module) } else { &alias },
-                    );
+                    let word = if alias == "default" { name_of(&module) } else { &alias };
+                    let mut more = self.mentioning(word, word);
                     more.retain(|other| {
-                        (alias != "default" || importers.binary_search(other).is_ok())
-                            && seen.insert(*other)
+                        self.family(*other) == self.family(file) && seen.insert(*other)
                     });
                     waiting.extend(more);
                     names.push(alias);
@@ -87,7 +84,38 @@ impl View<'_> {
             }
         }
         all.files_left += waiting.len();
+        if !is_private && first.name() != "default" {
+            self.note_components(first);
+        }
         all
+    }
+
+    /// Files that hold scripts among their markup, which are not parsed.
+    pub(crate) fn components_with(&self, beside: FileId, name: &str) -> Vec<FileId> {
+        if self.family(beside) != Family::Script {
+            return Vec::new();
+        }
+        let is_component = |file: &FileId| {
+            [".vue", ".svelte", ".astro"].iter().any(|end| self.path(*file).ends_with(end))
+                && self.is_readable(*file)
+        };
+        let files = (0..self.rows.len() as FileId).filter(is_component);
+        let mentions = |file: &FileId| whole_words(&self.source(*file).text, name).next().is_some();
+        files.filter(mentions).collect()
+    }
+
+    fn note_components(&self, def: &Def) {
+        let files = self.components_with(def.file, def.name());
+        let paths: Vec<_> =
+            files.iter().take(6).map(|file| visible_line(self.path(*file))).collect();
+        if !paths.is_empty() {
+            self.note(format!(
+                "left out: {} with {} in the text, such as {}",
+                count(files.len(), "component file"),
+                def.name(),
+                paths.join(", ")
+            ));
+        }
     }
 
     /// The members that override `def`, or the types that extend it.
@@ -185,9 +213,11 @@ impl<'v, 'a> Wanted<'v, 'a> {
         let view = self.view;
         let mut ids: Vec<_> = names.iter().filter_map(|name| facts.name_id(name)).collect();
         let mut passed_on = Vec::new();
+        let is_default = names.iter().any(|name| name == "default");
         for (id, import) in facts.all().filter(|(_, symbol)| symbol.kind == Kind::Import) {
             let is_renamed = !ids.contains(&import.name)
-                && facts.name_of(import.typed).is_some_and(|source| ids.contains(&source));
+                && (facts.name_of(import.typed).is_some_and(|source| ids.contains(&source))
+                    || is_default && facts.is_module_import(id));
             if is_renamed
                 && view
                     .follow(Def { file, facts: facts.clone(), id })
@@ -217,11 +247,10 @@ impl<'v, 'a> Wanted<'v, 'a> {
             .filter(|(_, symbol)| symbol.kind == Kind::Import && ids.contains(&symbol.name))
         {
             let def = Def { file, facts: facts.clone(), id };
-            let is_default = def.name() != "default"
-                && facts
-                    .name_of(import.typed)
-                    .is_some_and(|source| facts.name(source) == "default");
-            if is_default && view.follow(def.clone()).defs().iter().any(|def| self.is(def)) {
+            let source = facts.name_of(import.typed).map(|source| facts.name(source));
+            let is_whole = view.family(file) == Family::Script && facts.is_module_import(id);
+            let takes_default = def.name() != "default" && (source == Some("default") || is_whole);
+            if takes_default && view.follow(def.clone()).defs().iter().any(|def| self.is(def)) {
                 all.found.push(Reference { spot: def.spot(), is_call: false, is_guess: false });
             }
         }

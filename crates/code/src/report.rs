@@ -15,7 +15,7 @@ mod uses;
 use std::fmt::Write;
 
 pub use changes::Revised;
-use deskgate_api::{count, visible_line};
+use deskgate_api::visible_line;
 pub use hierarchy::{Direction, Relation};
 pub use impact::Impact;
 
@@ -43,12 +43,17 @@ impl View<'_> {
                     .to_owned(),
             );
         }
-        let unparsed = self
+        let mut unparsed = self
             .files()
-            .filter(|(_, row)| row.value.as_ref().is_some_and(|summary| !summary.is_parsed()))
-            .count();
-        if unparsed > 0 && !matches!(precision, Precision::Textual) {
-            self.note(format!("not parsed: {} too large or minified", count(unparsed, "file")));
+            .filter(|(_, row)| row.value.as_ref().is_some_and(|summary| !summary.is_parsed()));
+        if let Some((_, first)) =
+            unparsed.next().filter(|_| !matches!(precision, Precision::Textual))
+        {
+            let files = match unparsed.count() {
+                0 => format!("{} is", visible_line(&first.path)),
+                more => format!("{} files are", more + 1),
+            };
+            self.note(format!("not parsed: {files} too large or minified"));
         }
         self.notes.take().iter().for_each(|note| _ = write!(text, "; {note}"));
         text + "]"

@@ -126,7 +126,9 @@ impl View<'_> {
         let is_elsewhere =
             def.kind == Kind::Module && matches!(def.facts.expr(def.typed), Expr::Module(_));
         if def.kind == Kind::Import || is_elsewhere {
-            return self.meaning(def.file, &def.facts, def.typed);
+            let meaning = self.meaning(def.file, &def.facts, def.typed);
+            let Meaning::Module(module) = &meaning else { return meaning };
+            return self.whole_export(module).unwrap_or(meaning);
         }
         Meaning::Symbols(if def.has_body { [def].into() } else { self.twins(&def).into() })
     }
@@ -215,6 +217,9 @@ impl View<'_> {
             }
             Sight::File if family == Family::Rust => self.rust_crate(name).map(Meaning::Module),
             Sight::File => None,
+            Sight::Folder if family == Family::Go => self
+                .global(file, name, role)
+                .or_else(|| self.go_package(file, facts, name).map(Meaning::Module)),
             Sight::Folder | Sight::Project => self.global(file, name, role),
         };
         found

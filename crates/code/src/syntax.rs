@@ -1,16 +1,14 @@
 //! Parsing within a time limit, and the errors in a tree.
 
-use std::{
-    sync::LazyLock,
-    time::{Duration, Instant},
-};
+mod eased;
+
+use std::time::{Duration, Instant};
 
 use deskgate_api::{shorten, visible_line};
 use deskgate_platform::with_syntax_tree;
-use regex::Regex;
 use tree_sitter::Node;
 
-use crate::Language;
+use crate::{Language, language::Family};
 
 /// Larger files are generated, and are searched as text.
 pub(crate) const LARGEST: usize = 2 << 20;
@@ -36,42 +34,16 @@ pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) 
         return None;
     }
     let (grammar, deadline) = ((language.grammar)(), Instant::now() + PATIENCE);
+    let first = if language.family == Family::C { eased::c(text) } else { text.as_bytes().into() };
     let unless_eased = |root: Node<'_>| {
         let eased =
-            (root.has_error() && language.id == "typescript").then(|| eased_typescript(text));
+            (root.has_error() && language.id == "typescript").then(|| eased::typescript(text));
         eased.filter(|eased| eased != text.as_bytes()).map_or_else(|| Ok(look(root)), Err)
     };
-    match with_syntax_tree(&grammar, text.as_bytes(), deadline, unless_eased)? {
+    match with_syntax_tree(&grammar, &first, deadline, unless_eased)? {
         Ok(seen) => Some(seen),
         Err(eased) => with_syntax_tree(&grammar, &eased, deadline, look),
     }
-}
-
-/// The same text at the same offsets, without three forms that the grammar lacks: `in` and `out` on a
-/// type parameter, an escaped backtick in a template type, and a generic call signature that only a
-/// line break parts from the one before.
-fn eased_typescript(text: &str) -> Vec<u8> {
-    static UNKNOWN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)[<,]\s*(in out|out|in) [A-Z_]|\\\\|(\\`)").ok());
-    let mut eased = text.as_bytes().to_vec();
-    let marks = UNKNOWN
-        .iter()
-        .flat_map(|pattern| pattern.captures_iter(text))
-        .filter_map(|found| found.get(1).or(found.get(2)));
-    marks.for_each(|mark| eased[mark.range()].fill(b' '));
-    let (mut at, mut follows_type) = (0, false);
-    for line in text.split_inclusive('\n') {
-        let code = line.trim();
-        if follows_type && code.starts_with('<') && line.starts_with([' ', '\t']) {
-            eased[at] = b';';
-        }
-        if !code.is_empty() && !code.starts_with(['*', '/']) {
-            follows_type = code.ends_with(|c: char| c.is_alphanumeric() || "]})>".contains(c))
-                && !code.ends_with("=>");
-        }
-        at += line.len();
-    }
-    eased
 }
 
 /// `None` when the file is not parsed.
@@ -168,11 +140,13 @@ fn changed_statements<'t>(before: &str, after: &'t str) -> &'t str {
         .zip(new[head..].iter().rev())
         .take_while(|(old, new)| old == new)
         .count();
+    // A decorator, an attribute or a comment can lead a statement.
+    let is_start = |byte: &u8| byte.is_ascii_alphabetic() || b"_@#/".contains(byte);
     let starts = || {
         let blank_lines = memchr::memmem::find_iter(new, b"\n\n").map(|at| at + 2);
         blank_lines
             .flat_map(|at| [at, at + 1])
-            .filter(|at| new.get(*at).is_some_and(u8::is_ascii_alphabetic) && new[at - 1] == b'\n')
+            .filter(|at| new.get(*at).is_some_and(is_start) && new[at - 1] == b'\n')
     };
     let start = starts().take_while(|at| *at < head).last().unwrap_or(0);
     &after[start..starts().find(|at| *at > new.len() - tail).unwrap_or(new.len())]
@@ -204,6 +178,10 @@ mod tests {
         let overloads =
             "interface A<in out T> {\n  <B>(b: B): T\n  /** Or. */\n  <C>(c: C): T\n}\n";
         assert_eq!(introduced_error("a.ts", "", overloads), None);
+        let guarded = "#ifdef __cplusplus\nextern \"C\" {\n#endif\nint a(void);\n\
+            #ifdef __cplusplus\n} /* extern */\n#endif\n";
+        assert_eq!(introduced_error("a.h", "", guarded), None);
+        assert!(introduced_error("a.h", guarded, &guarded.replace("(void)", "(void")).is_some());
         let braces = "fn a() {\n    b();\n}\n\nfn b() {}\n";
         assert!(introduced_error("a.rs", braces, &braces.replace("\n}\n", "\n")).is_some());
     }

@@ -259,16 +259,8 @@ impl<'a> View<'a> {
         if let Some(known) = self.scans.borrow().get(word) {
             return known.clone();
         }
-        let finder = Finder::new(word);
         let found = self.scan_for(|text| {
-            let is_part = |byte: Option<&u8>| {
-                byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-            };
-            let is_whole = |at: &usize| {
-                !is_part(text.as_bytes()[..*at].last())
-                    && !is_part(text.as_bytes().get(at + word.len()))
-            };
-            let mut places = finder.find_iter(text.as_bytes()).filter(is_whole).peekable();
+            let mut places = whole_words(text, word).peekable();
             places.peek()?;
             Some(places.any(|at| looks_declared(&text[..at], &text[at + word.len()..])))
         });
@@ -315,6 +307,15 @@ fn load(index: &CodeIndex, reader: &mut Reader<'_>, row: &Row<Summary>) -> Optio
         })?;
         Some(index.shelf.keep(&summary, made?))
     })
+}
+
+/// Where `word` stands in the text, other than as a part of a longer name.
+pub(crate) fn whole_words(text: &str, word: &str) -> impl Iterator<Item = usize> {
+    let bytes = text.as_bytes();
+    let is_part =
+        |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    memchr::memmem::find_iter(bytes, word)
+        .filter(move |at| !is_part(bytes[..*at].last()) && !is_part(bytes.get(at + word.len())))
 }
 
 /// False where the line around a word shows that it is only used there. This spares a first lookup

@@ -147,7 +147,7 @@ fn awkward_files_are_left_out_or_cut_short() {
         let reply = view.definition(&named, true).unwrap();
         assert!(
             reply.starts_with("function wanted at plain.js:1")
-                && reply.contains("2 files too large or minified"),
+                && reply.contains("2 files are too large or minified"),
             "{reply}"
         );
         assert!(view.uses(&named, 0, 10).unwrap().contains("chain.ts"));
@@ -165,4 +165,41 @@ fn awkward_files_are_left_out_or_cut_short() {
         assert!(view.outline("blocks.rs", true).unwrap().contains("fn a()"));
     };
     with_view(temp.path(), true, check).unwrap();
+}
+
+#[test]
+fn uses_under_other_names_are_found_and_those_in_components_are_owned_up_to() {
+    let temp = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(temp.path().join(name), text).unwrap();
+    write("page.ts", "export default function () {}\nexport function title() {}\n");
+    write("app.ts", "import Home from './page';\nHome();\n");
+    write("old.js", "const { title: head } = require('./page');\nhead();\n");
+    write("A.vue", "<script setup>\nimport { title } from './page';\n</script>\n");
+    write("B.vue", "<p>subtitle</p>\n");
+    let check = |view: &View<'_>| {
+        let uses = |name: &str| {
+            let target = Target { symbol: Some(name.to_owned()), ..Target::default() };
+            view.uses(&target, 0, 10).unwrap()
+        };
+        assert_eq!(Vec::from_iter(places(&uses("default"))), ["app.ts:1", "app.ts:2"]);
+        let reply = uses("title");
+        assert_eq!(Vec::from_iter(places(&reply)), ["old.js:1", "old.js:2"]);
+        assert!(
+            reply.ends_with("1 component file with title in the text, such as A.vue]"),
+            "{reply}"
+        );
+    };
+    with_view(temp.path(), true, check).unwrap();
+}
+
+#[test]
+fn the_syntax_of_a_whole_folder_is_checked() {
+    let temp = tempfile::tempdir().unwrap();
+    for number in 100..180 {
+        let text = if number < 179 { "a = 1\n" } else { "a = (\n" };
+        fs::write(temp.path().join(format!("{number}.py")), text).unwrap();
+    }
+    let check = |view: &View<'_>| view.diagnostics(&[String::new()], false).unwrap();
+    let reply = with_view(temp.path(), false, check).unwrap();
+    assert!(reply.starts_with("1 syntax error in 80 checked files\n179.py:1"), "{reply}");
 }

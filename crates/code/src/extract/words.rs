@@ -56,6 +56,19 @@ impl<'t> Words<'t> {
         starts
     }
 
+    /// Adds the name in each `{name}` and `{name:format}`.
+    pub fn placeholders(&mut self, range: Range<usize>, text: &str) {
+        let mut rest = &text[range.clone()];
+        while let Some((before, inside)) = rest.split_once('{') {
+            rest = inside.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+            let is_name = inside.starts_with(|c: char| c.is_alphabetic() || c == '_');
+            if is_name && rest.starts_with(['}', ':']) && !before.ends_with("\\u") {
+                self.entry(range.end - inside.len()).end = range.end - rest.len();
+            }
+            rest = inside.trim_prefix("{");
+        }
+    }
+
     /// Adds each name outside strings and comments.
     pub fn split(&mut self, range: Range<usize>, text: &str) {
         let bytes = &text.as_bytes()[..range.end];

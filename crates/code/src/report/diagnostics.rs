@@ -10,6 +10,7 @@ use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
 use super::Precision;
 use crate::{View, syntax, view::FileId};
 
+/// The most that one server is asked about.
 const MOST_FILES: usize = 50;
 
 impl View<'_> {
@@ -34,13 +35,6 @@ impl View<'_> {
         if files.is_empty() {
             bail!(NotFound, "There is no source file to check there. Give path.");
         }
-        if files.len() > MOST_FILES {
-            self.note(format!(
-                "left out: {} past the first {MOST_FILES}",
-                count(files.len() - MOST_FILES, "file")
-            ));
-            files.truncate(MOST_FILES);
-        }
         let mut by_server = BTreeMap::<_, Vec<FileId>>::new();
         for file in files {
             by_server
@@ -50,12 +44,17 @@ impl View<'_> {
         }
         let (mut all, mut servers, mut parsed) = (BTreeMap::new(), Vec::new(), 0);
         for files in by_server.into_values() {
-            if let Some((server, lists)) = self.diagnose(&files) {
+            let asked = &files[..files.len().min(MOST_FILES)];
+            if let Some((server, lists)) = self.diagnose(asked) {
                 servers.push(server);
-                all.extend(files.into_iter().zip(lists));
-                continue;
+                all.extend(asked.iter().copied().zip(lists));
             }
-            for file in files {
+            let left: Vec<_> = files.into_iter().filter(|file| !all.contains_key(file)).collect();
+            for (done, &file) in left.iter().enumerate() {
+                if done >= MOST_FILES && self.is_late() {
+                    self.note(format!("left out: {}", count(left.len() - done, "more file")));
+                    break;
+                }
                 match syntax::problems(self.path(file), &self.source(file).text) {
                     Some(problems) => parsed += usize::from(all.insert(file, problems).is_none()),
                     None => self.note(format!(
@@ -69,8 +68,8 @@ impl View<'_> {
             bail!(Unavailable, "Nothing could be checked: {}.", self.notes.take().join("; "));
         }
         let total = all.values().map(Vec::len).sum();
-        let mut text =
-            format!("{} in {}", count(total, "problem"), count(all.len(), "checked file"));
+        let noun = if servers.is_empty() { "syntax error" } else { "problem" };
+        let mut text = format!("{} in {}", count(total, noun), count(all.len(), "checked file"));
         let lines = all
             .iter()
             .flat_map(|(file, problems)| problems.iter().map(move |problem| (*file, problem)));

@@ -1,5 +1,7 @@
 //! Looks a name up in a module or a type.
 
+use deskgate_index::within;
+
 use super::{Meaning, Value};
 use crate::{
     View,
@@ -17,6 +19,11 @@ impl View<'_> {
         let found = match of {
             Value::Module(module) => self
                 .member_of_module(module, family, name, role, &mut Vec::new())
+                .or_else(|| self.exported_macro(module, name))
+                .or_else(|| {
+                    let whole = self.value_of(self.whole_export(module)?.defs().first()?);
+                    whole.def().is_some().then(|| self.member(&whole, family, name, role))
+                })
                 .unwrap_or(Meaning::Unknown),
             Value::Symbol(def, _) if def.kind == Kind::Function && role == Role::Key => {
                 Meaning::Outside
@@ -36,6 +43,27 @@ impl View<'_> {
         let is_field =
             found.defs().iter().any(|def| def.kind == Kind::Field && def.owner == UNKNOWN);
         if role == Role::Key && !is_field { Meaning::Outside } else { found }
+    }
+
+    /// The symbol that is assigned to `module.exports`, which is the default export with no `export`.
+    pub(super) fn whole_export(&self, module: &Module) -> Option<Meaning> {
+        let file = *module.files.first().filter(|file| self.family(**file) == Family::Script)?;
+        let facts = self.facts(file)?;
+        let (_, export) =
+            facts.named("default").find(|(_, own)| own.kind == Kind::Import && !own.is_public)?;
+        Some(self.meaning(file, &facts, export.typed)).filter(|found| !found.defs().is_empty())
+    }
+
+    /// `#[macro_export]` puts a macro at the top of its crate.
+    fn exported_macro(&self, module: &Module, name: &str) -> Option<Meaning> {
+        let root = *module.files.first()?;
+        if self.family(root) != Family::Rust || !self.is_crate_root(root) {
+            return None;
+        }
+        let is_its = |def: &&Def| {
+            def.kind == Kind::Macro && within(self.path(def.file), &module.folder).is_some()
+        };
+        Meaning::of(self.declarations(name).iter().filter(is_its).cloned().collect(), Role::Called)
     }
 
     pub(super) fn member_of_module(

@@ -139,6 +139,8 @@ impl View<'_> {
         let of = |inner| self.value(file, facts, inner);
         self.memo.once(&self.memo.values, (file, expr), Value::Unknown, || match facts.expr(expr) {
             Expr::Unknown | Expr::Untyped(_) => Value::Unknown,
+            // A module that exports one thing as a whole can have other exports too.
+            Expr::Symbol(id) if facts.is_module_import(id) => of(facts.symbol(id).typed),
             Expr::Super(id) => Value::Super(Def { file, facts: facts.clone(), id }),
             Expr::Call(callee) => match (facts.expr(callee), of(callee)) {
                 (Expr::Name { name, .. }, Value::Outside(_))

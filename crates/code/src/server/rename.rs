@@ -9,7 +9,6 @@ use super::{Spot, ask::MOST_SHOWN};
 use crate::{
     Language, Target, View,
     facts::Kind,
-    language::Family,
     view::{Def, FileId},
 };
 
@@ -135,17 +134,6 @@ impl View<'_> {
             ));
         }
         Ok(Renaming { server, old_name: found.name, files, left_alone })
-    }
-
-    /// Files that hold scripts among their markup, which no server is asked about.
-    fn components_with(&self, beside: FileId, name: &str) -> Vec<FileId> {
-        let is_component = |file: &FileId| {
-            [".vue", ".svelte", ".astro"].iter().any(|end| self.path(*file).ends_with(end))
-                && self.family(beside) == Family::Script
-                && self.is_readable(*file)
-        };
-        let files = (0..self.rows.len() as FileId).filter(is_component);
-        files.filter(|file| self.source(*file).text.contains(name)).collect()
     }
 
     fn check_new_name(&self, file: FileId, def: Option<&Def>, name: &str) -> Result<()> {

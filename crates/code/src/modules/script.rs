@@ -1,0 +1,139 @@
+//! The modules of JavaScript and TypeScript.
+
+use std::rc::Rc;
+
+use deskgate_index::Reader;
+use serde_json::Value;
+
+use super::{Module, folder_of, join, outward, packages::MANIFEST_BYTES};
+use crate::{View, view::FileId};
+
+const ENDINGS: &[&str] = &[
+    ".ts",
+    ".tsx",
+    ".js",
+    ".jsx",
+    ".mts",
+    ".mjs",
+    ".cjs",
+    ".d.ts",
+    "/index.ts",
+    "/index.tsx",
+    "/index.js",
+    "/index.jsx",
+];
+const LONGEST_EXTENDS: usize = 4;
+
+impl View<'_> {
+    pub(super) fn script_module(&self, folder: &str, source: &str) -> Option<Module> {
+        let at = |path: String| spellings(&path).find_map(|path| self.file(&path));
+        let file = if source.starts_with('.') {
+            at(join(folder, source))
+        } else {
+            let configs = outward(folder).flat_map(|base| {
+                ["tsconfig.json", "tsconfig.app.json", "jsconfig.json"].map(|name| join(base, name))
+            });
+            (configs.flat_map(|config| self.aliased(&config, source, 0)))
+                .chain(self.imported(folder, source))
+                .find_map(at)
+                .or_else(|| self.in_package(source).into_iter().find_map(at))
+                .or_else(|| self.bundled(folder, source))
+        };
+        file.map(|file| self.file_module(file))
+    }
+
+    /// Where a `tsconfig.json`, or one that it extends, sends an import.
+    fn aliased(&self, path: &str, source: &str, depth: usize) -> Vec<String> {
+        let Some(config) = self.config(path) else { return Vec::new() };
+        let (options, folder) = (&config["compilerOptions"], folder_of(path));
+        let base = join(folder, options["baseUrl"].as_str().unwrap_or("."));
+        let mut found = mapped(&options["paths"], source, &base);
+        found.extend(options["baseUrl"].is_string().then(|| join(&base, source)));
+        // The last one wins.
+        for other in texts(&config["extends"]).iter().rev().filter(|_| depth < LONGEST_EXTENDS) {
+            let (base, rest) = self.package_of(other, "package.json").unwrap_or((folder, other));
+            let path = join(base, if rest.is_empty() { "tsconfig" } else { rest });
+            let path = format!("{}.json", path.trim_suffix(".json"));
+            found.extend(self.aliased(&path, source, depth + 1));
+        }
+        found
+    }
+
+    /// Where the `imports` of the nearest `package.json` send a name such as `#lib/a`.
+    fn imported(&self, folder: &str, source: &str) -> Vec<String> {
+        let nearest = outward(folder).filter(|_| source.starts_with('#')).find_map(|top| {
+            Some(mapped(&self.config(&join(top, "package.json"))?["imports"], source, top))
+        });
+        nearest.unwrap_or_default()
+    }
+
+    /// The paths that may be meant in a package of the project. Its manifest often names only what
+    /// is built, so sources come first.
+    fn in_package(&self, source: &str) -> Vec<String> {
+        let Some((top, rest)) = self.package_of(source, "package.json") else { return Vec::new() };
+        let manifest = self.config(&join(top, "package.json")).unwrap_or_default();
+        let exports = &manifest["exports"];
+        let mut declared = mapped(exports, format!("./{rest}").trim_suffix("/"), top);
+        if rest.is_empty() {
+            let has_parts = exports.as_object().is_some_and(|all| all.contains_key("."));
+            let entries = (!has_parts).then_some(exports).into_iter();
+            let entries = entries.chain(["module", "main"].map(|key| &manifest[key]));
+            declared.extend(entries.flat_map(texts).map(|path| join(top, path)));
+        }
+        let source_of = |built: &String| {
+            let (_, below) = deskgate_index::within(built, top)?.split_once('/')?;
+            Some(join(top, &format!("src/{}", below.trim_suffix(".d.ts"))))
+        };
+        let sources: Vec<_> = declared.iter().filter_map(source_of).collect();
+        [sources, vec![join(&join(top, "src"), rest)], declared, vec![join(top, rest)]].concat()
+    }
+
+    /// A bundler's aliases are in code. They mostly name a folder, or with a sign alone the top.
+    fn bundled(&self, folder: &str, source: &str) -> Option<FileId> {
+        let names = source.trim_start_matches(['@', '~', '#', '$']).trim_prefix("/");
+        let is_path = names.contains('/') || source.contains('/') && names != source;
+        let mut paths = spellings(names).filter(|_| is_path);
+        paths.find_map(|names| self.nearest_ending(folder, &names).or_else(|| self.file(&names)))
+    }
+
+    fn config(&self, path: &str) -> Option<Rc<Value>> {
+        self.rows.position(path)?;
+        let read = || {
+            let mut reader = Reader::new(self.root);
+            let text = reader.text(path, MANIFEST_BYTES)?;
+            jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok().map(Rc::new)
+        };
+        self.modules.configs.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+}
+
+/// The files that a path can stand for. TypeScript names a source by the file that it compiles to.
+fn spellings(path: &str) -> impl Iterator<Item = String> {
+    let stem = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| path.strip_suffix(end));
+    let ended = move |end| format!("{}{end}", stem.unwrap_or(path)).trim_prefix("/").to_owned();
+    std::iter::once(path.to_owned()).chain(ENDINGS.iter().map(ended))
+}
+
+/// Where a table of patterns, each with at most one `*`, sends `source`.
+fn mapped(table: &Value, source: &str, base: &str) -> Vec<String> {
+    let fitting = table.as_object().into_iter().flatten().filter_map(|(pattern, targets)| {
+        let rest = match pattern.split_once('*') {
+            Some((start, end)) => source.strip_circumfix(start, end)?,
+            None => (pattern == source).then_some("")?,
+        };
+        Some((rest, targets))
+    });
+    let Some((rest, targets)) = fitting.min_by_key(|(rest, _)| rest.len()) else {
+        return Vec::new();
+    };
+    texts(targets).into_iter().map(|target| join(base, &target.replace('*', rest))).collect()
+}
+
+/// A text, or those in a list or under conditions.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(all) => all.iter().flat_map(texts).collect(),
+        Value::Object(all) => all.values().flat_map(texts).collect(),
+        _ => value.as_str().into_iter().collect(),
+    }
+}
