@@ -168,4 +168,6 @@ test("a reply folds the tests that passed, and the job still has them", async (t
   const reply = await client.call("execute_shell", { command: "cat report" });
   assert.match(reply, /\n\[600 tests \.+ ok: .*\]\ntest one \.+ FAILED\ntest two \.+ ok\nnoise\n\[600 tests .*\]$/);
   assert.match(await client.call("shell_status", { id: idIn(reply), cursor: 0 }), /case_0 .*case_599 /s);
+  world.write({ report: `${"   Compiling pot v1.0.0\n".repeat(20)}error: no\n` });
+  assert.match(await client.call("execute_shell", { command: "cat report" }), /\n\[20 lines about .*\]\nerror: no$/);
 });

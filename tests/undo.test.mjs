@@ -173,7 +173,7 @@ test("undo refuses to destroy later work, and takes only the caller's own change
     idIn(await client.call("file_edit", { path, old_text, new_text }), "chk");
   const [first, second] = [await edit("readme", "r", "one"), await edit("src/a.js", "a", "two")];
   const third = await edit("readme", "one", "three");
-  assert.match(await undo({ id: first }), /^conflict.*later work in readme/);
+  assert.match(await undo({ id: first }), new RegExp(`^conflict.*later work in readme.*Undo ${third} first`));
   assert.match(await (await world.stdio(["--client", "other"])).call("changes_undo", { id: third }), /^not_found/);
   world.write({ "src/a.js": "the owner's\n" });
   assert.match(await undo({ id: first, and_later: true }), /^conflict.*later work in src\/a.js\./);

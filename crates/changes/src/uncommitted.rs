@@ -1,9 +1,10 @@
 //! What differs from the last commit, in every repository that has a part in the project.
 
-use std::path::Path;
+use std::{collections::BTreeMap, fmt::Write, path::Path};
 
-use deskgate_api::Result;
+use deskgate_api::{Result, count, visible_line};
 use deskgate_files::{Place, Root};
+use deskgate_index::within;
 use git2::{FileMode, Oid};
 
 use crate::{
@@ -11,6 +12,8 @@ use crate::{
     page::{Page, on_disk, render},
     repository::{Repo, unreadable},
 };
+
+const MOST_FOLDED: usize = 20;
 
 /// `None` when no repository has a part in `start`.
 pub fn uncommitted(
@@ -51,5 +54,40 @@ pub fn uncommitted(
     let load = |path: &str, (repo, committed): &(&Repo, Option<Oid>)| {
         Ok((committed.map(|id| repo.blob(id)).transpose()?, on_disk(root, path)?))
     };
-    Ok((!repos.is_empty()).then(|| render("Changes since the last commit", files, cursor, load)))
+    let folded = fold_generated(&mut files, start);
+    let mut page = render("Changes since the last commit", files, cursor, load);
+    for (folder, files) in folded.iter().filter(|_| cursor.is_none()) {
+        let (folder, files) = (visible_line(folder), count(*files, "new file"));
+        _ = write!(
+            page.text,
+            "\n[and {files} in {folder}, which looks generated: set path to see them]"
+        );
+    }
+    Ok((!repos.is_empty()).then_some(page))
+}
+
+/// Takes out the new files of each environment or cache below `start`, which would bury the rest.
+/// It gives their number for each folder.
+fn fold_generated<T>(
+    files: &mut Vec<(String, (T, Option<Oid>))>,
+    start: &str,
+) -> BTreeMap<String, usize> {
+    let marked = files.iter().filter_map(|(path, _)| {
+        let packages = path.find("node_modules/").map(|at| &path[..at + "node_modules".len()]);
+        let marks = ["/pyvenv.cfg", "/CACHEDIR.TAG"];
+        packages.or_else(|| marks.iter().find_map(|mark| path.strip_suffix(mark)))
+    });
+    let mut folded = BTreeMap::new();
+    for folder in marked.filter(|folder| folder.len() > start.len()) {
+        if folded.len() < MOST_FOLDED {
+            folded.insert(folder.to_owned(), 0);
+        }
+    }
+    files.retain(|(path, (_, committed))| {
+        let mut folders = folded.iter_mut().filter(|_| committed.is_none());
+        let own = folders.find(|(folder, _)| within(path, folder).is_some());
+        own.map(|(_, count)| *count += 1).is_none()
+    });
+    folded.retain(|_, count| *count > 0);
+    folded
 }

@@ -48,6 +48,9 @@ pub fn run(data: &DataDir, tool: &str, arguments: &str, out: Output) -> Result<E
         );
     };
     out.report(&result, |result| {
+        if result["content"][1].is_object() {
+            eprintln!("The reply also has an attachment, which --json prints.");
+        }
         let text = result["content"][0]["text"].as_str().unwrap_or_default();
         if io::IsTerminal::is_terminal(&io::stdout()) { visible(text) } else { text.to_owned() }
     });

@@ -7,6 +7,7 @@ mod ignored;
 
 use std::{
     collections::{BTreeSet, HashMap},
+    env, fs,
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::Command,
@@ -191,6 +192,9 @@ impl Core {
         if words[0] == "tsc" && !is_language_server(&command) {
             return Err(NO_SERVER);
         }
+        if words[0] == "rust-analyzer" && is_empty_proxy(&command) {
+            return Err("is not installed: rustup component add rust-analyzer");
+        }
         self.may_serve(project)?;
         // Without one it guesses the compiler's flags, and its answers with them.
         let databases =
@@ -310,6 +314,20 @@ fn name_of(program: &str) -> &str {
     program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches("-langserver")
 }
 
+/// Rustup puts a program of this name beside itself, whether or not a toolchain has the real one.
+fn is_empty_proxy(command: &Command) -> bool {
+    let program = Path::new(command.get_program());
+    let rustup = program.with_file_name(format!("rustup{}", env::consts::EXE_SUFFIX));
+    let home = env::var_os("RUSTUP_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(env::home_dir()?.join(".rustup"))).unwrap_or_default();
+    let has_it = |toolchain: fs::DirEntry| {
+        program.file_name().is_some_and(|name| toolchain.path().join("bin").join(name).exists())
+    };
+    let size = |path: &Path| fs::metadata(path).map(|found| found.len()).ok();
+    size(&rustup) == size(program)
+        && fs::read_dir(home.join("toolchains")).is_ok_and(|all| !all.flatten().any(has_it))
+}
+
 /// A file of the TypeScript package that is installed beside a program.
 fn in_typescript(command: &Command, file: &str) -> Option<PathBuf> {
     let program = dunce::canonicalize(command.get_program()).ok()?;
@@ -320,7 +338,7 @@ fn in_typescript(command: &Command, file: &str) -> Option<PathBuf> {
 /// TypeScript's compiler is one from version 7 on.
 fn is_language_server(tsc: &Command) -> bool {
     let major = || {
-        let package = std::fs::read(in_typescript(tsc, "package.json")?).ok()?;
+        let package = fs::read(in_typescript(tsc, "package.json")?).ok()?;
         let package: Value = serde_json::from_slice(&package).ok()?;
         package["version"].as_str()?.split('.').next()?.parse::<u32>().ok()
     };

@@ -23,7 +23,7 @@ use crate::{
 const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
-const PASSES_WORTH_FOLDING: usize = 20;
+const LINES_WORTH_FOLDING: usize = 20;
 const MOST_FOLDED_BYTES: usize = 256 * 1024;
 /// New output is reported once it has paused for this long.
 const QUIET: Duration = Duration::from_millis(150);
@@ -173,22 +173,30 @@ pub(crate) fn job_reply(
     Ok(Reply { id: Some(id), ..reply })
 }
 
-/// Folds the lines in which Cargo and unittest list the tests that passed.
-fn without_passes(output: &str) -> String {
-    let is_pass = |line: &str| line.starts_with("test") && line.trim_end().ends_with(" ... ok");
-    let lines: Vec<_> = output.split_inclusive('\n').collect();
-    let shown = |run: &[&str]| match run.len() {
-        ..PASSES_WORTH_FOLDING => run.concat(),
-        passes => format!("[{passes} tests ... ok: shell_status with cursor=0 names them]\n"),
+/// Folds the lines in which Cargo and unittest list the tests that passed, and Cargo its crates.
+fn without_routine(output: &str) -> String {
+    let kind = |line: &str| {
+        let starts = ["   Compiling ", "    Checking ", "  Downloaded "];
+        if starts.iter().any(|start| line.starts_with(start)) && line.contains(" v") {
+            return Some("lines about crates");
+        }
+        (line.starts_with("test") && line.trim_end().ends_with(" ... ok")).then_some("tests ... ok")
     };
-    lines.chunk_by(|a, b| is_pass(a) && is_pass(b)).map(shown).collect()
+    let lines: Vec<_> = output.split_inclusive('\n').collect();
+    let shown = |run: &[&str]| match (run.len(), kind(run[0])) {
+        (number @ LINES_WORTH_FOLDING.., Some(kind)) => {
+            format!("[{number} {kind}: shell_status with cursor=0 names them]\n")
+        }
+        _ => run.concat(),
+    };
+    lines.chunk_by(|a, b| kind(a) == kind(b)).map(shown).collect()
 }
 
 /// A page from the cursor, or else the start and the end. Also gives the cursor to go on from.
 fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(String, u64)> {
     if cursor.is_none() && printed <= MOST_FOLDED_BYTES as u64 {
         let all = job.excerpt(0, MOST_FOLDED_BYTES, printed)?;
-        let folded = without_passes(&all.text);
+        let folded = without_routine(&all.text);
         if folded.len() <= HEAD_BYTES + TAIL_BYTES {
             return Ok((folded, all.end));
         }

@@ -43,7 +43,8 @@ const BUILT: &[&str] = &[
     "tsbuildinfo",
 ];
 /// Not covered even where nothing ignores them.
-const DEPENDENCIES: &[&str] = &["node_modules", "__pycache__", ".venv"];
+const DEPENDENCIES: &[&str] =
+    &["node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 /// So that the database's log stays small during a first baseline.
 const BATCH: usize = 2000;
 

@@ -14,6 +14,9 @@ use super::{
     objects::{self, Objects},
 };
 
+/// How many of the latest checkpoints are searched for the cause of a conflict.
+const LATER_LOOKED_AT: i64 = 50;
+
 pub struct Selection<'a> {
     /// With none, the latest.
     pub id: Option<&'a str>,
@@ -170,10 +173,21 @@ impl History {
             }
         }
         if !conflicts.is_empty() {
-            let names = shorten(&conflicts.join(", "), 2000).into_owned();
+            let is_conflict = |change: &Change| conflicts.contains(&change.at.shown);
+            let mut later =
+                self.tables().checkpoints(first.number + 1, client_id, LATER_LOOKED_AT)?;
+            later.retain(|later| {
+                !and_later && self.changes_of(later).is_ok_and(|own| own.iter().any(is_conflict))
+            });
+            let ids: Vec<_> = later.iter().take(5).map(|later| &*later.id).collect();
+            let advice = match ids[..] {
+                [] => "Undo that work first, or edit by hand.".to_owned(),
+                _ => format!("Undo {} first, or all that came later too.", ids.join(", ")),
+            };
             bail!(
                 Conflict,
-                "Undoing this would destroy later work in {names}. Nothing was changed. Undo the later changes first, or edit by hand."
+                "Undoing this would destroy later work in {}. Nothing was changed. {advice}",
+                shorten(&conflicts.join(", "), 2000)
             );
         }
         if changes.is_empty() && !has_loss {

@@ -105,8 +105,14 @@ fn dotted(path: &str) -> String {
 fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
     let settings: String =
-        ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(read).collect();
-    let python = if cfg!(windows) { "python" } else { "python3" };
+        ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(&read).collect();
+    let own = [".venv", "venv"].iter().find(|name| read(&format!("{name}/pyvenv.cfg")).is_some());
+    let python = match (own, cfg!(windows)) {
+        (Some(folder), true) => format!("{folder}/Scripts/python"),
+        (Some(folder), false) => format!("{folder}/bin/python"),
+        (None, true) => "python".to_owned(),
+        (None, false) => "python3".to_owned(),
+    };
     let runner = if has("uv.lock") { "uv run".to_owned() } else { format!("{python} -m") };
     let is_test = |path: &&str| {
         path.ends_with(".py")
@@ -172,6 +178,7 @@ mod tests {
             check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", "")]),
             "uv run pytest; uv run ruff check"
         );
+        assert!(check(&[("pytest.ini", ""), (".venv/pyvenv.cfg", "")]).starts_with(".venv/"));
         assert_eq!(check(&[("Makefile", "all:\ntest: all\ntesting:\n")]), "make test");
         assert_eq!(check(&[("package.json", "{broken"), ("README.md", "")]), "");
     }
