@@ -4,13 +4,36 @@
 (method_definition name: [(property_identifier) (private_property_identifier)] @name) @function
 (class_declaration name: (_) @name) @class
 (class name: (_) @name) @class
-(variable_declarator name: (identifier) @import value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source)) (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source)))] (#any-of? @_f "require" "import"))
-(variable_declarator name: (object_pattern [(shorthand_property_identifier_pattern) @import @member (pair_pattern key: (property_identifier) @member value: (identifier) @import)]) value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source @object)) (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source @object)))] (#any-of? @_f "require" "import"))
-(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source))) arguments: (arguments . (arrow_function parameter: (identifier) @import)))
-(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source))) arguments: (arguments . (arrow_function parameters: (_ . [(identifier) @import (_ . (identifier) @import)]))))
-(call_expression function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source @object))) arguments: (arguments . (arrow_function parameters: (_ . [(object_pattern (shorthand_property_identifier_pattern) @import @member) (_ . (object_pattern (shorthand_property_identifier_pattern) @import @member))]))))
+; Imports by a call. They come first, since the same names are also variables and parameters.
+(variable_declarator name: (identifier) @import
+  value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source))
+          (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source)))]
+  (#any-of? @_f "require" "import"))
+(variable_declarator
+  name: (object_pattern [(shorthand_property_identifier_pattern) @import @member
+                         (pair_pattern key: (property_identifier) @member value: (identifier) @import)])
+  value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source @object))
+          (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source @object)))]
+  (#any-of? @_f "require" "import"))
+(call_expression
+  function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source)) property: (_) @_m)
+  arguments: (arguments . [(arrow_function parameter: (identifier) @import)
+                           (_ parameters: (_ . [(identifier) @import (_ . (identifier) @import)]))])
+  (#eq? @_m "then"))
+(call_expression
+  function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source @object)) property: (_) @_m)
+  arguments: (arguments . (_ parameters: (_ . [(object_pattern (shorthand_property_identifier_pattern) @import @member)
+                                               (_ . (object_pattern (shorthand_property_identifier_pattern) @import @member))])))
+  (#eq? @_m "then"))
+
+; What is exported with no name of its own is called `default`.
 (export_statement "default" @name value: [(arrow_function) (function_expression)]) @function
-(assignment_expression left: (member_expression) @_e right: (function_expression name: (_) @name @inner) @function @same (#eq? @_e "module.exports"))
+(export_statement "default" @name value: (class !name)) @class
+(export_statement "default" @name value: [(call_expression) (new_expression) (object)] @value) @variable
+(assignment_expression left: (member_expression) @_e
+  right: [(function_expression name: (_) @name @inner) @function @same (class name: (_) @inner) @same]
+  (#eq? @_e "module.exports"))
+
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression)]) @function
 (variable_declarator name: (identifier) @name value: (_)? @value) @variable
 (variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @variable @member) value: (_) @object)
@@ -36,7 +59,7 @@
 (import_statement (import_clause (named_imports (import_specifier name: (_) @member @import !alias))) source: (_) @source @object)
 (import_statement (import_clause (named_imports (import_specifier name: (_) @member alias: (_) @import))) source: (_) @source @object)
 (import_statement source: (_) @source)
-(call_expression function: (import) arguments: (arguments . (string) @source @inner)) @same
+(call_expression function: [(import) (identifier)] @_f arguments: (arguments . (string) @source @inner) (#any-of? @_f "require" "import")) @same
 (export_statement (export_clause (export_specifier name: (_) @member @import !alias)) source: (_) @source @object)
 (export_statement (export_clause (export_specifier name: (_) @member alias: (_) @import)) source: (_) @source @object)
 (export_specifier name: (_) @value alias: (_) @import)
@@ -49,7 +72,7 @@
 (member_expression object: (_) @object property: (_) @member) @same
 (pair key: (property_identifier) @loose_member)
 (pair_pattern key: (property_identifier) @loose_member)
-((call_expression function: (_) @inner) @call (#not-eq? @inner "import"))
+((call_expression function: (_) @inner) @call (#not-any-of? @inner "require" "import"))
 (new_expression constructor: (_) @inner) @call
 (subscript_expression object: (_) @inner) @element
 (await_expression (_) @inner) @same

@@ -19,6 +19,7 @@
 (variable_declarator name: (identifier) @name value: (arrow_function return_type: (_) @type))
 (class_declaration name: (_) @name (class_heritage [(extends_clause value: (_) @base) (implements_clause (_) @base)]))
 (abstract_class_declaration name: (_) @name (class_heritage [(extends_clause value: (_) @base) (implements_clause (_) @base)]))
+(export_statement "default" @name value: (class (class_heritage [(extends_clause value: (_) @base) (implements_clause (_) @base)])))
 (interface_declaration name: (_) @name (extends_type_clause type: (_) @base))
 (required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name type: (_)? @type) @own_field
 (optional_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name type: (_)? @type) @own_field

@@ -44,6 +44,8 @@ pub(crate) struct Summary {
     mentions: Arc<[[u8; 8]]>,
     /// The names that it declares, each with a line feed on both sides.
     pub declared: Arc<str>,
+    /// How many those are.
+    symbols: u32,
     /// The checksum of its facts, and their offset and length on the shelf.
     sum: u64,
     place: (u64, u32),
@@ -129,8 +131,7 @@ impl CodeIndex {
             match &row.value {
                 Some(summary) if summary.is_parsed() => {
                     own.indexed += 1;
-                    own.symbols +=
-                        memchr::memchr_iter(b'\n', summary.declared.as_bytes()).count() - 1;
+                    own.symbols += summary.symbols as usize;
                 }
                 Some(_) => own.left_out += 1,
                 None => {}
@@ -211,6 +212,7 @@ impl Shelf {
         let mut declared: Vec<_> = declared.map(|symbol| symbol.name).collect();
         declared.sort_unstable();
         declared.dedup();
+        let symbols = declared.len() as u32;
         let declared: String = ["\n"]
             .into_iter()
             .chain(declared.iter().flat_map(|name| [facts.name(*name), "\n"]))
@@ -226,6 +228,7 @@ impl Shelf {
         let summary = Summary {
             mentions: mentions.into_iter().map(u64::to_le_bytes).collect(),
             declared: declared.into(),
+            symbols,
             sum: xxh3_64(&bytes),
             place: (offset.unwrap_or_default(), bytes.len() as u32),
         };

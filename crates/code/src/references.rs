@@ -71,15 +71,15 @@ impl View<'_> {
                     continue;
                 }
                 for alias in wanted.gather(file, &facts, &names, &mut all) {
-                    // A default export is imported under any name, so its file's name finds it.
-                    let module = self.file_module(file).folder;
-                    let word = if alias == "default" { name_of(&module) } else { &alias };
-                    let mut more = self.mentioning(word, word);
+                    let mut more = match &*alias {
+                        "default" => self.naming_module(file),
+                        alias => self.mentioning(alias, alias),
+                    };
                     more.retain(|other| {
                         self.family(*other) == self.family(file) && seen.insert(*other)
                     });
                     waiting.extend(more);
-                    names.push(alias);
+                    names.extend((!names.contains(&alias)).then_some(alias));
                 }
             }
         }
@@ -88,6 +88,12 @@ impl View<'_> {
             self.note_components(first);
         }
         all
+    }
+
+    /// The files that may import `file`.
+    fn naming_module(&self, file: FileId) -> Vec<FileId> {
+        let module = self.file_module(file).folder;
+        self.mentioning(name_of(&module), name_of(&module))
     }
 
     /// Files that hold scripts among their markup, which are not parsed.
@@ -138,12 +144,19 @@ impl View<'_> {
 
     /// The types and extensions that name `def` as a base.
     pub(crate) fn subtypes(&self, def: &Def) -> Vec<Def> {
-        let mut found = Vec::new();
-        for (file, facts) in self.load_all(&self.mentioning(def.name(), def.name())) {
+        let (mut found, mut files) = (Vec::new(), self.mentioning(def.name(), def.name()));
+        // A default export is imported under any name.
+        let is_script = self.family(def.file) == Family::Script;
+        if is_script && def.facts.name_id("default").is_some() {
+            files.extend(self.naming_module(def.file));
+            files.sort_unstable();
+            files.dedup();
+        }
+        for (file, facts) in self.load_all(&files) {
             let names_it = |base: &Id| {
                 let is_named =
                     facts.name_of(*base).is_some_and(|name| facts.name(name) == def.name());
-                is_named && self.value(file, &facts, *base).def() == Some(def)
+                (is_named || is_script) && self.base(file, &facts, *base).def() == Some(def)
             };
             let own = facts.all().filter(|(_, symbol)| {
                 symbol.kind != Kind::Alias && symbol.bases.iter().any(names_it)
@@ -215,7 +228,7 @@ impl<'v, 'a> Wanted<'v, 'a> {
         let mut passed_on = Vec::new();
         let is_default = names.iter().any(|name| name == "default");
         for (id, import) in facts.all().filter(|(_, symbol)| symbol.kind == Kind::Import) {
-            let is_renamed = !ids.contains(&import.name)
+            let is_renamed = (!ids.contains(&import.name) || facts.name(import.name) == "default")
                 && (facts.name_of(import.typed).is_some_and(|source| ids.contains(&source))
                     || is_default && facts.is_module_import(id));
             if is_renamed

@@ -174,13 +174,19 @@ fn uses_under_other_names_are_found_and_those_in_components_are_owned_up_to() {
     write("page.ts", "export default function () {}\nexport function title() {}\n");
     write("app.ts", "import Home from './page';\nHome();\n");
     write("old.js", "const { title: head } = require('./page');\nhead();\n");
+    write("base.js", "class Base {}\nmodule.exports = Base;\n");
+    write("kinds.js", "const Top = require('./base');\nexport default class extends Top {}\n");
     write("A.vue", "<script setup>\nimport { title } from './page';\n</script>\n");
     write("B.vue", "<p>subtitle</p>\n");
     let check = |view: &View<'_>| {
-        let uses = |name: &str| {
-            let target = Target { symbol: Some(name.to_owned()), ..Target::default() };
-            view.uses(&target, 0, 10).unwrap()
+        let target = |name: &str, path: &str| Target {
+            symbol: Some(name.to_owned()),
+            path: Some(path.to_owned()),
+            ..Target::default()
         };
+        let uses = |name| view.uses(&target(name, "page.ts"), 0, 10).unwrap();
+        let reply = view.definition(&target("Base", "base.js"), true).unwrap();
+        assert!(reply.contains("class default at kinds.js:2"), "{reply}");
         assert_eq!(Vec::from_iter(places(&uses("default"))), ["app.ts:1", "app.ts:2"]);
         let reply = uses("title");
         assert_eq!(Vec::from_iter(places(&reply)), ["old.js:1", "old.js:2"]);
@@ -202,4 +208,15 @@ fn the_syntax_of_a_whole_folder_is_checked() {
     let check = |view: &View<'_>| view.diagnostics(&[String::new()], false).unwrap();
     let reply = with_view(temp.path(), false, check).unwrap();
     assert!(reply.starts_with("1 syntax error in 80 checked files\n179.py:1"), "{reply}");
+}
+
+#[test]
+fn a_symbol_that_no_test_names_leads_to_the_tests_of_its_file() {
+    let temp = tempfile::tempdir().unwrap();
+    fs::write(temp.path().join("cart.py"), "class Cart:\n    def __mul__(self, n): pass\n")
+        .unwrap();
+    fs::write(temp.path().join("test_cart.py"), "from cart import Cart\nCart() * 2\n").unwrap();
+    let target = Target { symbol: Some("__mul__".to_owned()), ..Target::default() };
+    let reply = with_view(temp.path(), true, |view| view.context(&target).unwrap()).unwrap();
+    assert!(reply.contains("are in test_cart.py\n") && reply.contains("operator"), "{reply}");
 }

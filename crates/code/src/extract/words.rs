@@ -16,6 +16,8 @@ pub(super) struct Word<'t> {
     pub is_loose: bool,
     pub is_token: bool,
     pub is_ignored: bool,
+    /// It is in a string, which may be no format at all.
+    pub is_placeholder: bool,
     /// What it means, once that is known.
     pub expr: Option<Id>,
 }
@@ -63,7 +65,8 @@ impl<'t> Words<'t> {
             rest = inside.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
             let is_name = inside.starts_with(|c: char| c.is_alphabetic() || c == '_');
             if is_name && rest.starts_with(['}', ':']) && !before.ends_with("\\u") {
-                self.entry(range.end - inside.len()).end = range.end - rest.len();
+                *self.entry(range.end - inside.len()) =
+                    Word { end: range.end - rest.len(), is_placeholder: true, ..Word::default() };
             }
             rest = inside.trim_prefix("{");
         }

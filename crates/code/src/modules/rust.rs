@@ -1,7 +1,9 @@
 //! Rust's modules and crates.
 
+use deskgate_index::within;
+
 use super::{Module, folder_of, join, name_of, outward};
-use crate::{View, view::FileId};
+use crate::{View, facts::Kind, view::FileId};
 
 impl View<'_> {
     /// `source` is `crate`, `self`, `super`, or a module that the file declares.
@@ -9,9 +11,18 @@ impl View<'_> {
         let in_folder = |folder: &str, names: &[&str]| {
             names.iter().find_map(|name| self.file(&join(folder, name)))
         };
+        // A library and a program can share a folder, and then the one that has the module is meant.
         let root_in = |folder: &str| {
             let named = self.rust_libraries().find(|path| folder_of(path) == folder);
-            named.map_or_else(|| in_folder(folder, &["lib.rs", "main.rs"]), |path| self.file(path))
+            let paths =
+                [named.map_or(join(folder, "lib.rs"), str::to_owned), join(folder, "main.rs")];
+            let roots: Vec<_> = paths.iter().filter_map(|path| self.file(path)).collect();
+            let top = within(self.path(from), folder)?.split(['/', '.']).next()?;
+            let declares = |root: &&FileId| {
+                self.facts(**root)
+                    .is_some_and(|facts| facts.named(top).any(|(_, own)| own.kind == Kind::Module))
+            };
+            roots.iter().find(|root| roots.len() > 1 && declares(root)).or(roots.first()).copied()
         };
         let (folder, own) = (folder_of(self.path(from)), self.file_module(from));
         let is_root = self.is_crate_root(from);

@@ -6,7 +6,7 @@ use deskgate_index::Reader;
 use serde_json::Value;
 
 use super::{Module, folder_of, join, outward, packages::MANIFEST_BYTES};
-use crate::{View, view::FileId};
+use crate::View;
 
 const ENDINGS: &[&str] = &[
     ".ts",
@@ -22,7 +22,8 @@ const ENDINGS: &[&str] = &[
     "/index.js",
     "/index.jsx",
 ];
-const LONGEST_EXTENDS: usize = 4;
+/// How deep and how wide `extends` is followed.
+const MOST_EXTENDED: usize = 4;
 
 impl View<'_> {
     pub(super) fn script_module(&self, folder: &str, source: &str) -> Option<Module> {
@@ -33,30 +34,38 @@ impl View<'_> {
             let configs = outward(folder).flat_map(|base| {
                 ["tsconfig.json", "tsconfig.app.json", "jsconfig.json"].map(|name| join(base, name))
             });
-            (configs.flat_map(|config| self.aliased(&config, source, 0)))
+            (configs.flat_map(|config| self.aliased(&config, source)))
                 .chain(self.imported(folder, source))
+                .chain(bundled(folder, source))
                 .find_map(at)
                 .or_else(|| self.in_package(source).into_iter().find_map(at))
-                .or_else(|| self.bundled(folder, source))
         };
         file.map(|file| self.file_module(file))
     }
 
-    /// Where a `tsconfig.json`, or one that it extends, sends an import.
-    fn aliased(&self, path: &str, source: &str, depth: usize) -> Vec<String> {
-        let Some(config) = self.config(path) else { return Vec::new() };
-        let (options, folder) = (&config["compilerOptions"], folder_of(path));
-        let base = join(folder, options["baseUrl"].as_str().unwrap_or("."));
-        let mut found = mapped(&options["paths"], source, &base);
-        found.extend(options["baseUrl"].is_string().then(|| join(&base, source)));
-        // The last one wins.
-        for other in texts(&config["extends"]).iter().rev().filter(|_| depth < LONGEST_EXTENDS) {
+    /// Where a `tsconfig.json` sends an import.
+    fn aliased(&self, path: &str, source: &str) -> Vec<String> {
+        let base = self.option(path, "baseUrl", 0).and_then(|(folder, config)| {
+            Some(join(&folder, config["compilerOptions"]["baseUrl"].as_str()?))
+        });
+        let paths = self.option(path, "paths", 0).map_or_default(|(folder, config)| {
+            mapped(&config["compilerOptions"]["paths"], source, base.as_ref().unwrap_or(&folder))
+        });
+        paths.into_iter().chain(base.map(|base| join(&base, source))).collect()
+    }
+
+    /// The `tsconfig.json` that sets an option, after its folder: this one, or one that it extends.
+    fn option(&self, path: &str, name: &str, depth: usize) -> Option<(String, Rc<Value>)> {
+        let (config, folder) = (self.config(path)?, folder_of(path));
+        if !config["compilerOptions"][name].is_null() {
+            return Some((folder.to_owned(), config));
+        }
+        let extended = texts(&config["extends"]).into_iter().filter(|_| depth < MOST_EXTENDED);
+        extended.rev().take(MOST_EXTENDED).find_map(|other| {
             let (base, rest) = self.package_of(other, "package.json").unwrap_or((folder, other));
             let path = join(base, if rest.is_empty() { "tsconfig" } else { rest });
-            let path = format!("{}.json", path.trim_suffix(".json"));
-            found.extend(self.aliased(&path, source, depth + 1));
-        }
-        found
+            self.option(&format!("{}.json", path.trim_suffix(".json")), name, depth + 1)
+        })
     }
 
     /// Where the `imports` of the nearest `package.json` send a name such as `#lib/a`.
@@ -80,20 +89,13 @@ impl View<'_> {
             let entries = entries.chain(["module", "main"].map(|key| &manifest[key]));
             declared.extend(entries.flat_map(texts).map(|path| join(top, path)));
         }
-        let source_of = |built: &String| {
-            let (_, below) = deskgate_index::within(built, top)?.split_once('/')?;
-            Some(join(top, &format!("src/{}", below.trim_suffix(".d.ts"))))
-        };
-        let sources: Vec<_> = declared.iter().filter_map(source_of).collect();
+        // Such as `dist/esm/main.js` for `src/main.ts`.
+        let below = declared.iter().filter_map(|built| deskgate_index::within(built, top));
+        let ends =
+            below.flat_map(|path| path.match_indices('/').take(2).map(|(at, _)| &path[at..]));
+        let sources =
+            ends.map(|end| join(top, &format!("src{}", end.trim_suffix(".d.ts")))).collect();
         [sources, vec![join(&join(top, "src"), rest)], declared, vec![join(top, rest)]].concat()
-    }
-
-    /// A bundler's aliases are in code. They mostly name a folder, or with a sign alone the top.
-    fn bundled(&self, folder: &str, source: &str) -> Option<FileId> {
-        let names = source.trim_start_matches(['@', '~', '#', '$']).trim_prefix("/");
-        let is_path = names.contains('/') || source.contains('/') && names != source;
-        let mut paths = spellings(names).filter(|_| is_path);
-        paths.find_map(|names| self.nearest_ending(folder, &names).or_else(|| self.file(&names)))
     }
 
     fn config(&self, path: &str) -> Option<Rc<Value>> {
@@ -105,6 +107,15 @@ impl View<'_> {
         };
         self.modules.configs.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
+}
+
+/// A bundler's aliases are set in code. These are the usual ones, which no package can be called.
+fn bundled(folder: &str, source: &str) -> impl Iterator<Item = String> {
+    let names = source.strip_prefix("@/").or(source.strip_prefix("~/"));
+    let names = names.or(source.starts_with("$lib/").then(|| &source[1..]));
+    names.into_iter().flat_map(move |names| {
+        outward(folder).flat_map(move |top| [join(&join(top, "src"), names), join(top, names)])
+    })
 }
 
 /// The files that a path can stand for. TypeScript names a source by the file that it compiles to.

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
-use deskgate_api::{Result, shorten};
+use deskgate_api::{Result, shorten, visible_line};
 
 use super::{Precision, section};
-use crate::{Target, View, facts::Kind, references::Reference, resolve::Meaning, view::Def};
+use crate::{
+    Target, View, facts::Kind, language::Family, references::Reference, resolve::Meaning, view::Def,
+};
 
 const BODY_BYTES: usize = 16 << 10;
 const CALLERS_SHOWN: usize = 25;
@@ -47,6 +49,7 @@ impl View<'_> {
         let is_test = |used: &Reference| self.is_test_spot(used.spot);
         let (tests, callers): (Vec<_>, Vec<_>) =
             all.found.iter().filter(is_outside).copied().partition(is_test);
+        let is_untested = tests.is_empty() && all.files_left == 0;
         for (title, list, most) in
             [("Used by", callers, CALLERS_SHOWN), ("Tests", tests, TESTS_SHOWN)]
         {
@@ -60,6 +63,14 @@ impl View<'_> {
                 text,
                 "\n{title}:{}{body}{more}",
                 if list.is_empty() && more.is_empty() { " none found" } else { "" }
+            );
+        }
+        if let Some(file) = is_untested.then(|| self.test_named_for(def.file)).flatten() {
+            _ = write!(text, "; its file's are in {}", visible_line(self.path(file)));
+        }
+        if def.name().ends_with("__") && self.family(def.file) == Family::Python {
+            self.note(
+                "left out: the calls that Python makes by itself, as for an operator".to_owned(),
             );
         }
         Ok(self.labelled(text + &self.namesakes(&found), precision))

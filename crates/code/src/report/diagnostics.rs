@@ -8,7 +8,7 @@ use std::{
 use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
 
 use super::Precision;
-use crate::{View, syntax, view::FileId};
+use crate::{View, language::Family, syntax, view::FileId};
 
 /// The most that one server is asked about.
 const MOST_FILES: usize = 50;
@@ -66,6 +66,10 @@ impl View<'_> {
         }
         if all.is_empty() {
             bail!(Unavailable, "Nothing could be checked: {}.", self.notes.take().join("; "));
+        }
+        let is_c = |file: &FileId| self.family(*file) == Family::C;
+        if parsed > 0 && all.iter().any(|(file, problems)| is_c(file) && !problems.is_empty()) {
+            self.note("macros are not expanded, so errors around them may be false".to_owned());
         }
         let total = all.values().map(Vec::len).sum();
         let noun = if servers.is_empty() { "syntax error" } else { "problem" };

@@ -147,7 +147,7 @@ impl View<'_> {
     }
 
     /// Such as `test_cart.py` or `cart.spec.ts` for `cart`, the nearest one.
-    fn test_named_for(&self, file: FileId) -> Option<FileId> {
+    pub(super) fn test_named_for(&self, file: FileId) -> Option<FileId> {
         let (path, module) = (self.path(file), self.file_module(file).folder);
         let own = name_of(&module);
         let is_named = |name: &str| {

@@ -1,11 +1,13 @@
 //! Looks a name up in a module or a type.
 
+use std::sync::Arc;
+
 use deskgate_index::within;
 
 use super::{Meaning, Value};
 use crate::{
     View,
-    facts::{Kind, Role, UNKNOWN},
+    facts::{Expr, Facts, Id, Kind, Role, Symbol, UNKNOWN},
     language::Family,
     modules::Module,
     view::{Def, FileId},
@@ -13,6 +15,7 @@ use crate::{
 
 /// How many types one lookup visits.
 const MOST_TYPES: usize = 64;
+const MOST_REEXPORTS: usize = 8;
 
 impl View<'_> {
     pub(crate) fn member(&self, of: &Value, family: Family, name: &str, role: Role) -> Meaning {
@@ -21,8 +24,15 @@ impl View<'_> {
                 .member_of_module(module, family, name, role, &mut Vec::new())
                 .or_else(|| self.exported_macro(module, name))
                 .or_else(|| {
-                    let whole = self.value_of(self.whole_export(module)?.defs().first()?);
-                    whole.def().is_some().then(|| self.member(&whole, family, name, role))
+                    self.assigned_exports(module).find_map(|whole| match whole {
+                        Meaning::Module(next) => {
+                            self.member_of_module(&next, family, name, role, &mut Vec::new())
+                        }
+                        whole => {
+                            let value = self.value_of(whole.defs().first()?);
+                            value.def().map(|_| self.member(&value, family, name, role))
+                        }
+                    })
                 })
                 .unwrap_or(Meaning::Unknown),
             Value::Symbol(def, _) if def.kind == Kind::Function && role == Role::Key => {
@@ -45,13 +55,36 @@ impl View<'_> {
         if role == Role::Key && !is_field { Meaning::Outside } else { found }
     }
 
-    /// The symbol that is assigned to `module.exports`, which is the default export with no `export`.
+    /// The symbol that a CommonJS module is as a whole.
     pub(super) fn whole_export(&self, module: &Module) -> Option<Meaning> {
-        let file = *module.files.first().filter(|file| self.family(**file) == Family::Script)?;
-        let facts = self.facts(file)?;
-        let (_, export) =
-            facts.named("default").find(|(_, own)| own.kind == Kind::Import && !own.is_public)?;
-        Some(self.meaning(file, &facts, export.typed)).filter(|found| !found.defs().is_empty())
+        self.assigned_exports(module).find(|found| !found.defs().is_empty())
+    }
+
+    /// What `module.exports` names, and while that is a module, what its own names.
+    fn assigned_exports(&self, module: &Module) -> impl Iterator<Item = Meaning> {
+        let assigned = |module: &Module| {
+            let file =
+                *module.files.first().filter(|file| self.family(**file) == Family::Script)?;
+            let facts = self.facts(file)?;
+            // It is the default export that has no `export` before it.
+            let is_assigned = |own: &Symbol| own.kind == Kind::Import && !own.is_public;
+            let (_, export) = facts.named("default").find(|(_, own)| is_assigned(own))?;
+            let is_name = !matches!(facts.expr(export.typed), Expr::Call(_));
+            is_name.then(|| self.meaning(file, &facts, export.typed))
+        };
+        let next = move |last: &Meaning| match last {
+            Meaning::Module(module) => assigned(module),
+            _ => None,
+        };
+        std::iter::successors(assigned(module), next).take(MOST_REEXPORTS)
+    }
+
+    /// A supertype, as its subtype names it.
+    pub(crate) fn base(&self, file: FileId, facts: &Arc<Facts>, expr: Id) -> Value {
+        match self.value(file, facts, expr) {
+            module @ Value::Module(_) => self.call(module),
+            value => value,
+        }
     }
 
     /// `#[macro_export]` puts a macro at the top of its crate.
@@ -61,7 +94,11 @@ impl View<'_> {
             return None;
         }
         let is_its = |def: &&Def| {
-            def.kind == Kind::Macro && within(self.path(def.file), &module.folder).is_some()
+            def.kind == Kind::Macro && within(self.path(def.file), &module.folder).is_some() && {
+                let source = self.source(def.file);
+                let mut lines = source.first_line(def)..=def.line;
+                lines.any(|line| source.line(line).contains("macro_export"))
+            }
         };
         Meaning::of(self.declarations(name).iter().filter(is_its).cloned().collect(), Role::Called)
     }
@@ -229,9 +266,7 @@ impl View<'_> {
         };
         let parts = [own].into_iter().chain(all.iter().flat_map(|all| all.iter()).filter(is_its));
         parts
-            .flat_map(|part| {
-                part.bases.iter().map(|base| self.value(part.file, &part.facts, *base))
-            })
+            .flat_map(|part| part.bases.iter().map(|base| self.base(part.file, &part.facts, *base)))
             .collect()
     }
 

@@ -8,8 +8,8 @@ use regex::Regex;
 pub(super) fn c(text: &str) -> Cow<'_, [u8]> {
     static UNKNOWN: LazyLock<[Option<Regex>; 2]> = LazyLock::new(|| {
         [
-            r#"(?-u)__cplusplus[) \t]*\n\s*(extern "C"\s*\{|\};?)[ \t]*(?u:/.*)?\s*#\s*endif"#,
-            r"(?-u)\b(?:class|struct) ([A-Z][A-Z0-9_]+) [A-Z]\w*(?: final)?\s+[:{]",
+            r#"(?-u)__cplusplus(?u:.*)\n\s*(extern "C"\s*\{|\};?)[ \t]*(?u:/.*)?\s*#\s*endif"#,
+            r"(?-u)\b(?:class|struct) ([A-Z0-9_]*(?:_[A-Z0-9_]+|API|EXPORT)) [A-Z]\w*(?: final)?\s*[:{]\s*[A-Za-z_/~#]",
         ]
         .map(|pattern| Regex::new(pattern).ok())
     });

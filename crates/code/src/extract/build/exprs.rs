@@ -190,6 +190,7 @@ impl<'t> Builder<'t> {
         let (text, role) = (self.text.get(at..word.end).unwrap_or_default(), word.role);
         let object = match word.object {
             _ if !is_usable(text) => return Ok(UNKNOWN),
+            _ if word.is_placeholder && !self.can_be_formatted(text, at) => return Ok(UNKNOWN),
             Some(object) => Some(self.expr(object)),
             None if word.is_token => self.object_among_tokens(at),
             None => word.is_loose.then_some(UNKNOWN),
@@ -219,6 +220,13 @@ impl<'t> Builder<'t> {
         let expr = self.intern(expr);
         self.gathered.words.entry(at).expr = Some(expr);
         Ok(expr)
+    }
+
+    /// Whether it is a local, or is spelt as a constant.
+    fn can_be_formatted(&self, name: &'t str, at: usize) -> bool {
+        let is_local = |id: Id| self.items[id as usize].kind == Kind::Local;
+        !name.contains(char::is_lowercase)
+            || self.look_up(name, at, Role::Plain).is_some_and(is_local)
     }
 
     /// A macro's arguments are not parsed, so `a.b(…).c` and `A::b` are read from their text.
