@@ -234,3 +234,23 @@ test("a snapshot outwaits a spinner and a slow style sheet, and says that the pi
   const inspected = await call("inspect", { element: idOf(first, "Text") });
   assert.match(inspected, /Background from: e\d+ <main.page>\n {2}.page .*background: teal/);
 });
+
+test("nested rules have their whole selector and their own line, and an icon its paint", async (t) => {
+  const page = `<style>
+    nav { color: gray; background: teal;
+      a {
+        top: 0;
+        @media (min-width: 1px) {
+          left: 0;
+        }
+      }
+    }
+    main { a { top: 1px } }
+    </style><nav><a href="#">Home</a></nav><svg role=img aria-label=Icon fill=red><use href="#star" /></svg>`;
+  const { world, first, call } = await open(t, { "/": page });
+  world.write({ "index.html": page });
+  const inspected = await call("inspect", { element: idOf(first, "Home") });
+  assert.match(inspected, /1px\) nav a \(index.html:6\) \{ left: 0 \}\n {2}nav a \(index.html:3\)/);
+  assert.match(inspected, /Background from: .*\n.*\{ background: teal \}$/);
+  assert.match(await call("inspect", { element: idOf(first, "Icon") }), /fill rgb\(255, 0, 0\).*from #star/);
+});

@@ -108,6 +108,12 @@ function measure(pointer, last) {
     `Box: ${width}x${height} at ${x},${y}; padding ${style.padding}; border ${style.borderWidth}; margin ${style.margin}`,
     `Computed: ${said.map(([name]) => `${name}: ${clip(style.getPropertyValue(name), 80)}`).join("; ")}`,
   ];
+  if (element instanceof SVGElement) {
+    const use = element instanceof SVGUseElement ? element : element.querySelector("use");
+    lines.push(
+      `Drawn: fill ${style.fill}; stroke ${style.stroke}${use ? `; from ${clip(use.href.baseVal, 200)}` : ""}`,
+    );
+  }
   const named = (/** @type {Element} */ own) => (last === null ? "" : `${idOf(own)} `) + selectorOf(own);
   const [heading, parent] = [named(element), element.parentElement];
   if (parent) lines.push(`Inside: ${named(parent)}, display ${getComputedStyle(parent).display}`);

@@ -61,8 +61,13 @@ impl Page {
             .iter()
             .try_for_each(|method| self.ask(method, json!({})).map(drop))
             .and_then(|()| {
-                Ok([self.rules(&node, sources)?, self.background(&facts["painter"], sources)?]
-                    .concat())
+                let own = self.rules(&node, "", sources)?;
+                let title = match own[..] {
+                    [] => "No rule of the page applies.",
+                    _ => "Rules, the strongest first:",
+                };
+                let background = self.background(&facts["painter"], sources)?;
+                Ok([vec![title.to_owned()], own, background].concat())
             });
         ["CSS.disable", "DOM.disable"].iter().for_each(|method| _ = self.ask(method, json!({})));
         self.connection.events.lock().sheets.clear();
@@ -80,17 +85,13 @@ impl Page {
     /// For an element that has none of its own. `painter` starts with the id of the one that shows through.
     fn background(&self, painter: &Value, sources: Sources<'_>) -> Result<Vec<String>> {
         let Some((id, _)) = text(painter).split_once(' ') else { return Ok(Vec::new()) };
-        let rules = self.rules(&self.node(&Pointer::Element(id.to_owned()))?, sources)?;
-        let paints = |line: &String| {
-            line.split(" overridden: ").next().is_some_and(|won| won.contains(" background"))
-        };
-        Ok([format!("Background from: {}", text(painter))]
-            .into_iter()
-            .chain(rules.into_iter().filter(paints))
-            .collect())
+        let node = self.node(&Pointer::Element(id.to_owned()))?;
+        let rules = self.rules(&node, "background", sources)?;
+        Ok([vec![format!("Background from: {}", text(painter))], rules].concat())
     }
 
-    fn rules(&self, node: &Value, sources: Sources<'_>) -> Result<Vec<String>> {
+    /// A line for each rule with a property that starts with `kind`.
+    fn rules(&self, node: &Value, kind: &str, sources: Sources<'_>) -> Result<Vec<String>> {
         self.ask("DOM.getDocument", json!({"depth": 0}))?;
         let id = self.ask("DOM.pushNodesByBackendIdsToFrontend", json!({"backendNodeIds": [node]}))?["nodeIds"][0].take();
         let matched = self.ask("CSS.getMatchedStylesForNode", json!({"nodeId": id}))?;
@@ -106,8 +107,8 @@ impl Page {
             let winners = winners(&rules);
             for rule in rules.iter().take(4 * MOST_RULES) {
                 let counts = |declared: &&Value| {
-                    depth == 0
-                        || INHERITED.iter().any(|start| text(&declared["name"]).starts_with(start))
+                    let is = |start: &&str| text(&declared["name"]).starts_with(start);
+                    is(&kind) && (depth == 0 || INHERITED.iter().any(is))
                 };
                 let wins = |declared: &&Value| {
                     longhands(declared, rule).iter().any(|name| {
@@ -157,15 +158,6 @@ impl Page {
             };
             nearer.extend(stopped.into_iter().filter(|name| !passes_on(name)));
         }
-        lines.insert(
-            0,
-            if lines.is_empty() {
-                "No rule of the page applies."
-            } else {
-                "Rules, the strongest first:"
-            }
-            .to_owned(),
-        );
         Ok(lines)
     }
 
@@ -193,15 +185,24 @@ impl Page {
             pairs.iter().find_map(|&[name, value]| (name == "data-vite-dev-id").then_some(value));
         let name = crate::source::file_name(by_vite.unwrap_or(text(&header["sourceURL"])));
         let name = if name.ends_with('/') { name + "index.html" } else { name };
-        let line =
-            [&header["startLine"], &rule["selectorList"]["selectors"][0]["range"]["startLine"]]
-                .iter()
-                .filter_map(|line| line.as_u64())
-                .sum::<u64>();
+        let start = |part: &Value| {
+            let lines = [&header["startLine"], &part["range"]["startLine"]];
+            lines.iter().filter_map(|line| line.as_u64()).sum::<u64>() as usize
+        };
+        let first = rule["selectorList"]["selectors"].get(0).unwrap_or(&rule["style"]);
+        // A nested rule's selector says little, so its first declaration shows that nothing has moved.
+        let unmoved = |source: &str| {
+            let declared =
+                declarations(rule).next().filter(|_| rule["nestingSelectors"].is_array())?;
+            let is_there = source.lines().nth(start(declared))?.contains(text(&declared["text"]));
+            is_there.then(|| format!(":{}", start(first) + 1))
+        };
         let read = || Sheet { files: with_imports(&name, sources), has_unplaced_rule: false };
         let Sheet { files, has_unplaced_rule } = sheets.entry(name.clone()).or_insert_with(read);
         let place = match files.split_first() {
-            Some(((path, source), imported)) => match line_of(selector, line as usize, source) {
+            Some(((path, source), imported)) => match unmoved(source)
+                .or_else(|| line_of(selector, start(first), source))
+            {
                 Some(line) => format!("{path}{line}"),
                 None => {
                     let found = imported.iter().filter_map(|(path, source)| {
@@ -226,8 +227,19 @@ impl Page {
                     .unwrap_or_default()
             ),
         };
-        format!("{conditions}{} ({place})", shorten(selector, 120))
+        format!("{conditions}{} ({place})", shorten(&unnested(selector, rule), 120))
     }
+}
+
+/// The selector with those around it in the place of `&`.
+fn unnested(selector: &str, rule: &Value) -> String {
+    // Declarations that follow a nested rule have the selector of the rule that holds them.
+    let is_borrowed = rule["selectorList"]["selectors"].get(0).is_none();
+    let around = list(&rule["nestingSelectors"]).skip(usize::from(is_borrowed)).map(text);
+    around.fold(selector.to_owned(), |inner, outer| {
+        let outer = if outer.contains(',') { format!(":is({outer})") } else { outer.to_owned() };
+        shorten(&inner.replace('&', &outer), 1000).into_owned()
+    })
 }
 
 /// For each property, the declaration that decides it, after its rule. `rules` has the strongest first.
