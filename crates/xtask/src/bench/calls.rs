@@ -14,6 +14,7 @@ use super::{
 use crate::shell::{command, output};
 
 const RUNS: usize = 1000;
+const ROUNDS: usize = 7;
 const EDITED: &str = "django/utils/text.py";
 
 /// The median time of a call whose reply has to hold `expected`.
@@ -107,7 +108,7 @@ pub fn edit(stage: &Stage, table: &mut Table) -> Result<()> {
         let measure = |client: &mut Client, tool: &str, arguments: &dyn Fn(&str, &str) -> Value| {
             let name = |run: usize| format!("def slugify{run}(");
             fs::write(&file, original.replace("def slugify(", &name(0)))?;
-            median(RUNS, |run| {
+            median(RUNS / 4, |run| {
                 let answer = client.call(tool, arguments(&name(run), &name(run + 1)))?;
                 ensure!(
                     fs::read_to_string(&file)? == original.replace("def slugify(", &name(run + 1)),
@@ -117,21 +118,33 @@ pub fn edit(stage: &Stage, table: &mut Table) -> Result<()> {
             })
         };
         let mut peer = stage.filesystem_server(project.path())?;
-        let theirs = measure(
-            &mut peer,
-            "edit_file",
-            &|old, new| json!({"path": file, "edits": [{"oldText": old, "newText": new}]}),
-        )?;
         let deskgate = Deskgate::in_folder(folder()?, project.path(), "edit")?;
-        for (transport, mut client) in deskgate.clients()? {
-            let ours = measure(
-                &mut client,
-                "file_edit",
-                &|old, new| json!({"path": "text.py", "old_text": old, "new_text": new}),
-            )?;
+        let mut clients = deskgate.clients()?.map(|(name, client)| (name, client, Vec::new()));
+        let mut theirs = Vec::new();
+        // They take turns, since the machine's speed changes by more than they differ.
+        for _ in 0..ROUNDS {
+            theirs.push(measure(
+                &mut peer,
+                "edit_file",
+                &|old, new| json!({"path": file, "edits": [{"oldText": old, "newText": new}]}),
+            )?);
+            for (_, client, ours) in &mut clients {
+                ours.push(measure(
+                    client,
+                    "file_edit",
+                    &|old, new| json!({"path": "text.py", "old_text": old, "new_text": new}),
+                )?);
+            }
+        }
+        let middle = |mut rounds: Vec<Figure>| {
+            rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+            rounds[ROUNDS / 2]
+        };
+        let theirs = middle(theirs);
+        for (transport, _, ours) in clients {
             table.beats(
                 &format!("Small edit, {medium}, {transport}"),
-                ours,
+                middle(ours),
                 "filesystem server, which never flushes",
                 theirs,
                 goal,
