@@ -41,12 +41,16 @@ test("show_changes has edits, new files and deletions, and no secret", async (t)
 test("show_changes counts the new files of an environment that nothing ignores", async (t) => {
   const world = await World.create(t, { files: { "env/kept": "1\n" } });
   world.commit();
-  world.write({ "env/kept": "2\n", "env/pyvenv.cfg": "", "env/lib/a.py": "a\n", "new.py": "b\n" });
+  world.write({ "env/kept": "2\n", "env/pyvenv.cfg": "", "env/lib/a.py": "a\n", "my_node_modules/b": "b\n" });
   const client = await world.stdio();
   const reply = await client.call("show_changes");
-  assert.deepEqual(titles(reply), ["env/kept (modified, +1 -1)", "new.py (added, +1 -0)"]);
-  assert.match(reply, /\n\[and 2 new files in env,/);
-  assert.equal(titles(await client.call("show_changes", { path: "env" })).length, 3);
+  assert.deepEqual(titles(reply), [
+    "env/kept (modified, +1 -1)",
+    "env/pyvenv.cfg (added, +0 -0)",
+    "my_node_modules/b (added, +1 -0)",
+  ]);
+  assert.match(reply, /\n\[and 1 new file in env\/lib,/);
+  assert.equal(titles(await client.call("show_changes", { path: "env/lib" })).length, 1);
 });
 
 for (const kind of ["git project", "plain folder"]) {

@@ -84,6 +84,12 @@ pub fn git_folder_of(top: &Path) -> Option<PathBuf> {
 
 /// libgit2's messages hold absolute paths, so only the kind of failure is passed on.
 pub(crate) fn unreadable(cause: git2::Error) -> Error {
+    if cause.code() == git2::ErrorCode::Owner {
+        return error!(
+            Unavailable,
+            "The repository belongs to another user. The owner can add it to git's safe.directory."
+        );
+    }
     error!(
         Unavailable,
         "The repository cannot be read ({:?}, {:?}). Use git through execute_shell.",

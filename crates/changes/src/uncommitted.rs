@@ -72,15 +72,22 @@ fn fold_generated<T>(
     files: &mut Vec<(String, (T, Option<Oid>))>,
     start: &str,
 ) -> BTreeMap<String, usize> {
-    let marked = files.iter().filter_map(|(path, _)| {
-        let packages = path.find("node_modules/").map(|at| &path[..at + "node_modules".len()]);
-        let marks = ["/pyvenv.cfg", "/CACHEDIR.TAG"];
-        packages.or_else(|| marks.iter().find_map(|mark| path.strip_suffix(mark)))
+    let marked = files.iter().flat_map(|(path, _)| match path.rsplit_once('/') {
+        // People also keep their own code beside an environment.
+        Some((top, "pyvenv.cfg")) => {
+            ["bin", "lib", "Lib", "Scripts"].map(|name| format!("{top}/{name}")).to_vec()
+        }
+        Some((top, "CACHEDIR.TAG")) => vec![top.to_owned()],
+        _ => {
+            let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+            let packages = folders.find(|folder| Path::new(folder).ends_with("node_modules"));
+            Vec::from_iter(packages.map(str::to_owned))
+        }
     });
     let mut folded = BTreeMap::new();
     for folder in marked.filter(|folder| folder.len() > start.len()) {
         if folded.len() < MOST_FOLDED {
-            folded.insert(folder.to_owned(), 0);
+            folded.insert(folder, 0);
         }
     }
     files.retain(|(path, (_, committed))| {

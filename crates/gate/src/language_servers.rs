@@ -192,7 +192,9 @@ impl Core {
         if words[0] == "tsc" && !is_language_server(&command) {
             return Err(NO_SERVER);
         }
-        if words[0] == "rust-analyzer" && is_empty_proxy(&command) {
+        if words[0] == "rust-analyzer"
+            && is_empty_proxy(command.get_program().as_ref(), &rustup_home())
+        {
             return Err("is not installed: rustup component add rust-analyzer");
         }
         self.may_serve(project)?;
@@ -314,12 +316,14 @@ fn name_of(program: &str) -> &str {
     program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches("-langserver")
 }
 
-/// Rustup puts a program of this name beside itself, whether or not a toolchain has the real one.
-fn is_empty_proxy(command: &Command) -> bool {
-    let program = Path::new(command.get_program());
-    let rustup = program.with_file_name(format!("rustup{}", env::consts::EXE_SUFFIX));
+fn rustup_home() -> PathBuf {
     let home = env::var_os("RUSTUP_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(env::home_dir()?.join(".rustup"))).unwrap_or_default();
+    home.or_else(|| Some(env::home_dir()?.join(".rustup"))).unwrap_or_default()
+}
+
+/// Rustup puts a program of this name beside itself, whether or not a toolchain has the real one.
+fn is_empty_proxy(program: &Path, home: &Path) -> bool {
+    let rustup = program.with_file_name(format!("rustup{}", env::consts::EXE_SUFFIX));
     let has_it = |toolchain: fs::DirEntry| {
         program.file_name().is_some_and(|name| toolchain.path().join("bin").join(name).exists())
     };
@@ -363,4 +367,22 @@ fn options(name: &str, command: &Command, project: &Path, temp: &Path) -> Result
         }
         _ => json!({}),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rustups_proxy_counts_once_a_toolchain_has_the_program() {
+        let temp = tempfile::tempdir().unwrap();
+        let (home, real) = (temp.path(), temp.path().join("toolchains/stable/bin"));
+        let program = home.join("rust-analyzer");
+        fs::create_dir_all(&real).and_then(|()| fs::write(&program, "proxy")).unwrap();
+        assert!(!is_empty_proxy(&program, home));
+        fs::copy(&program, home.join(format!("rustup{}", env::consts::EXE_SUFFIX))).unwrap();
+        assert!(is_empty_proxy(&program, home));
+        fs::write(real.join("rust-analyzer"), "real").unwrap();
+        assert!(!is_empty_proxy(&program, home));
+    }
 }

@@ -98,7 +98,8 @@ impl Owner {
             }
             OwnerRequest::AwaitIndex { project } => {
                 let project = named(&project)?;
-                core.workspaces.get(&project.id).code.wait_until_filled(Duration::from_millis(500));
+                // Each look at the progress goes through every file, and slows the index.
+                core.workspaces.get(&project.id).code.wait_until_filled(Duration::from_secs(2));
                 return json(core.index_state(&project, &core.root(&project)?, false));
             }
             OwnerRequest::Review { project } => return json(core.review(&named(&project)?)?),

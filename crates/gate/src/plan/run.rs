@@ -204,9 +204,14 @@ impl Plan {
                 text += " was skipped";
                 continue;
             };
-            let own = merged
-                .iter()
-                .fold(reply.text, |own, part| own.replace(part, &run.action.checkpoint_id()));
+            let id = run.action.checkpoint_id();
+            let mut own = merged.iter().fold(reply.text, |own, part| own.replace(part, &id));
+            if merged.len() > 1 {
+                own = own.replace(
+                    &format!("[{id} changed"),
+                    &format!("[{id} is all steps; this changed"),
+                );
+            }
             let end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
             _ = write!(
                 text,

@@ -6,12 +6,12 @@ use deskgate_policy::Effect;
 
 use super::prelude::*;
 
-/// Take back one of your edits or commands, by the chk_ id in its reply. It refuses where that would
-/// destroy later work. An undo is a change too, so undoing its id brings the work back.
+/// Take back one of your edits or commands, unless that would destroy later work. After a slow
+/// command it asks the owner. Undoing an undo's id brings the work back.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChangesUndo {
-    /// Default: your latest change that is not undone.
+    /// A chk_ id. Default: your latest change that is not undone.
     id: Option<String>,
     /// Also take back all your changes after it.
     #[serde(default)]

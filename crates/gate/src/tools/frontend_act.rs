@@ -27,6 +27,7 @@ pub struct FrontendAct {
     /// Say yes to a confirm dialog, or answer a prompt with value. Default no.
     #[serde(default)]
     accept: bool,
+    /// Default no.
     #[serde(default)]
     picture: bool,
 }
