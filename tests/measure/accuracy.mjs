@@ -1,6 +1,6 @@
 // How often Deskgate's structural answers agree with a language server's. docs/code.md has the method.
 //
-//   node measure/accuracy.mjs python|typescript|rust FOLDER [ANSWERS.json]
+//   node measure/accuracy.mjs python|typescript|javascript|rust FOLDER [ANSWERS.json]
 //
 // The server's answers are kept in the last file, if one is named. VERBOSE=1 prints each difference.
 
@@ -22,6 +22,7 @@ const SERVERS = {
   },
   rust: { ending: ".rs", command: ["rust-analyzer"], options: { checkOnSave: false, cargo: { features: "all" } } },
 };
+SERVERS.javascript = { ...SERVERS.typescript, ending: ".js" };
 const [language, folder, saved] = process.argv.slice(2);
 const top = fs.realpathSync(folder);
 const { ending, command, options } = SERVERS[language];

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     View,
-    facts::{Expr, Facts, Id, Kind, Role},
+    facts::{Expr, Facts, Id, Kind, Role, UNKNOWN},
     language::Family,
-    modules::name_of,
+    modules::{folder_of, name_of},
     resolve::Meaning,
     server::Spot,
     view::{Def, FileId, whole_words},
@@ -17,7 +17,7 @@ use crate::{
 
 /// Files are loaded this many at a time, so that a common name costs only its first page.
 const BATCH: usize = 48;
-const MOST_ALIASES: usize = 8;
+const MOST_ALIASES: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reference {
@@ -42,6 +42,8 @@ struct Wanted<'v, 'a> {
     defs: &'v [Def],
     owner: Option<Def>,
     known: FxHashMap<(FileId, Id), bool>,
+    /// The places that have been reported.
+    told: FxHashSet<Spot>,
 }
 
 impl View<'_> {
@@ -50,9 +52,12 @@ impl View<'_> {
         let (mut all, Some(first)) = (References::default(), defs.first()) else {
             return References::default();
         };
+        let hides = |parent: Def| {
+            let returns_them = parent.facts.expr(parent.typed) == Expr::Symbol(parent.id);
+            parent.kind == Kind::Function && !returns_them
+        };
         let is_inner = first.kind == Kind::Local
-            || first.kind != Kind::Field
-                && first.parent().is_some_and(|parent| parent.kind == Kind::Function);
+            || first.kind != Kind::Field && first.parent().is_some_and(hides);
         let is_private = is_inner || !self.is_shared(first);
         let mut waiting = VecDeque::from(if is_private {
             vec![first.file]
@@ -71,6 +76,11 @@ impl View<'_> {
                     continue;
                 }
                 for alias in wanted.gather(file, &facts, &names, &mut all) {
+                    let is_new = !names.contains(&alias);
+                    // A file that has been looked at can have the new name too.
+                    if is_new {
+                        seen = waiting.iter().copied().collect();
+                    }
                     let mut more = match &*alias {
                         "default" => self.naming_module(file),
                         alias => self.mentioning(alias, alias),
@@ -79,7 +89,7 @@ impl View<'_> {
                         self.family(*other) == self.family(file) && seen.insert(*other)
                     });
                     waiting.extend(more);
-                    names.extend((!names.contains(&alias)).then_some(alias));
+                    names.extend(is_new.then_some(alias));
                 }
             }
         }
@@ -93,7 +103,14 @@ impl View<'_> {
     /// The files that may import `file`.
     fn naming_module(&self, file: FileId) -> Vec<FileId> {
         let module = self.file_module(file).folder;
-        self.mentioning(name_of(&module), name_of(&module))
+        let mut files = self.mentioning(name_of(&module), name_of(&module));
+        // Those beside an index can name it by a dot.
+        if *module == *folder_of(self.path(file)) {
+            files.extend(
+                self.folder_module(&module, Family::Script).iter().flat_map(|own| &*own.files),
+            );
+        }
+        files
     }
 
     /// Files that hold scripts among their markup, which are not parsed.
@@ -195,11 +212,12 @@ impl<'v, 'a> Wanted<'v, 'a> {
             defs,
             owner: defs.first().filter(can_override).and_then(|def| view.owner(def)),
             known: FxHashMap::default(),
+            told: FxHashSet::default(),
         }
     }
 
     fn is(&mut self, def: &Def) -> bool {
-        let Self { view, defs, owner, known } = self;
+        let Self { view, defs, owner, known, .. } = self;
         *known.entry(def.key()).or_insert_with(|| {
             let is_kin = |owner: &Def| {
                 let is_alike = view.family(def.file) != Family::Rust
@@ -263,7 +281,10 @@ impl<'v, 'a> Wanted<'v, 'a> {
             let source = facts.name_of(import.typed).map(|source| facts.name(source));
             let is_whole = view.family(file) == Family::Script && facts.is_module_import(id);
             let takes_default = def.name() != "default" && (source == Some("default") || is_whole);
-            if takes_default && view.follow(def.clone()).defs().iter().any(|def| self.is(def)) {
+            if takes_default
+                && view.follow(def.clone()).defs().iter().any(|def| self.is(def))
+                && self.told.insert(def.spot())
+            {
                 all.found.push(Reference { spot: def.spot(), is_call: false, is_guess: false });
             }
         }
@@ -277,14 +298,14 @@ impl<'v, 'a> Wanted<'v, 'a> {
                 *verdicts.entry(used.expr).or_insert_with(|| self.judge(file, facts, used.expr));
             let spot = Spot { file, at: used.at };
             match verdict {
-                _ if spot == self.defs[0].spot() => {}
+                Verdict::Other => {}
+                _ if spot == self.defs[0].spot() || !self.told.insert(spot) => {}
                 Verdict::Sure | Verdict::Likely => all.found.push(Reference {
                     spot,
                     is_call: used.is_call,
                     is_guess: verdict == Verdict::Likely,
                 }),
                 Verdict::Doubtful => all.doubtful.push(spot),
-                Verdict::Other => {}
             }
         }
         all.found[known..].sort_by_key(|used| used.spot);
@@ -297,6 +318,7 @@ impl<'v, 'a> Wanted<'v, 'a> {
             Meaning::Unknown => {
                 let (first, view) = (&self.defs[0], self.view);
                 let is_member = first.kind == Kind::Field
+                    || first.owner != UNKNOWN
                     || view.owner(first).is_some()
                     || first.parent().is_some_and(|parent| parent.kind == Kind::Extension);
                 let Expr::Member { role, .. } = facts.expr(expr) else { return Verdict::Doubtful };

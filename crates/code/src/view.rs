@@ -337,7 +337,10 @@ fn looks_declared(before: &str, after: &str) -> bool {
     let is_call = start.is_empty()
         && !line.is_empty()
         && (rest.starts_with('.') || rest.starts_with('(') && rest.ends_with(';'));
-    is_own && !start.contains('=') || !(is_statement || is_operand || is_call)
+    let is_assigned = start.ends_with("= class")
+        || start.ends_with("= function")
+        || rest.starts_with(" = function");
+    is_assigned || is_own && !start.contains('=') || !(is_statement || is_operand || is_call)
 }
 
 impl Def {

@@ -199,6 +199,51 @@ fn uses_under_other_names_are_found_and_those_in_components_are_owned_up_to() {
 }
 
 #[test]
+fn scripts_export_in_many_ways() {
+    let cases = [
+        ("module.exports = () => {};", "const a = require('./lib');", "exports"),
+        ("function b() {}\nmodule.exports = { a: b };", "const { a } = require('./lib');", "b"),
+        ("function b() {}\nexports.a = b;", "const { a } = require('./lib');", "b"),
+        ("function b() {}\nexport { b as default };", "import a from './lib';", "b"),
+        ("export default function b() {}", "import { default as a } from './lib';", "b"),
+        ("export function b() {}", "import { a } from './renaming'; other.b();", "b"),
+        ("export default function b() {}", "import a from './passing';", "b"),
+        ("function b() {}\nexport default b as Kind;", "import a from './lib';", "b"),
+        ("export default slice.reducer;", "import a from './lib';", "default"),
+    ];
+    for ((library, import, name), ending) in cases.iter().flat_map(|own| [(own, "js"), (own, "ts")])
+    {
+        let temp = tempfile::tempdir().unwrap();
+        let path = if library.contains("as Kind") { "lib.ts" } else { &format!("lib.{ending}") };
+        let write = |name: &str, text: &str| fs::write(temp.path().join(name), text).unwrap();
+        write(path, library);
+        write(&format!("app.{ending}"), &format!("{import}\na();"));
+        write(&format!("renaming.{ending}"), "export { b as a } from './lib';");
+        write(&format!("passing.{ending}"), "export { default } from './lib';");
+        let (symbol, path) = (Some((*name).to_owned()), Some(path.to_owned()));
+        let uses =
+            |view: &View<'_>| view.uses(&Target { symbol, path, ..Target::default() }, 0, 10);
+        let reply =
+            with_view(temp.path(), true, uses).unwrap().unwrap_or_else(|error| error.message);
+        assert!(
+            places(&reply).contains(&format!("app.{ending}:2")),
+            "{library} in {ending}: {reply}"
+        );
+    }
+}
+
+#[test]
+fn a_function_that_is_assigned_to_an_object_is_its_method() {
+    let temp = tempfile::tempdir().unwrap();
+    fs::write(temp.path().join("a.js"), "var res = make();\nres.sendStatus = function () {};")
+        .unwrap();
+    fs::write(temp.path().join("b.js"), "get((req, res) => res.sendStatus(200));").unwrap();
+    let target = Target { symbol: Some("sendStatus".to_owned()), ..Target::default() };
+    let reply = with_view(temp.path(), true, |view| view.uses(&target, 0, 10).unwrap()).unwrap();
+    assert!(reply.contains("method res.sendStatus at a.js:2") && reply.contains("b.js"), "{reply}");
+}
+
+#[test]
 fn the_syntax_of_a_whole_folder_is_checked() {
     let temp = tempfile::tempdir().unwrap();
     for number in 100..180 {

@@ -161,6 +161,8 @@ impl<'t> Builder<'t> {
                 (Kind::Variable, Some(Kind::Module)) => Kind::Variable,
                 (Kind::Variable, _) if scope > 0 => Kind::Local,
                 (Kind::Field, Some(Kind::Local)) => Kind::Local,
+                // A shorthand in a local object.
+                (Kind::Import, Some(Kind::Local)) => continue,
                 (kind, _) => kind,
             };
             let is_own = item.declared.mark == Some(Mark::OwnField);
@@ -207,6 +209,13 @@ impl<'t> Builder<'t> {
                 && function.kind == Kind::Function
                 && !matches!(returned.kind(), "none" | "null" | "undefined")
             {
+                let is_itself = |(.., value): &mut (_, _, Node<'_>)| {
+                    matches!(value.kind(), "arrow_function" | "function_expression")
+                };
+                function
+                    .draft
+                    .typed
+                    .take_if(|typed| returned.kind() == "object" && is_itself(typed));
                 function.draft.typed.get_or_insert((u8::MAX, Part::Value, returned));
             }
         }

@@ -114,7 +114,8 @@ fn bundled(folder: &str, source: &str) -> impl Iterator<Item = String> {
     let names = source.strip_prefix("@/").or(source.strip_prefix("~/"));
     let names = names.or(source.starts_with("$lib/").then(|| &source[1..]));
     names.into_iter().flat_map(move |names| {
-        outward(folder).flat_map(move |top| [join(&join(top, "src"), names), join(top, names)])
+        let in_sources = outward(folder).map(move |top| join(&join(top, "src"), names));
+        in_sources.chain(outward(folder).map(move |top| join(top, names)))
     })
 }
 

@@ -63,6 +63,10 @@ impl<'t> Builder<'t> {
                 self.expr(name)
             }
             None => UNKNOWN,
+            // The object that a function returns has that function's own functions.
+            Some((.., node)) if item.kind == Kind::Function && node.kind() == "object" => {
+                self.item(id).unwrap_or(UNKNOWN)
+            }
             Some((_, part, node)) => match (part, self.expr(node)) {
                 (_, UNKNOWN) => UNKNOWN,
                 (Part::Each, expr) => self.intern(Expr::Element(expr)),
