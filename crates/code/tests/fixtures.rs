@@ -140,6 +140,9 @@ fn awkward_files_are_left_out_or_cut_short() {
         "from b import *\nfrom b import B\nclass A(B): pass\nA().missing\nnowhere\n".to_owned(),
     );
     write("b.py", "from a import *\nfrom a import A\nclass B(A): pass\n".to_owned());
+    write("own.js", "module.exports = function own() { return require('./own'); };".to_owned());
+    write("c.js", "module.exports = require('./d');\nrequire('./own').lost;".to_owned());
+    write("d.js", "module.exports = require('./c');\nrequire('./c').lost;".to_owned());
     #[cfg(unix)]
     std::os::unix::fs::symlink(".", temp.path().join("loop")).unwrap();
     let check = |view: &View<'_>| {
@@ -162,6 +165,8 @@ fn awkward_files_are_left_out_or_cut_short() {
         );
         assert!(view.definition(&at("a.py", 5, 1), false).unwrap().contains("not declared"));
         assert!(view.definition(&at("chain.ts", 20_000, 3), false).is_err());
+        assert!(view.definition(&at("c.js", 2, 19), false).is_err());
+        assert!(view.definition(&at("d.js", 2, 17), false).is_err());
         assert!(view.outline("blocks.rs", true).unwrap().contains("fn a()"));
     };
     with_view(temp.path(), true, check).unwrap();

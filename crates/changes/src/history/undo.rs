@@ -173,7 +173,8 @@ impl History {
             }
         }
         if !conflicts.is_empty() {
-            let is_conflict = |change: &Change| conflicts.contains(&change.at.shown);
+            let paths: HashSet<_> = conflicts.iter().collect();
+            let is_conflict = |change: &Change| paths.contains(&change.at.shown);
             let mut later =
                 self.tables().checkpoints(first.number + 1, client_id, LATER_LOOKED_AT)?;
             later.retain(|later| {

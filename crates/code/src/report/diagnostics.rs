@@ -36,11 +36,12 @@ impl View<'_> {
             bail!(NotFound, "There is no source file to check there. Give path.");
         }
         let mut by_server = BTreeMap::<_, Vec<FileId>>::new();
+        let mut by_ending = BTreeMap::new();
         for file in files {
-            by_server
-                .entry((self.servers)(self.path(file)).map(|server| server.name.clone()))
-                .or_default()
-                .push(file);
+            let path = self.path(file);
+            let server = || (self.servers)(path).map(|server| server.name.clone());
+            let server = by_ending.entry(path.rsplit('.').next()).or_insert_with(server);
+            by_server.entry(server.clone()).or_default().push(file);
         }
         let (mut all, mut servers, mut parsed) = (BTreeMap::new(), Vec::new(), 0);
         for files in by_server.into_values() {
@@ -57,6 +58,8 @@ impl View<'_> {
                 }
                 match syntax::problems(self.path(file), &self.source(file).text) {
                     Some(problems) => parsed += usize::from(all.insert(file, problems).is_none()),
+                    // The label counts these.
+                    None if done >= MOST_FILES => {}
                     None => self.note(format!(
                         "left out: {}, which is not parsed",
                         visible_line(self.path(file))

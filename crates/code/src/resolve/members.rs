@@ -30,7 +30,7 @@ impl View<'_> {
                         }
                         whole => {
                             let value = self.value_of(whole.defs().first()?);
-                            value.def().map(|_| self.member(&value, family, name, role))
+                            Some(self.member_of_type(value.def()?, name, role, &mut Vec::new()))
                         }
                     })
                 })
