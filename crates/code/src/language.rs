@@ -87,7 +87,7 @@ impl Language {
         Self::of(if is_cpp { ".hpp" } else { path })
     }
 
-    /// Compiling takes up to a fifth of a second, so it waits for the first file.
+    /// Compiling takes up to a third of a second, so it waits for the first file.
     pub(crate) fn compiled(&'static self) -> Option<&'static Compiled> {
         static ALL: [OnceLock<Option<Compiled>>; LANGUAGES.len()] = [const { OnceLock::new() }; _];
         let index = LANGUAGES.iter().position(|language| std::ptr::eq(language, self))?;
