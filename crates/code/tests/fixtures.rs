@@ -30,6 +30,17 @@ fn with_view<T>(folder: &Path, is_indexed: bool, work: impl FnOnce(&View<'_>) ->
     )))
 }
 
+/// A view of a project with these files, each a name and a text.
+fn with_files<T>(files: &[(&str, &str)], work: impl FnOnce(&View<'_>) -> T) -> Option<T> {
+    let temp = tempfile::tempdir().ok()?;
+    files.iter().try_for_each(|(name, text)| fs::write(temp.path().join(name), text)).ok()?;
+    with_view(temp.path(), true, work)
+}
+
+fn named(symbol: &str) -> Target {
+    Target { symbol: Some(symbol.to_owned()), ..Target::default() }
+}
+
 /// By the mark's name, the places that declare it or use it.
 fn marks(folder: &Path, sign: char) -> Option<BTreeMap<String, Vec<Target>>> {
     let mut all = BTreeMap::<_, Vec<_>>::new();
@@ -146,7 +157,7 @@ fn awkward_files_are_left_out_or_cut_short() {
     #[cfg(unix)]
     std::os::unix::fs::symlink(".", temp.path().join("loop")).unwrap();
     let check = |view: &View<'_>| {
-        let named = Target { symbol: Some("wanted".to_owned()), ..Target::default() };
+        let named = named("wanted");
         let reply = view.definition(&named, true).unwrap();
         assert!(
             reply.starts_with("function wanted at plain.js:1")
@@ -239,12 +250,11 @@ fn scripts_export_in_many_ways() {
 
 #[test]
 fn a_function_that_is_assigned_to_an_object_is_its_method() {
-    let temp = tempfile::tempdir().unwrap();
-    fs::write(temp.path().join("a.js"), "var res = make();\nres.sendStatus = function () {};")
-        .unwrap();
-    fs::write(temp.path().join("b.js"), "get((req, res) => res.sendStatus(200));").unwrap();
-    let target = Target { symbol: Some("sendStatus".to_owned()), ..Target::default() };
-    let reply = with_view(temp.path(), true, |view| view.uses(&target, 0, 10).unwrap()).unwrap();
+    let files = [
+        ("a.js", "var res = make();\nres.sendStatus = function () {};"),
+        ("b.js", "get((req, res) => res.sendStatus(200));"),
+    ];
+    let reply = with_files(&files, |view| view.uses(&named("sendStatus"), 0, 10).unwrap()).unwrap();
     assert!(reply.contains("method res.sendStatus at a.js:2") && reply.contains("b.js"), "{reply}");
 }
 
@@ -262,11 +272,10 @@ fn the_syntax_of_a_whole_folder_is_checked() {
 
 #[test]
 fn a_symbol_that_no_test_names_leads_to_the_tests_of_its_file() {
-    let temp = tempfile::tempdir().unwrap();
-    fs::write(temp.path().join("cart.py"), "class Cart:\n    def __mul__(self, n): pass\n")
-        .unwrap();
-    fs::write(temp.path().join("test_cart.py"), "from cart import Cart\nCart() * 2\n").unwrap();
-    let target = Target { symbol: Some("__mul__".to_owned()), ..Target::default() };
-    let reply = with_view(temp.path(), true, |view| view.context(&target).unwrap()).unwrap();
+    let files = [
+        ("cart.py", "class Cart:\n    def __mul__(self, n): pass\n"),
+        ("test_cart.py", "from cart import Cart\nCart() * 2\n"),
+    ];
+    let reply = with_files(&files, |view| view.context(&named("__mul__")).unwrap()).unwrap();
     assert!(reply.contains("are in test_cart.py\n") && reply.contains("operator"), "{reply}");
 }

@@ -175,10 +175,12 @@ impl History {
         if !conflicts.is_empty() {
             let paths: HashSet<_> = conflicts.iter().collect();
             let is_conflict = |change: &Change| paths.contains(&change.at.shown);
-            let mut later =
-                self.tables().checkpoints(first.number + 1, client_id, LATER_LOOKED_AT)?;
+            let mut later = match and_later {
+                true => Vec::new(),
+                false => self.tables().checkpoints(first.number + 1, client_id, LATER_LOOKED_AT)?,
+            };
             later.retain(|later| {
-                !and_later && self.changes_of(later).is_ok_and(|own| own.iter().any(is_conflict))
+                self.changes_of(later).is_ok_and(|own| own.iter().any(is_conflict))
             });
             let ids: Vec<_> = later.iter().take(5).map(|later| &*later.id).collect();
             let advice = match ids[..] {

@@ -197,14 +197,13 @@ impl Plan {
         let skipped = results.iter().filter(|done| done.is_none()).count();
         let mut text =
             format!("{} of {} steps succeeded", results.len() - failed - skipped, results.len());
-        let mut attachments = Vec::new();
+        let (id, mut attachments) = (run.action.checkpoint_id(), Vec::new());
         for (step, done) in self.steps.iter().zip(results) {
             _ = write!(text, "\n## {} {}", step.id, step.tool);
             let Some(Done { reply, .. }) = done else {
                 text += " was skipped";
                 continue;
             };
-            let id = run.action.checkpoint_id();
             let mut own = merged.iter().fold(reply.text, |own, part| own.replace(part, &id));
             if merged.len() > 1 {
                 own = own.replace(
