@@ -71,18 +71,28 @@ function clip(text, most = 100) {
   return (plain.length > most ? `${plain.slice(0, most)}…` : plain).toWellFormed();
 }
 
-/** @param {Element} element @returns {string} */
-function shownText(element) {
-  return (
-    (element.firstElementChild && element instanceof HTMLElement ? element.textContent : element.textContent) ?? ""
-  );
+/** Each field's labels, for one call. Asking a field for its own searches the whole page.
+ * @type {Map<Node, Map<Element | null, HTMLLabelElement[]>>} */
+const labelsByRoot = new Map();
+
+/** @param {Element} element @returns {HTMLLabelElement[]} */
+function labelsOf(element) {
+  if (!("labels" in element)) return [];
+  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  if (!labelsByRoot.has(root)) {
+    labelsByRoot.set(
+      root,
+      Map.groupBy(root.querySelectorAll("label"), (label) => label.control),
+    );
+    queueMicrotask(() => labelsByRoot.clear());
+  }
+  return labelsByRoot.get(root)?.get(element) ?? [];
 }
 
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
 function labelOf(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(" ");
-  const field = /** @type {HTMLInputElement} */ (element);
-  const labels = ids?.map((id) => document.getElementById(id)) ?? [...(field.labels ?? [])];
+  const labels = ids?.map((id) => document.getElementById(id)) ?? labelsOf(element);
   const ownText = (/** @type {Element | null} */ label) =>
     [...(label?.childNodes ?? [])]
       .filter((node) => !node.contains(element))

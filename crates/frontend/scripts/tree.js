@@ -85,12 +85,12 @@ function summary(element) {
   if (element instanceof HTMLTableRowElement) {
     const cells = [...element.cells]
       .slice(0, 30)
-      .map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(shownText(cell), 60)));
+      .map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(cell.textContent, 60)));
     return [`row ${cells.join("|")}`, hasControls];
   }
   if (NAMED_BY_TEXT.test(role)) {
     const text =
-      /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : shownText(element);
+      /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : element.textContent;
     const inner = () => element.querySelector("[alt],[aria-label]");
     const name =
       clip(labelOf(element) || text) ||
@@ -104,8 +104,8 @@ function summary(element) {
   const control = element instanceof HTMLLabelElement ? element.control : null;
   // Where a checkbox is hidden, its label is drawn and clicked in its place.
   if (control && !control.checkVisibility({ visibilityProperty: true }))
-    return [roleOf(control) + quoted(clip(shownText(element))) + stateOf(control), false];
-  if (tag === "pre") return [tag + quoted(clip(shownText(element), 200)), false];
+    return [roleOf(control) + quoted(clip(element.textContent)) + stateOf(control), false];
+  if (tag === "pre") return [tag + quoted(clip(element.textContent, 200)), false];
   const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
   const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
   const own = hasText
@@ -121,7 +121,7 @@ function summary(element) {
   const isInline = (/** @type {Element} */ child) =>
     /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
-  const text = isLeaf ? clip(shownText(element), 200) : own;
+  const text = isLeaf ? clip(element.textContent, 200) : own;
   // Such a cell is in its row's line, and such a label is its field's name.
   if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls))
     return ["", false];
@@ -193,7 +193,7 @@ function collect(top, isNear, wanted) {
       line !== "" &&
       (!wanted ||
         line.toLowerCase().includes(wanted) ||
-        (line.includes("…") && !hasMore && shownText(element).toLowerCase().includes(wanted)));
+        (line.includes("…") && !hasMore && element.textContent.toLowerCase().includes(wanted)));
     if (isShown) {
       found.push([element, wanted ? 0 : depth, line]);
       characters += line.length + depth + 6;
