@@ -98,6 +98,14 @@ test("files, links and folders move and go, and guarded ones ask", async (t) => 
   ]) {
     assert.match(await client.call(name, args), expected);
   }
+  const envelope = (part) => client.call("file_patch", { patch: `*** Begin Patch\n*** ${part}\n*** End Patch\n` });
+  fs.symlinkSync("target", world.path("alias"));
+  assert.match(await envelope("Delete File: alias"), /^invalid_path: alias is a link/);
+  assert.match(await envelope("Update File: alias\n*** Move to: b\n@@\n-t\n+u"), /^invalid_path: alias is a link/);
+  assert.match(await envelope("Update File: alias\n@@\n-t\n+u"), /M alias/);
+  assert.equal(world.read("target"), "u");
+  world.write({ target: "t" });
+  fs.rmSync(world.path("alias"));
   await client.ask("file_move", { from: "keep/.env", to: "plain" });
   await client.ask("file_move", { from: "target", to: ".vscode/tasks.json" });
   await client.ask("file_delete", { path: "keep", recursive: true });

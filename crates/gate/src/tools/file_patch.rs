@@ -134,6 +134,18 @@ impl Drafts<'_, '_> {
         })
     }
 
+    /// A patch reaches a file through its links, and would remove that file in the place of one.
+    fn check_removable(&mut self, path: &str) -> Result<()> {
+        let entry = self.planner.root()?.locate_entry(path)?;
+        if self.get(path)?.at.place != entry.place {
+            bail!(
+                InvalidPath,
+                "{path} is a link, so nothing was changed. Use file_delete or file_move for it."
+            );
+        }
+        Ok(())
+    }
+
     fn take(&mut self, path: &str, keep: bool) -> Result<(Vec<u8>, Option<u32>)> {
         let draft = self.get(path)?;
         let content = if keep { draft.content.clone() } else { draft.content.take() };
@@ -182,6 +194,8 @@ impl Tool for FilePatch {
         }
         let mut drafts =
             Drafts { planner, dry_run: self.dry_run, by_place: BTreeMap::new(), bytes: 0 };
+        let leaving = files.iter().filter(|file| file.from != file.to && !file.copies);
+        leaving.flat_map(|file| &file.from).try_for_each(|from| drafts.check_removable(from))?;
         // As in git, what is deleted, moved or copied is taken from the tree before the patch.
         let is_alone = |file: &patch::FilePatch<'_>, all: &[patch::FilePatch<'_>]| {
             all.iter().all(|other| {
