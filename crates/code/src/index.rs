@@ -218,9 +218,8 @@ impl Shelf {
             .chain(declared.iter().flat_map(|name| [facts.name(*name), "\n"]))
             .collect();
 
-        let bytes = lz4_flex::block::compress_prepend_size(
-            &postcard::to_stdvec(&facts).unwrap_or_default(),
-        );
+        let bytes =
+            lz4_flex::block::compress_prepend_size(&postcard::to_vec(&facts).unwrap_or_default());
         // On a full disk, the file is parsed again whenever it is needed.
         let offset = self.with_file(|file| {
             file.seek(SeekFrom::End(0)).and_then(|end| file.write_all(&bytes).map(|()| end))

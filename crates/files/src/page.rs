@@ -112,7 +112,12 @@ fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
         let text = str::from_utf8(&line)
             .unwrap_or_else(|_| line.utf8_chunks().next().map_or_default(|chunk| chunk.valid()));
         let bare = text.strip_suffix('\n').map_or(text, |text| text.trim_suffix('\r'));
-        page.numbered.extend([itoa::Buffer::new().format(number), "\t", bare, "\n"]);
+        page.numbered.extend([
+            number.format_into(&mut core::fmt::NumBuffer::new()),
+            "\t",
+            bare,
+            "\n",
+        ]);
         page.last = number;
         page.next = (!whole).then_some((number, column + text.len() as u64));
         if !whole {

@@ -227,9 +227,7 @@ pub(crate) fn on_route(base: &Url, route: &str) -> Result<Url> {
 
 /// A dev server that is not sandboxed would serve the project's secret files too.
 pub(crate) fn check_page(url: &Url) -> Result<()> {
-    let path: String = url::form_urlencoded::parse(url.path().as_bytes())
-        .flat_map(|(name, value)| [name, value])
-        .collect();
+    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
     if guard::is_secret(&path) {
         bail!(Refused, "That address names a secret file. Ask for it with file_read.");
     }

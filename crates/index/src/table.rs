@@ -227,7 +227,7 @@ impl<T: Derived> Table<T> {
         let latest = rows.iter().map(|row| fresh.get(&row.path).unwrap_or(row));
         let stored: Vec<_> =
             latest.filter_map(|row| Some((&row.path, row.stamp?, row.value.as_ref()?))).collect();
-        let mut bytes = postcard::to_stdvec(&stored).map_err(io::Error::other)?;
+        let mut bytes = postcard::to_vec(&stored).map_err(io::Error::other)?;
         bytes.extend(xxh3_64_with_seed(&bytes, T::format()).to_le_bytes());
         self.file.parent().map(create_private_dir).transpose()?;
         // A torn file fails its checksum, so it needs no flush and no rename.
