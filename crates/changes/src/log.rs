@@ -58,9 +58,9 @@ impl<'a> Subject<'a> {
         let skipped = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
         let mut walk = self.repo.git.revwalk().map_err(unreadable)?;
         walk.push(self.commit).map_err(unreadable)?;
-        let (mut lines, began) = (Vec::new(), Instant::now());
+        let (mut lines, mut began) = (Vec::new(), None);
         for (index, id) in walk.enumerate().skip(skipped) {
-            if lines.len() == most || began.elapsed() > WALK_TIME {
+            if lines.len() == most || began.get_or_insert_with(Instant::now).elapsed() > WALK_TIME {
                 lines.push(format!("[more: cursor=\"{index}\"]"));
                 break;
             }

@@ -62,7 +62,7 @@ impl View<'_> {
         let mut waiting = VecDeque::from(if is_private {
             vec![first.file]
         } else {
-            self.mentioning(first.name(), first.name())
+            self.mentioning(first.name())
         });
         waiting.retain(|file| self.family(*file) == self.family(first.file));
         let (mut names, mut seen) =
@@ -83,7 +83,7 @@ impl View<'_> {
                     }
                     let mut more = match &*alias {
                         "default" => self.naming_module(file),
-                        alias => self.mentioning(alias, alias),
+                        alias => self.mentioning(alias),
                     };
                     more.retain(|other| {
                         self.family(*other) == self.family(file) && seen.insert(*other)
@@ -103,7 +103,7 @@ impl View<'_> {
     /// The files that may import `file`.
     fn naming_module(&self, file: FileId) -> Vec<FileId> {
         let module = self.file_module(file).folder;
-        let mut files = self.mentioning(name_of(&module), name_of(&module));
+        let mut files = self.mentioning(name_of(&module));
         // Those beside an index can name it by a dot.
         if *module == *folder_of(self.path(file)) {
             files.extend(
@@ -161,7 +161,7 @@ impl View<'_> {
 
     /// The types and extensions that name `def` as a base.
     pub(crate) fn subtypes(&self, def: &Def) -> Vec<Def> {
-        let (mut found, mut files) = (Vec::new(), self.mentioning(def.name(), def.name()));
+        let (mut found, mut files) = (Vec::new(), self.mentioning(def.name()));
         // A default export is imported under any name.
         let is_script = self.family(def.file) == Family::Script;
         if is_script && def.facts.name_id("default").is_some() {

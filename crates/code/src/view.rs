@@ -200,11 +200,11 @@ impl<'a> View<'a> {
         passing.map(|(file, _)| file as FileId).collect()
     }
 
-    /// The files that may use `name`. Of those not indexed yet, the ones whose text has `word`.
-    pub(crate) fn mentioning(&self, name: &str, word: &str) -> Vec<FileId> {
+    /// The files that may use `name`. Of those not indexed yet, the ones whose text has it.
+    pub(crate) fn mentioning(&self, name: &str) -> Vec<FileId> {
         let probe = Probe::of(name);
         let mut files = self.indexed(|summary| summary.may_mention(probe));
-        files.extend(self.scan(word).iter().map(|(file, _)| *file));
+        files.extend(self.scan(name).iter().map(|(file, _)| *file));
         files.sort_unstable();
         files
     }

@@ -1,6 +1,10 @@
 //! Planned changes: for each path, what must be there now and what will be there afterwards.
 
-use std::{collections::HashMap, io, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    path::Path,
+};
 
 use cap_std::fs::{Dir, Metadata};
 use deskgate_api::limits::KEPT_BYTES;
@@ -142,10 +146,10 @@ impl ChangeSet {
 
     /// Adds the folders that new entries need, and puts each folder before what is in it.
     pub fn complete(&mut self, root: &Root) {
-        let mut planned: std::collections::HashSet<_> =
+        let mut planned: HashSet<_> =
             self.changes.iter().map(|change| change.at.place.clone()).collect();
         // A file that goes can give way to a folder.
-        let parents: std::collections::HashSet<_> = self
+        let parents: HashSet<_> = self
             .changes
             .iter()
             .filter(|change| change.after.is_some())
@@ -185,26 +189,24 @@ impl ChangeSet {
             .collect();
         folders.sort_by(|a, b| b.as_path().cmp(a.as_path()));
         folders.dedup();
-        for folder in folders {
-            let inside = || {
-                self.changes
-                    .iter()
-                    .filter(|change| change.at.place.as_path().starts_with(folder.as_path()))
-            };
-            let is_child =
-                |change: &&Change| change.at.place.as_path().parent() == Some(folder.as_path());
+        let (mut children, mut filled) = (HashMap::<_, usize>::new(), HashSet::new());
+        let mut planned = HashMap::new();
+        for (index, Change { at, after, .. }) in self.changes.iter().enumerate() {
+            planned.insert(at.place.clone(), index);
+            *children.entry(at.place.ancestors().next()).or_default() += 1;
+            filled.extend(at.place.ancestors().filter(|_| after.is_some()));
+        }
+        for folder in folders.into_iter().filter(|folder| !filled.contains(folder)) {
             let entries = root.folder(&folder).and_then(|dir| dir.entries()).map(Iterator::count);
-            let successor = self.changes.iter().position(|change| change.at.place == folder);
-            if inside().all(|change| change.after.is_none() || change.at.place == folder)
-                && entries.is_ok_and(|entries| entries == inside().filter(is_child).count())
-            {
-                let before = root.snapshot(&folder).ok().flatten().map(|(state, _)| state);
-                match successor {
-                    Some(file) => self.changes[file].before = before,
-                    None => {
-                        self.changes.push(Change { at: Located::of(folder), before, after: None })
-                    }
-                }
+            if entries.ok().as_ref() != children.get(&Some(folder.clone())).or(Some(&0)) {
+                continue;
+            }
+            let before = root.snapshot(&folder).ok().flatten().map(|(state, _)| state);
+            if let Some(file) = planned.get(&folder) {
+                self.changes[*file].before = before;
+            } else {
+                *children.entry(folder.ancestors().next()).or_default() += 1;
+                self.changes.push(Change { at: Located::of(folder), before, after: None });
             }
         }
     }

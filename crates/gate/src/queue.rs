@@ -164,7 +164,8 @@ pub(crate) fn decide(
             "That cannot be saved as a grant for this request. Allow it once."
         ),
     };
-    if picked.only.iter().flatten().any(|file| !pending.card.choices.contains(file)) {
+    let choices: std::collections::HashSet<_> = pending.card.choices.iter().collect();
+    if picked.only.iter().flatten().any(|file| !choices.contains(file)) {
         bail!(InvalidArgument, "That is not among the files that this request lets you pick.");
     }
     match (&picked.folder, pending.card.needs_folder) {

@@ -111,11 +111,9 @@ impl History {
         };
 
         // For each path: its first state, its last, and whether anyone else came in between.
-        let mut paths = BTreeMap::<String, (Change, bool)>::new();
+        let (mut paths, is_chosen) = (BTreeMap::<String, (Change, bool)>::new(), chooser(only));
         for checkpoint in chosen.iter().rev() {
-            for change in
-                self.changes_of(checkpoint)?.into_iter().filter(|change| is_chosen(change, only))
-            {
+            for change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
                 let (net, broken) =
                     paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
                 *broken |= [&change.before, &change.after]
@@ -247,7 +245,7 @@ impl History {
 
 impl Undo {
     pub fn keep_only(&mut self, only: &[String]) {
-        self.set.changes.retain(|change| is_chosen(change, Some(only)));
+        self.set.changes.retain(chooser(Some(only)));
     }
 }
 
@@ -262,13 +260,14 @@ fn choice_of(place: &Place) -> String {
     git.map_or_else(|| place.text(), |git| git.to_string_lossy().into_owned())
 }
 
-/// A folder goes along with what is in it.
-fn is_chosen(change: &Change, only: Option<&[String]>) -> bool {
-    let path = change.at.place.as_path();
-    only.is_none_or(|only| {
-        only.iter().any(|chosen| {
-            path.starts_with(chosen)
-                || History::is_folder_only(change) && Path::new(chosen).starts_with(path)
-        })
-    })
+/// Tells whether a change is among the picked paths. A folder goes along with what is in it.
+fn chooser(only: Option<&[String]>) -> impl Fn(&Change) -> bool {
+    let picked: HashSet<_> = only.into_iter().flatten().map(Path::new).collect();
+    let holders: HashSet<_> = picked.iter().flat_map(|path| path.ancestors()).collect();
+    move |change| {
+        let path = change.at.place.as_path();
+        only.is_none()
+            || path.ancestors().any(|folder| picked.contains(folder))
+            || History::is_folder_only(change) && holders.contains(path)
+    }
 }

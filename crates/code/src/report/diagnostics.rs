@@ -1,8 +1,9 @@
 //! The errors and warnings of some files.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fmt::Write,
+    path::Path,
 };
 
 use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
@@ -16,11 +17,12 @@ const MOST_FILES: usize = 50;
 impl View<'_> {
     /// A path can be a folder. With `and_importers`, what a change to them may have broken is checked too.
     pub fn diagnostics(&self, paths: &[String], and_importers: bool) -> Result<String> {
-        let mut files = Vec::new();
-        for path in paths {
-            let below =
-                self.files().filter(|(_, row)| std::path::Path::new(&*row.path).starts_with(path));
-            files.extend(self.any_file(path).into_iter().chain(below.map(|(file, _)| file)));
+        let mut files: Vec<_> = paths.iter().filter_map(|path| self.any_file(path)).collect();
+        let folders: HashSet<_> =
+            paths.iter().filter(|path| self.any_file(path).is_none()).map(Path::new).collect();
+        let is_below = |path: &str| Path::new(path).ancestors().any(|top| folders.contains(top));
+        if !folders.is_empty() {
+            files.extend(self.files().filter(|(_, row)| is_below(&row.path)).map(|(file, _)| file));
         }
         files.sort_unstable();
         files.dedup();

@@ -192,7 +192,7 @@ impl View<'_> {
         let mut files: Vec<_> = [own]
             .into_iter()
             .chain(public.take(if is_indexed { 60 } else { 4 }))
-            .flat_map(|name| self.mentioning(name, name))
+            .flat_map(|name| self.mentioning(name))
             .collect();
         files.sort_unstable();
         files.dedup();

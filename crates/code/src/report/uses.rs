@@ -147,7 +147,7 @@ impl View<'_> {
         counts: impl Fn(&Facts, &Use) -> bool,
     ) -> References {
         let mut all = References::default();
-        for files in self.mentioning(name, name).chunks(48) {
+        for files in self.mentioning(name).chunks(48) {
             if all.found.len() > enough {
                 all.files_left += files.len();
                 continue;

@@ -202,7 +202,7 @@ impl Asking<'_> {
             view.family(*file) == view.family(beside) && !view.path(*file).contains(".min.")
         });
         let files = view
-            .mentioning(name, name)
+            .mentioning(name)
             .into_iter()
             .filter(|file| view.family(*file) == view.family(beside));
         let (mut packages, mut folders) = (HashSet::new(), HashSet::new());

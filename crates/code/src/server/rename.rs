@@ -89,9 +89,8 @@ impl View<'_> {
         edits.sort_by_key(|(file, (span, _))| (*file, span.start, span.end));
         edits.dedup();
         let is_touched = |file, at| {
-            edits
-                .iter()
-                .any(|(own, (span, _))| *own == file && (span.start..=span.end).contains(&at))
+            let begun = edits.partition_point(|(own, (span, _))| (*own, span.start) <= (file, at));
+            edits[..begun].last().is_some_and(|(own, (span, _))| *own == file && at <= span.end)
         };
         let uses = self.references(&found.defs, usize::MAX).found.into_iter().map(|used| used.spot);
         let left = uses.filter(|spot| {

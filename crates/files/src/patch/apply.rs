@@ -154,13 +154,17 @@ impl<'a> Target<'a> {
         number: usize,
     ) -> Result<usize> {
         let (shown, total) = (self.shown, self.lines.len());
+        self.compare(0)?;
         let mut hinted = hunk
             .hint
             .into_iter()
             .flat_map(|hint| [hint.checked_add_signed(shift), Some(hint)])
             .flatten();
         // A number that points above the section that the hunk names is wrong.
-        let is_section = |line: &&str| line.trim_start().starts_with(hunk.section);
+        let is_section = |line: &&str| {
+            self.compared.update(|compared| compared + 1);
+            line.trim_start().starts_with(hunk.section)
+        };
         let is_above = |start: usize| {
             let (before, after) = self.lines.split_at((start + old.len()).min(total));
             !before.iter().rev().any(is_section)
@@ -172,20 +176,18 @@ impl<'a> Target<'a> {
         }
         let mut anchored = false;
         for anchor in &hunk.anchors {
-            let found = |whole: bool| {
-                (from..total).filter(move |index| {
-                    if whole {
-                        self.lines[*index].trim() == *anchor
-                    } else {
-                        self.lines[*index].contains(anchor)
-                    }
-                })
-            };
-            let places: Vec<_> = if found(true).next().is_some() {
-                found(true).take(2).collect()
-            } else {
-                found(false).take(2).collect()
-            };
+            let whole = self.places_of(anchor);
+            let mut places: Vec<_> = whole[whole.partition_point(|index| *index < from)..]
+                .iter()
+                .copied()
+                .take(2)
+                .collect();
+            if places.is_empty() {
+                self.compare(total.saturating_sub(from))?;
+                places.extend(
+                    (from..total).filter(|index| self.lines[*index].contains(anchor)).take(2),
+                );
+            }
             // After a unique outer anchor, such as a class, the first inner one is meant.
             anchored = places.len() == 1 || anchored && !places.is_empty();
             from = places.first().copied().unwrap_or(from);
@@ -228,33 +230,39 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// Every place where `old` fits, found by way of its rarest line.
-    fn matches(&self, old: &[&Line<'_>]) -> Result<Vec<usize>> {
+    fn places_of(&self, line: &str) -> &[usize] {
         let places = self.places.get_or_init(|| {
             let mut places = HashMap::<_, Vec<_>>::new();
-            self.lines
-                .iter()
-                .enumerate()
-                .for_each(|(index, line)| places.entry(trimmed(line)).or_default().push(index));
+            for (index, line) in self.lines.iter().enumerate() {
+                places.entry(trimmed(line).trim_start()).or_default().push(index);
+            }
             places
         });
-        let places_of =
-            |line: &Line<'_>| places.get(trimmed(line.text)).map_or(&[][..], Vec::as_slice);
-        let (offset, rarest) = old
-            .iter()
-            .map(|line| places_of(line))
-            .enumerate()
-            .min_by_key(|(_, places)| places.len())
-            .unwrap_or_default();
-        self.compared
-            .set(self.compared.get().saturating_add(rarest.len().saturating_mul(old.len())));
+        places.get(trimmed(line).trim_start()).map_or_default(Vec::as_slice)
+    }
+
+    /// Counts work that is about to be done, and refuses once there has been too much.
+    fn compare(&self, lines: usize) -> Result<()> {
+        self.compared.update(|compared| compared.saturating_add(lines));
         if self.compared.get() > MOST_COMPARISONS {
             bail!(
                 Ambiguous,
-                "{} repeats these lines too often to search. Give the hunks right line numbers.",
+                "Placing the hunks in {} takes too much searching. Give them right line numbers.",
                 self.shown
             );
         }
+        Ok(())
+    }
+
+    /// Every place where `old` fits, found by way of its rarest line.
+    fn matches(&self, old: &[&Line<'_>]) -> Result<Vec<usize>> {
+        let (offset, rarest) = old
+            .iter()
+            .map(|line| self.places_of(line.text))
+            .enumerate()
+            .min_by_key(|(_, places)| places.len())
+            .unwrap_or_default();
+        self.compare(rarest.len().saturating_mul(old.len()))?;
         Ok(rarest
             .iter()
             .filter_map(|place| place.checked_sub(offset))

@@ -63,7 +63,7 @@ pub(crate) fn narrowed(check: String, tests: &[String]) -> Option<String> {
         }
         _ if check.ends_with("manage.py test") => (&[".py"], dotted),
         "npm test" | "pnpm run test" | "yarn run test" | "bun run test" => {
-            (&[".ts", ".tsx", ".js", ".jsx", ".mjs"], str::to_owned)
+            (&[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts"], str::to_owned)
         }
         "go test ./..." => (&[".go"], |path| {
             format!("./{}", path.rsplit_once('/').map_or_default(|(folder, _)| folder))
