@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { idIn, World } from "./support/world.mjs";
+import { idIn, startShell, World } from "./support/world.mjs";
 
 const titles = (text) => text.match(/^\S.* \(.*\)$/gm) ?? [];
 
@@ -158,4 +158,19 @@ test("show_changes sees a write through a new hard link, and a worktree that was
   world.git("worktree", "move", "../w", "../w2");
   world.git("worktree", "add", "-q", "../w", "-b", "second");
   assert.match(await changes("w"), /none/);
+});
+
+test("a review within a plan that was taken back does not count for the next edit", async (t) => {
+  const { client } = await startShell(t, { files: { a: "1\n", cancelled: "" } });
+  const edit = { path: "a", old_text: "1", new_text: "2" };
+  await client.call("show_changes");
+  const steps = [
+    { tool: "file_edit", arguments: edit },
+    { tool: "show_changes" },
+    { tool: "file_read", arguments: { path: "cancelled" } },
+    { tool: "execute_shell", arguments: { command: "false" } },
+  ];
+  assert.match(await client.call("plan_apply", { steps, rollback: true }), /^3 of 4 steps.*were taken back/s);
+  await client.call("file_edit", edit);
+  assert.match(await client.call("show_changes", { since: "review" }), /-1\n\+2$/);
 });

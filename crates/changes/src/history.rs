@@ -46,6 +46,8 @@ pub struct History {
     /// When the project was last found too large, which takes a look at every file.
     too_large_at: Option<Instant>,
     windows: Vec<Window>,
+    /// When the latest edit or undo began to change files.
+    pub edited_at: Option<Instant>,
 }
 
 /// Who made a checkpoint, and how.
@@ -116,6 +118,7 @@ impl History {
             in_step: false,
             too_large_at: None,
             windows: Vec::new(),
+            edited_at: None,
         })
     }
 
@@ -144,10 +147,12 @@ impl History {
             set.content(hash)
                 .map_or_else(|| self.tables().blob(hash).map(Cow::from), |bytes| Ok(bytes.into()))
         };
+        let began = Instant::now();
         if let Err(error) = journal::apply(root, &self.journals, id, &set.changes, content) {
             _ = self.forget(id);
             return Err(error);
         }
+        self.edited_at = Some(began);
         // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
         if has_baseline {
             _ = self.write(|tables| tables.advance_baseline(&set.changes));

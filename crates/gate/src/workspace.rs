@@ -25,7 +25,7 @@ pub(crate) struct Workspace {
     history: Mutex<Option<History>>,
     /// Taken before the history, where both are.
     pub watch: Mutex<Watch>,
-    /// When a tool last changed a file.
+    /// A copy of the history's, which can be busy for seconds.
     pub edited_at: Mutex<Option<Instant>>,
     pub writers: Arc<Writers>,
     pub sketches: Arc<Table<Sketch>>,
@@ -108,7 +108,9 @@ impl Core {
             Some(history) => history,
             empty => empty.insert(History::open(&self.data, project_id, workspace.files.clone())?),
         };
-        work(history)
+        let result = work(history);
+        *workspace.edited_at.lock() = history.edited_at;
+        result
     }
 
     /// What is at or below `start` in `root`, which [`Root::around`] gave for `at`.

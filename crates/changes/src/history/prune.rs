@@ -23,7 +23,7 @@ impl History {
         let mut through =
             tables.number("SELECT max(number) FROM checkpoints WHERE at < ?", [oldest])?;
         loop {
-            let last = tables.number("SELECT max(number) FROM checkpoints", [])?.unwrap_or(0);
+            let last = tables.last_number()?;
             if let Some(through) = through.map(|through| through.min(last - 1)) {
                 self.drop_through(through)?;
             }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use deskgate_api::{Millis, Result, bail, error, shorten};
 use deskgate_files::{Place, Root, State};
 use deskgate_index::Kind;
+use deskgate_platform::now;
 
 use super::{
     History,
@@ -24,6 +25,14 @@ pub enum Since<'a> {
     },
     /// As far back as the history goes.
     Start,
+}
+
+#[derive(Clone, Copy)]
+pub struct Moment {
+    /// The last checkpoint that is complete.
+    number: i64,
+    at: Millis,
+    pub has_baseline: bool,
 }
 
 impl History {
@@ -58,7 +67,11 @@ impl History {
                 Some(last) if tables.mark(PRUNED_THROUGH)?.is_some_and(|pruned| pruned > last) => {
                     bail!(Expired, "The last review is older than the history. Leave since out.")
                 }
-                Some(last) => (last + 1, None, "Changes since the last review".to_owned()),
+                Some(last) => (
+                    last + 1,
+                    tables.mark(&time_mark(client_id))?,
+                    "Changes since the last review".to_owned(),
+                ),
                 None => return Ok(None),
             },
             Since::Start => (
@@ -89,10 +102,10 @@ impl History {
             .map(|path| (path, None))
             .collect();
         earliest.retain(|path, before| {
-            let now = root.snapshot(&Place::Inside(path.clone())).map(|found| {
+            let found = root.snapshot(&Place::Inside(path.clone())).map(|found| {
                 found.map(|(state, _)| state).filter(|state| !State::is_folder(Some(state)))
             });
-            !now.is_ok_and(|now| State::same(now.as_ref(), before.as_ref()))
+            !found.is_ok_and(|found| State::same(found.as_ref(), before.as_ref()))
         });
         let files =
             earliest.into_iter().map(|(path, before)| (path, Some(before))).chain(unseen).collect();
@@ -108,21 +121,30 @@ impl History {
         Ok(Some(render(&heading, files, cursor, load)))
     }
 
-    /// Notes that the client has now seen everything. The first time, this takes the baseline.
-    pub fn mark_reviewed(&mut self, root: &Root, client_id: &str) -> Result<()> {
-        self.absorb(root)?;
+    /// Where the history stands. A review takes this first, so that it counts for no later change.
+    pub fn moment(&mut self, root: &Root) -> Result<Moment> {
+        let (at, has_baseline) = (now(), self.tables().mark(BASELINE_AT)?.is_some());
+        if has_baseline {
+            self.absorb(root)?;
+        }
         // A running command's later changes join its checkpoint, so that has to stay unreviewed.
         let running = self
             .windows
             .iter()
             .filter_map(|window| Some(self.find(&window.id).ok()??.number - 1))
             .min();
-        let last = self.tables().number("SELECT max(number) FROM checkpoints", [])?.unwrap_or(0);
-        self.tables().set_mark(&review_mark(client_id), running.unwrap_or(last))
+        Ok(Moment { number: running.unwrap_or(self.tables().last_number()?), at, has_baseline })
     }
 
-    pub fn has_baseline(&self) -> bool {
-        self.tables().mark(BASELINE_AT).is_ok_and(|at| at.is_some())
+    /// Notes that the client has seen everything up to `moment`. The first time, this takes the baseline.
+    pub fn mark_reviewed(&mut self, root: &Root, client_id: &str, moment: Moment) -> Result<()> {
+        if !moment.has_baseline {
+            self.absorb(root)?;
+        }
+        self.write(|tables| {
+            tables.set_mark(&review_mark(client_id), moment.number)?;
+            tables.set_mark(&time_mark(client_id), moment.at)
+        })
     }
 
     fn touched_after(&self, root: &Root, start: &str, at: Millis) -> Vec<String> {
@@ -142,4 +164,8 @@ impl History {
 
 fn review_mark(client_id: &str) -> String {
     format!("review {client_id}")
+}
+
+fn time_mark(client_id: &str) -> String {
+    format!("reviewed_at {client_id}")
 }

@@ -127,11 +127,13 @@ impl Tables<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let number = self.number(
+        self.run(
             "INSERT INTO checkpoints VALUES (NULL, ?1, ?2, ?3, ?4)
-             ON CONFLICT (id) DO UPDATE SET overlapped = overlapped OR ?4 RETURNING number",
+             ON CONFLICT (id) DO UPDATE SET overlapped = overlapped OR ?4",
             params![id, now(), to_json(&origin).map_err(failure)?, overlapped],
         )?;
+        // RETURNING would build a table for its one row.
+        let number = self.number("SELECT number FROM checkpoints WHERE id = ?", [id])?;
         changes.iter().try_for_each(|change| {
             let [before, after] =
                 [&change.before, &change.after].map(|state| to_json(state).map_err(failure));
@@ -142,7 +144,14 @@ impl Tables<'_> {
     }
 
     pub fn remove_checkpoint(&self, id: &str) -> Result<()> {
-        self.run("DELETE FROM checkpoints WHERE id = ?", [id])
+        self.run("DELETE FROM checkpoints WHERE id = ?", [id])?;
+        // The highest number is given out again, and a review must not count for its next owner.
+        let lower = "UPDATE marks SET value = min(value, ?) WHERE name LIKE 'review %'";
+        self.run(lower, [self.last_number()?])
+    }
+
+    pub fn last_number(&self) -> Result<i64> {
+        Ok(self.number("SELECT max(number) FROM checkpoints", [])?.unwrap_or(0))
     }
 
     pub fn checkpoint(&self, id: &str) -> Result<Option<Checkpoint>> {

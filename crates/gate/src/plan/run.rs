@@ -292,8 +292,7 @@ impl Plan {
 
 impl Done {
     fn is_fine(&self) -> bool {
-        self.reply.code.is_none()
-            && self.reply.exit_code.is_none_or(|code| code == 0)
-            && !self.reply.text.starts_with("cancelled (")
+        // Only a job's reply has an id, and a job that was cancelled has no exit code.
+        self.reply.code.is_none() && (self.reply.id.is_none() || self.reply.exit_code == Some(0))
     }
 }

@@ -1,7 +1,5 @@
 //! What the tools that change files share.
 
-use std::time::Instant;
-
 use deskgate_api::{Result, bail, visible_line};
 use deskgate_code::{Language, introduced_error};
 use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
@@ -104,9 +102,8 @@ pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(S
 
 /// Makes the changes as one checkpoint, and gives its id.
 pub(super) fn commit(run: &Execution<'_>, set: ChangeSet) -> Result<String> {
-    let (id, began) = (run.action.checkpoint_id(), Instant::now());
+    let id = run.action.checkpoint_id();
     run.history(|history, root| history.apply(root, &id, run.core.origin(run.action), set))?;
-    *run.core.workspaces.get(&run.project()?.id).edited_at.lock() = Some(began);
     run.core.actions.supersede(run.core, run.action);
     Ok(id)
 }

@@ -1,11 +1,15 @@
 //! `show_changes`
 
-use deskgate_changes::Since;
+use std::{sync::mpsc, thread, time::Duration};
+
+use deskgate_changes::{History, Since};
 
 use super::prelude::*;
 
 /// The diff is what was asked for, so the analysis does not hold it up for long.
-const ANALYSIS: std::time::Duration = std::time::Duration::from_millis(300);
+const ANALYSIS: Duration = Duration::from_millis(300);
+/// The first baseline of a large project is not worth the reply's while.
+const BASELINE: Duration = Duration::from_millis(20);
 
 /// Show the diff of what has changed, new files included, with the symbols that it touches, their
 /// dependents and tests, and risks. Secret files are only named.
@@ -47,6 +51,7 @@ impl Tool for ShowChanges {
             (&*run.action.client_id, call.cursor.as_deref(), run.project()?);
         let by_history =
             |since| run.history(|history, root| history.differences(root, &since, &start, cursor));
+        let moment = start.is_empty().then(|| run.history(History::moment).ok()).flatten();
         let page = match call.since.as_deref() {
             None | Some("commit") => None,
             Some("review") => by_history(Since::Review { client_id })?,
@@ -60,23 +65,21 @@ impl Tool for ShowChanges {
         let text = page.text + &analysis + page.cut.as_deref().unwrap_or_default();
 
         // A review counts once all of the project has been shown.
-        if start.is_empty() && page.cut.is_none() {
+        if let Some(moment) = moment.filter(|_| page.cut.is_none()) {
             let (core, project, client_id) =
                 (run.core.clone(), project.clone(), client_id.to_owned());
-            let (locked, has_baseline) = std::sync::mpsc::channel();
-            let marking = std::thread::spawn(move || {
+            let mark = move || {
                 core.history(&project.id, |history| {
-                    _ = locked.send(history.has_baseline());
-                    history.mark_reviewed(&core.root(&project)?, &client_id)
+                    history.mark_reviewed(&core.root(&project)?, &client_id, moment)
                 })
-            });
-            // The first baseline of a large project is not worth the reply's while.
-            let patience = std::time::Instant::now() + std::time::Duration::from_millis(20);
-            let is_quick = has_baseline.recv().unwrap_or(false);
-            while !is_quick && !marking.is_finished() && std::time::Instant::now() < patience {
-                std::thread::sleep(std::time::Duration::from_millis(1));
+            };
+            if moment.has_baseline {
+                _ = mark();
+            } else {
+                let (done, marked) = mpsc::channel();
+                thread::spawn(move || done.send(mark()));
+                _ = marked.recv_timeout(BASELINE);
             }
-            is_quick.then(|| marking.join());
         }
         Ok(text.into())
     }
