@@ -107,7 +107,7 @@ test("each action works as a person's would", async (t) => {
 <input type="checkbox" id="c" hidden><label for="c">Fancy</label>
 <style>@layer a, b; :root { --sky: blue } #v { background-color: red; margin-inline: 1px } .v { margin-left: 2px; background: var(--sky) }
 @layer a { .v { color: blue !important } } @layer b { .v { color: red !important } }</style><p id="v" class="v">Styled</p>`;
-  const { first, act, call } = await open(
+  const { client, first, act, call } = await open(
     t,
     { "/": page, "/next?q=a": "<h1>Next</h1>" },
     { scale: 2, color_scheme: "dark" },
@@ -119,6 +119,14 @@ test("each action works as a person's would", async (t) => {
   assert.match(await act("click", '"Delete"', { accept: true }), /p "true"/);
   await act("resize", null, { viewport: { width: 400, height: 600 } });
   assert.match(await act("hover", '"Tip"'), /p "400 2 true"/);
+  const kindsFrom = async (more) =>
+    (await client.callTool({ name: "frontend_act", arguments: { id: idIn(first, "web"), ...more } })).content.map(
+      ({ type }) => type,
+    );
+  assert.deepEqual(await kindsFrom({ action: "light" }), ["text", "image"]);
+  assert.deepEqual(await kindsFrom({ action: "hover", element: idOf(first, '"Delete"') }), ["text"]);
+  assert.match(await act("hover", '"Tip"'), /p "400 2 false"/);
+  assert.deepEqual(await kindsFrom({ action: "dark", picture: false }), ["text"]);
   assert.match(
     await act("click", '"Fail"'),
     /failed: 404 .*missing.*Console error: bad news.*Uncaught ReferenceError/s,
@@ -219,6 +227,8 @@ test("a page that does not take up an edit says so, and can be reloaded", async 
   const reloaded = await act("reload");
   assert.match(reloaded, /#\/start.*Afterwards/s);
   assert.doesNotMatch(reloaded, /last edit/);
+  await client.call("changes_undo");
+  assert.match(await call("snapshot"), /Afterwards.*has not taken up the last edit/s);
 });
 
 test("a snapshot outwaits a spinner and a slow style sheet, and says that the picture changed", async (t) => {
@@ -253,4 +263,25 @@ test("nested rules have their whole selector and their own line, and an icon its
   assert.match(inspected, /1px\) nav a \(index.html:6\) \{ left: 0 \}\n {2}nav a \(index.html:3\)/);
   assert.match(inspected, /Background from: .*\n.*\{ background: teal \}$/);
   assert.match(await call("inspect", { element: idOf(first, "Icon") }), /fill rgb\(255, 0, 0\).*from #star/);
+});
+
+test("a snapshot has what a person sees, under the names that they read", async (t) => {
+  const page = `<div style="overflow: hidden; height: 0"><button>Folded</button>
+      <div style="position: fixed; top: 300px"><button>Floating</button></div></div>
+    <div style="visibility: hidden">Unseen <button style="visibility: visible">Shown</button></div>
+    <button><svg width=9 height=9><style>.a { fill: red }</style></svg><span hidden>Loading</span>Save</button>
+    <button><svg width=9 height=9><title>Close</title></svg></button>
+    <div><template shadowrootmode=open><p id=n hidden>Inner</p><input aria-labelledby=n></template></div>
+    <label>Tint <input type=color></label>`;
+  const { first, act } = await open(t, { "/": page });
+  assert.deepEqual(first.match(/(?<=(button|textbox) ")\w+(?=")/g), [
+    "Floating",
+    "Shown",
+    "Save",
+    "Close",
+    "Inner",
+    "Tint",
+  ]);
+  assert.doesNotMatch(first, /Folded|Unseen/);
+  assert.match(await act("fill", '"Tint"', { value: "#ff0000" }), /"Tint" = "#ff0000"/);
 });

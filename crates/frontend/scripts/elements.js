@@ -174,7 +174,7 @@ function beginFill(id, text) {
   const element = elementOf(id);
   if (
     !/textbox|slider|searchbox|spinbutton|combobox/.test(roleOf(element)) ||
-    !(element.matches(":read-write") || roleOf(element) === "slider")
+    !(element.matches(":read-write") || element.matches("[type=color]:enabled") || roleOf(element) === "slider")
   )
     throw `invalid_argument: ${id} is not a field that can be filled.`;
   beginKey(id, false);

@@ -71,28 +71,41 @@ function clip(text, most = 100) {
   return (plain.length > most ? `${plain.slice(0, most)}…` : plain).toWellFormed();
 }
 
-/** Each field's labels, for one call. Asking a field for its own searches the whole page.
- * @type {Map<Node, Map<Element | null, HTMLLabelElement[]>>} */
-const labelsByRoot = new Map();
+/** Remembers what `work` gives until the call is over, since it can cost a pass over the whole page.
+ * @template K, V @param {(key: K) => V} work @returns {(key: K) => V} */
+function oncePerCall(work) {
+  const results = new Map();
+  return (key) => {
+    if (results.size === 0) queueMicrotask(() => results.clear());
+    if (!results.has(key)) results.set(key, work(key));
+    return results.get(key);
+  };
+}
 
-/** @param {Element} element @returns {HTMLLabelElement[]} */
-function labelsOf(element) {
-  if (!("labels" in element)) return [];
-  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  if (!labelsByRoot.has(root)) {
-    labelsByRoot.set(
-      root,
-      Map.groupBy(root.querySelectorAll("label"), (label) => label.control),
-    );
-    queueMicrotask(() => labelsByRoot.clear());
-  }
-  return labelsByRoot.get(root)?.get(element) ?? [];
+/** By their field, whose own list of them is a new search each time. */
+const labelsIn = oncePerCall((/** @type {ParentNode} */ root) =>
+  Map.groupBy(root.querySelectorAll("label"), (label) => label.control),
+);
+const textOf = oncePerCall((/** @type {Element} */ element) => element.textContent);
+
+/** @param {Element} element @returns {boolean} */
+function isLaidOut(element) {
+  return element.checkVisibility() || getComputedStyle(element).display === "contents";
+}
+
+/** Its text, without styles, scripts and what is not displayed. @param {Node} node @returns {string} */
+function shownText(node) {
+  if (!(node instanceof Element)) return node instanceof Text ? node.data : "";
+  if (!isLaidOut(node) && !(node instanceof SVGTitleElement)) return "";
+  return node.firstElementChild ? Array.from(node.childNodes, shownText).join("") : node.textContent;
 }
 
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
 function labelOf(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(" ");
-  const labels = ids?.map((id) => document.getElementById(id)) ?? labelsOf(element);
+  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const labels =
+    ids?.map((id) => root.getElementById(id)) ?? labelsIn(root).get(/** @type {HTMLElement} */ (element)) ?? [];
   const ownText = (/** @type {Element | null} */ label) =>
     [...(label?.childNodes ?? [])]
       .filter((node) => !node.contains(element))

@@ -1,6 +1,6 @@
 // Reads what development builds of React, Vue and Svelte note about an element. It runs in the page's world.
 
-/** @typedef {{tag: string, file: string, line?: number, column?: number, map?: string}} Step */
+/** @typedef {{tag: string, file: string, line?: number, column?: number}} Step */
 /** @typedef {Record<string, any>} Notes */
 
 const MOST_STEPS = 60;
@@ -34,8 +34,7 @@ async function reactStep(fiber) {
       file,
       fetchMap(file).catch(() => undefined),
     );
-  const map = await maps.get(file);
-  return map ? { tag, file, map, line: Number(line), column: Number(column) - 1 } : { tag, file };
+  return (await maps.get(file)) ? { tag, file, line: Number(line), column: Number(column) - 1 } : { tag, file };
 }
 
 /** @param {Notes} element @returns {Promise<[string, Step[]] | undefined>} */
@@ -86,6 +85,9 @@ const SOURCE_OF = async (/** @type {Element} */ element) => {
       return {
         framework: found[0],
         marks,
+        maps: Object.fromEntries(
+          (await Array.fromAsync(maps, async ([file, map]) => [file, await map])).filter(([, map]) => map),
+        ),
         steps: own === element ? found[1] : [{ tag: element.localName, file: "" }, ...found[1]],
       };
   }

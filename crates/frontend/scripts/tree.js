@@ -33,13 +33,13 @@ function itemOf(element) {
   const isLike = (/** @type {Element} */ own, /** @type {Element | null} */ other) =>
     other?.localName === own.localName &&
     other.classList[0] === own.classList[0] &&
-    Boolean(other.querySelector(element.localName));
+    other.getElementsByTagName(element.localName).item(0) !== null;
   for (let [own, left] = [element.parentElement, 6]; own && left-- > 0; own = own.parentElement) {
     const isRepeated =
       own.matches("tr,li,[role=row],[role=listitem]") ||
       isLike(own, own.nextElementSibling) ||
       isLike(own, own.previousElementSibling);
-    if (isRepeated && own.textContent !== element.textContent && own.childElementCount < 30) return own;
+    if (isRepeated && !own.children[29] && textOf(own) !== element.textContent) return own;
   }
 }
 
@@ -49,7 +49,7 @@ function identityOf(element) {
   if (!element.matches(NOTABLE) || !NAMED_BY_TEXT.test(role)) return role;
   const row = itemOf(element);
   const own = /textbox|combobox/.test(role) ? "" : element.textContent;
-  return `${role} ${clip(labelOf(element) || own)} ${clip(row?.textContent, 40)}`;
+  return `${role} ${clip(labelOf(element) || own)} ${clip(row && textOf(row), 40)}`;
 }
 
 /** @param {Element} element @returns {string} */
@@ -85,12 +85,12 @@ function summary(element) {
   if (element instanceof HTMLTableRowElement) {
     const cells = [...element.cells]
       .slice(0, 30)
-      .map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(cell.textContent, 60)));
+      .map((cell) => (hasControls && cell.querySelector(NOTABLE) ? "" : clip(shownText(cell), 60)));
     return [`row ${cells.join("|")}`, hasControls];
   }
   if (NAMED_BY_TEXT.test(role)) {
     const text =
-      /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : element.textContent;
+      /select|textarea|iframe/.test(tag) || (tag === "svg" && !element.querySelector("text")) ? "" : shownText(element);
     const inner = () => element.querySelector("[alt],[aria-label]");
     const name =
       clip(labelOf(element) || text) ||
@@ -104,8 +104,8 @@ function summary(element) {
   const control = element instanceof HTMLLabelElement ? element.control : null;
   // Where a checkbox is hidden, its label is drawn and clicked in its place.
   if (control && !control.checkVisibility({ visibilityProperty: true }))
-    return [roleOf(control) + quoted(clip(element.textContent)) + stateOf(control), false];
-  if (tag === "pre") return [tag + quoted(clip(element.textContent, 200)), false];
+    return [roleOf(control) + quoted(clip(shownText(element))) + stateOf(control), false];
+  if (tag === "pre") return [tag + quoted(clip(shownText(element), 200)), false];
   const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
   const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
   const own = hasText
@@ -121,7 +121,7 @@ function summary(element) {
   const isInline = (/** @type {Element} */ child) =>
     /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
-  const text = isLeaf ? clip(element.textContent, 200) : own;
+  const text = isLeaf ? clip(shownText(element), 200) : own;
   // Such a cell is in its row's line, and such a label is its field's name.
   if ((/^t[dh]$/.test(tag) && !hasControls) || (element instanceof HTMLLabelElement && element.control && !hasControls))
     return ["", false];
@@ -133,14 +133,15 @@ function summary(element) {
   ];
 }
 
-/** Whether it is there and still cannot be seen. A control that is drawn over is often transparent. @param {Element} element @returns {boolean} */
+/** A control that is drawn over is often transparent. @param {Element} element @returns {boolean} */
+function isFaded(element) {
+  return getComputedStyle(element).opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE);
+}
+
+/** Whether it cuts off all that is in it and is not fixed. @param {Element} element @returns {boolean} */
 function isFolded(element) {
-  if (!element.hasAttributes()) return false;
-  const { opacity, overflowY, display } = getComputedStyle(element);
-  return (
-    (opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE)) ||
-    (overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0)
-  );
+  const { overflowY, display } = getComputedStyle(element);
+  return overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0;
 }
 
 /** What fills the viewport and has nothing to use, such as a spinner. */
@@ -169,15 +170,25 @@ function remarks(cover) {
 function collect(top, isNear, wanted) {
   /** @type {[Element, number, string][]} */
   const found = [];
-  /** @type {[Element, number][]} */
-  const waiting = [[top, 0]];
+  /** @type {[Element, number, boolean][]} */
+  const waiting = [[top, 0, false]];
+  const enter = (/** @type {Element} */ element, /** @type {number} */ depth, isInFold = false) => {
+    for (const child of [...childrenOf(element)].reverse())
+      if (child instanceof Element) waiting.push([child, Math.min(depth, 12), isInFold]);
+  };
   let characters = 0;
   for (let next = waiting.pop(); next; next = waiting.pop()) {
-    const [element, depth] = next;
+    const [element, depth, isInFold] = next;
     if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
-    if (!element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents")
+    const isVisible = element.checkVisibility({ visibilityProperty: true });
+    if ((!isVisible && !isLaidOut(element)) || (element.hasAttributes() && isFaded(element))) continue;
+    const isCutOff =
+      (isInFold && getComputedStyle(element).position !== "fixed") || (element.hasAttributes() && isFolded(element));
+    // What is inside it can still show itself.
+    if (isCutOff || (!isVisible && getComputedStyle(element).visibility !== "visible")) {
+      enter(element, depth, isCutOff);
       continue;
-    if (isFolded(element)) continue;
+    }
     const box = isNear && element.getBoundingClientRect();
     if (
       box &&
@@ -193,7 +204,7 @@ function collect(top, isNear, wanted) {
       line !== "" &&
       (!wanted ||
         line.toLowerCase().includes(wanted) ||
-        (line.includes("…") && !hasMore && element.textContent.toLowerCase().includes(wanted)));
+        (line.includes("…") && !hasMore && shownText(element).toLowerCase().includes(wanted)));
     if (isShown) {
       found.push([element, wanted ? 0 : depth, line]);
       characters += line.length + depth + 6;
@@ -201,9 +212,7 @@ function collect(top, isNear, wanted) {
     // What was asked for by its text comes with its controls.
     if (isShown && wanted && hasMore && /^(row|listitem)/.test(line))
       found.push(...collect(element, false, "").found.slice(1, 10));
-    else if (hasMore)
-      for (const child of [...childrenOf(element)].reverse())
-        if (child instanceof Element) waiting.push([child, Math.min(depth + Number(isShown), 12)]);
+    else if (hasMore) enter(element, depth + Number(isShown));
   }
   return { found, isCut: false };
 }

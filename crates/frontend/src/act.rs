@@ -19,6 +19,9 @@ pub enum Act {
     /// With no distance, it brings the element into view, or moves on by a screen.
     Scroll(Option<String>, Option<i32>),
     Resize(u32, u32),
+    ColorScheme {
+        is_dark: bool,
+    },
     Navigate(Url),
 }
 
@@ -63,12 +66,15 @@ impl Page {
                 keys(self, events)
             }
             Act::Scroll(id, distance) => self.run("scrollOn", json!([id, distance])).map(drop),
-            Act::Resize(width, height) => self.resize(Viewport::new(
+            Act::Resize(width, height) => self.emulate(Viewport::new(
                 *width,
                 *height,
                 self.viewport.scale,
                 self.viewport.is_dark,
             )?),
+            Act::ColorScheme { is_dark } => {
+                self.emulate(Viewport { is_dark: *is_dark, ..self.viewport })
+            }
             Act::Navigate(url) => self.go(url),
         }
     }

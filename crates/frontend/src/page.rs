@@ -110,7 +110,6 @@ impl Page {
             was_covered: false,
             edited_at: None,
         };
-        let scheme = if viewport.is_dark { "dark" } else { "light" };
         let sent = [
             page.send("Page.enable", json!({})),
             page.send("Runtime.enable", json!({})),
@@ -120,13 +119,9 @@ impl Page {
             ),
             page.send("Page.setInterceptFileChooserDialog", json!({"enabled": true})),
             page.send("Emulation.setFocusEmulationEnabled", json!({"enabled": true})),
-            page.send(
-                "Emulation.setEmulatedMedia",
-                json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
-            ),
         ];
         sent.into_iter().try_for_each(|sent| sent.reply().map(drop))?;
-        page.resize(viewport).map(|()| page)
+        page.emulate(viewport).map(|()| page)
     }
 
     pub fn address(&self) -> Result<Url> {
@@ -187,9 +182,14 @@ impl Page {
         Ok(answer)
     }
 
-    pub(crate) fn resize(&mut self, viewport: Viewport) -> Result<()> {
-        let Viewport { width, height, scale, .. } = viewport;
+    pub(crate) fn emulate(&mut self, viewport: Viewport) -> Result<()> {
+        let Viewport { width, height, scale, is_dark } = viewport;
         self.viewport = viewport;
+        let scheme = if is_dark { "dark" } else { "light" };
+        self.ask(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        )?;
         self.ask(
             "Emulation.setDeviceMetricsOverride",
             json!({"width": width, "height": height, "deviceScaleFactor": scale, "mobile": false}),

@@ -1,9 +1,10 @@
 //! From an element to the line that made it. The page is not trusted: each place that it names is
 //! checked against a file of the project.
 
-use std::fmt::Write;
+use std::{collections::HashMap, fmt::Write};
 
 use deskgate_api::{Result, shorten, visible_line};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -20,6 +21,8 @@ struct Made {
     steps: Vec<Step>,
     /// Its id, classes and text, by which a line can be guessed.
     marks: Vec<String>,
+    /// The source map of each compiled file that a step is in, in base64.
+    maps: HashMap<String, String>,
 }
 
 /// Where one tag was written. Lines count from 1, and columns from 0.
@@ -30,8 +33,6 @@ struct Step {
     file: String,
     line: Option<u32>,
     column: u32,
-    /// The place is in compiled code, and this is its source map.
-    map: Option<String>,
 }
 
 struct Place {
@@ -50,9 +51,16 @@ impl Page {
         let mut reply = self.ask("Runtime.callFunctionOn", json!({"objectId": object, "functionDeclaration": function, "returnByValue": true, "awaitPromise": true}))?;
         let made: Made =
             serde_json::from_value(reply["result"]["value"].take()).unwrap_or_default();
-        let steps = made.steps.iter().take(60).enumerate();
+        let decoded = |map: &String| {
+            sourcemap::decode_slice(&data_encoding::BASE64.decode(map.as_bytes()).ok()?).ok()
+        };
+        let (steps, mut maps) = (made.steps.iter().take(60).enumerate(), HashMap::new());
         let mut places = steps.filter_map(|(index, step)| {
-            Some((index, step.locate(if index == 0 { &made.marks } else { &[] }, sources)?))
+            let map = match made.maps.get(&step.file) {
+                Some(map) => Some(maps.entry(&step.file).or_insert_with(|| decoded(map)).as_ref()?),
+                None => None,
+            };
+            Some((index, step.locate(map, if index == 0 { &made.marks } else { &[] }, sources)?))
         });
         let Some((index, Place { tag, path, line, precision })) = places.next() else {
             let why = if made.framework.is_empty() {
@@ -101,12 +109,15 @@ impl Page {
 }
 
 impl Step {
-    fn locate(&self, marks: &[String], sources: Sources<'_>) -> Option<Place> {
+    fn locate(
+        &self,
+        map: Option<&sourcemap::DecodedMap>,
+        marks: &[String],
+        sources: Sources<'_>,
+    ) -> Option<Place> {
         let (mut name, mut line, mut column, mut compiled_from) =
             (file_name(&self.file), self.line, self.column, None);
-        if let Some(map) = &self.map {
-            let map = sourcemap::decode_slice(&data_encoding::BASE64.decode(map.as_bytes()).ok()?)
-                .ok()?;
+        if let Some(map) = map {
             let token = map.lookup_token(line?.checked_sub(1)?, column)?;
             (line, column) = (Some(token.get_src_line() + 1), token.get_src_col());
             compiled_from = token.get_source_view().map(|view| view.source().replace("\r\n", "\n"));
@@ -183,13 +194,7 @@ impl Step {
 /// The path in a file's address or in a bundler's name for it.
 pub(crate) fn file_name(address: &str) -> String {
     let url = url::Url::parse(address).ok().filter(|url| url.scheme().starts_with("http"));
-    let path = url.map(|url| {
-        url::form_urlencoded::parse(
-            url.path().replace('+', "%2B").replace('&', "%26").replace('=', "%3D").as_bytes(),
-        )
-        .map(|(path, _)| path)
-        .collect::<String>()
-    });
+    let path = url.as_ref().map(|url| percent_decode_str(url.path()).decode_utf8_lossy());
     let path = path.as_deref().unwrap_or(address);
     path.split('?').next().unwrap_or(path).trim_start_matches("/@fs").to_owned()
 }

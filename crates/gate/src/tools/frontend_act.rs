@@ -7,14 +7,14 @@ use deskgate_policy::Effect;
 use super::{frontend_session_start::Size, prelude::*};
 use crate::dev_server::check_page;
 
-/// Act on the page, wait for it to settle, and get what changed. Password fields are refused.
+/// Act on the page, and get what changed once it settles. Password fields are refused.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FrontendAct {
     /// From frontend_session_start.
     id: String,
     action: Action,
-    /// Optional for press and scroll. Scroll with no value brings it into view, sideways too.
+    /// Optional for press and scroll. Scroll with no value brings it into view.
     element: Option<String>,
     /// With y, a point to click or hover instead.
     x: Option<f64>,
@@ -24,12 +24,11 @@ pub struct FrontendAct {
     value: Option<String>,
     /// For resize.
     viewport: Option<Size>,
-    /// Say yes to a confirm dialog, or answer a prompt with value. Default no.
+    /// Say yes to a confirm dialog, or answer a prompt with value.
     #[serde(default)]
     accept: bool,
-    /// Default no.
-    #[serde(default)]
-    picture: bool,
+    /// On for resize, dark and light.
+    picture: Option<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -43,8 +42,17 @@ enum Action {
     Select,
     Scroll,
     Resize,
+    Dark,
+    Light,
     Navigate,
     Reload,
+}
+
+impl Action {
+    /// Whether it changes only how the page is drawn, which no list of elements shows.
+    fn restyles(&self) -> bool {
+        matches!(self, Self::Resize | Self::Dark | Self::Light)
+    }
 }
 
 impl Tool for FrontendAct {
@@ -62,10 +70,12 @@ impl Tool for FrontendAct {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
-        if !matches!(
-            self.action,
-            Action::Hover | Action::Scroll | Action::Resize | Action::Navigate | Action::Reload
-        ) {
+        let only_looks = self.action.restyles()
+            || matches!(
+                self.action,
+                Action::Hover | Action::Scroll | Action::Navigate | Action::Reload
+            );
+        if !only_looks {
             planner.declare(Effect::Interact)?;
         }
         Ok(self)
@@ -73,6 +83,7 @@ impl Tool for FrontendAct {
 
     fn execute(call: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
         let Self { id, action, element, x, y, value, viewport, accept, picture } = call;
+        let picture = picture.unwrap_or(action.restyles());
         let needs = |what| error!(InvalidArgument, "That action needs {what}.");
         let (target, given) = (
             || element.clone().ok_or_else(|| needs("element")),
@@ -97,6 +108,8 @@ impl Tool for FrontendAct {
                 Action::Resize => viewport
                     .map(|size| Act::Resize(size.width, size.height))
                     .ok_or_else(|| needs("viewport"))?,
+                Action::Dark => Act::ColorScheme { is_dark: true },
+                Action::Light => Act::ColorScheme { is_dark: false },
                 Action::Navigate | Action::Reload => {
                     let route =
                         if let Action::Reload = action { page.address()?.into() } else { given()? };
