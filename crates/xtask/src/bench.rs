@@ -5,6 +5,7 @@ mod changes;
 mod client;
 mod code;
 mod corpus;
+pub mod order;
 mod page;
 mod search;
 mod stage;

@@ -20,7 +20,8 @@ cargo xtask run [ARGS]    build and start Deskgate; with no display it serves he
 cargo xtask test          check formatting and lints, and run every test
 cargo xtask bench [ROW]…  measure the speed table beside the peers
 cargo xtask package       build this system's installer in target/package
-cargo xtask docs          write docs/tools.md from the tools' definitions";
+cargo xtask docs          write docs/tools.md from the tools' definitions
+cargo xtask order         list the functions that the console program links side by side";
 
 fn main() -> Result<()> {
     let args: Vec<_> = std::env::args().skip(1).collect();
@@ -30,6 +31,7 @@ fn main() -> Result<()> {
         Some(("bench", rows)) => bench::run(rows),
         Some(("package", [])) => package::build(),
         Some(("docs", [])) => run(cargo("test --test reference").env("UPDATE_DOCS", "1")),
+        Some(("order", [])) => bench::order::write(),
         _ => bail!("usage:\n{USAGE}"),
     }
 }

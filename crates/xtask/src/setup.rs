@@ -20,6 +20,7 @@ pub enum Need {
     Tests,
     Bench,
     Package,
+    Order,
 }
 
 enum Probe {
@@ -73,6 +74,7 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Tests, Program("caddy"), "caddy"),
     (Need::Tests, Program("gnome-keyring-daemon"), "gnome-keyring"),
     (Need::Package, Program("dpkg-shlibdeps"), "dpkg-dev"),
+    (Need::Order, Program("valgrind"), "valgrind"),
     (Need::Bench, Program("chromium"), "chromium"),
     (Need::Bench, Program("git"), "git"),
     (Need::Bench, Program("rg"), "ripgrep"),
