@@ -340,3 +340,50 @@ test("show_changes counts a Rust file's own tests, and names a built-in type", a
   world.write({ "src/lib.rs": `${code}mod tests {\n  fn shouts() {}\n}\n` });
   assert.match(await client.call("show_changes"), /Tests: src\/lib.rs/);
 });
+
+test("impact reaches past a package's index, and names the calls that it cannot resolve", async (t) => {
+  const files = {
+    "pkg/filters/__init__.py": "from .output import Output\n",
+    "pkg/filters/output.py": "class Output:\n    def process(self):\n        pass\n",
+    "pkg/filters/others.py": "class Strip:\n    def process(self):\n        pass\n",
+    "pkg/format.py": "from pkg import filters\nstack = [filters.Output()]\n",
+    "pkg/engine.py": "def run(all):\n    for one in all:\n        one.process()\n",
+  };
+  const client = await (await World.create(t, { files })).stdio();
+  assert.match(await client.call("code_impact", { path: "pkg/filters/output.py" }), /Dependents.*pkg\/format\.py/);
+  assert.match(await client.call("code_impact", { symbol: "Strip.process" }), /Perhaps.*: pkg\/engine\.py/);
+});
+
+test("answers name the component files that they leave out", async (t) => {
+  const files = {
+    "src/tools.ts": "export function helper() {}\n",
+    "src/Widget.vue": '<script setup>\nimport { helper } from "./tools"\nhelper()\n</script>\n',
+    "src/main.ts": 'import Widget from "./Widget.vue";\nmount(Widget);\n',
+    "src/Page.vue": "<template><Widget /></template>\n",
+  };
+  const world = await World.create(t, { files });
+  world.commit();
+  const { call } = await world.stdio();
+  assert.match(await call("code_impact", { path: "src/tools.ts" }), /left out: 1 component file .*src\/Widget.vue/);
+  assert.match(await call("code_impact", { path: "src/Widget.vue" }), /Dependents: src\/main.ts.*src\/Page.vue/s);
+  assert.match(await call("code_references", { symbol: "Widget" }), /src\/main.ts.*src\/Page.vue/s);
+  assert.match(await call("code_diagnostics", { path: "src" }), /left out: 2 component files/);
+  fs.rmSync(world.path("src/tools.ts"));
+  assert.match(await call("show_changes"), /left out: 1 component file with helper/);
+});
+
+test("subtypes and nameless exports are found under the names that other files give them", async (t) => {
+  const files = {
+    "base.py": "class Base:\n    pass\n",
+    "kid.py": "from base import Base as B\nclass Kid(B):\n    pass\n",
+    "shape.js": "function Shape() {}\nfunction Dot() {}\nObject.setPrototypeOf(Dot.prototype, Shape.prototype);\n",
+    "is.js": "module.exports = function (value) {};\n",
+    "use.js": 'const isThing = require("./is");\nexports.check = function (a) { return isThing(a); };\n',
+  };
+  const { call } = await (await World.create(t, { files })).stdio(["--tools", "full"]);
+  const subtypes = (symbol) => call("code_hierarchy", { symbol, kind: "types" });
+  assert.match(await subtypes("Base"), /class Kid/);
+  assert.match(await subtypes("Shape"), /function Dot/);
+  assert.match(await call("code_definition", { symbol: "isThing" }), / at is.js:1/);
+  assert.doesNotMatch(await call("code_symbols", { path: "use.js" }), /return/);
+});

@@ -15,6 +15,9 @@
   value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source @object))
           (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source @object)))]
   (#any-of? @_f "require" "import"))
+(variable_declarator name: (identifier) @import
+  value: (member_expression object: (call_expression function: (identifier) @_f)) @value
+  (#eq? @_f "require"))
 (call_expression
   function: (member_expression object: (call_expression function: (import) arguments: (arguments . (string) @source)) property: (_) @_m)
   arguments: (arguments . [(arrow_function parameter: (identifier) @import)
@@ -70,7 +73,8 @@
 (variable_declarator name: (object_pattern (pair_pattern key: (property_identifier) @member value: (identifier) @variable)) value: (_) @object)
 ((assignment_expression left: (member_expression object: (this) @owner property: (_) @name) right: (_) @value) @own_field (#not-match? @value "^this\\.\\w+\\.bind\\("))
 (program (expression_statement (assignment_expression left: (member_expression object: (member_expression object: (_) @owner property: (_) @_p) property: (_) @name) right: [(function_expression) (arrow_function)]) @function) (#eq? @_p "prototype"))
-(program (expression_statement (assignment_expression left: (member_expression object: (_) @_e property: (_) @name) right: [(function_expression) (arrow_function) (object) (array) (string) (number) (call_expression) (new_expression)] @value) @variable) (#any-of? @_e "exports" "module.exports"))
+(program (expression_statement (assignment_expression left: (member_expression object: (_) @_e property: (_) @name) right: [(object) (array) (string) (number) (call_expression) (new_expression)] @value) @variable) (#any-of? @_e "exports" "module.exports"))
+(program (expression_statement (assignment_expression left: (member_expression object: (_) @_e property: (_) @name) right: [(function_expression) (arrow_function)]) @function) (#any-of? @_e "exports" "module.exports"))
 (program (expression_statement (assignment_expression left: (member_expression object: (_) @_e property: (_) @import) right: (identifier) @value)) (#any-of? @_e "exports" "module.exports"))
 (variable_declarator value: (object [(shorthand_property_identifier) @import (pair key: (property_identifier) @name value: (_) @value) @field]))
 (for_in_statement left: (identifier) @variable right: (_) @each)

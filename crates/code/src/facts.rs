@@ -9,6 +9,8 @@ pub(crate) type Id = u32;
 
 pub(crate) const UNKNOWN: Id = 0;
 pub(crate) const LITERAL: Id = 1;
+/// The text by which a CommonJS module names itself.
+pub(crate) const OWN_EXPORTS: &str = "module.exports";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Facts {

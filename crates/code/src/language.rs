@@ -178,6 +178,10 @@ pub fn is_test(path: &str) -> bool {
             .any(|end| stem.ends_with(end))
 }
 
+pub(crate) fn is_component(path: &str) -> bool {
+    [".vue", ".svelte", ".astro"].iter().any(|end| path.ends_with(end))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::{
     View,
+    facts::OWN_EXPORTS,
     facts::{Expr, Facts, Kind},
     language::Family,
     view::FileId,
@@ -41,6 +42,9 @@ impl View<'_> {
     /// `None` for a module from outside the project.
     pub(crate) fn module(&self, from: FileId, source: &str) -> Option<Module> {
         let (path, family) = (self.path(from), self.family(from));
+        if family == Family::Script && source == OWN_EXPORTS {
+            return Some(self.file_module(from));
+        }
         let folder = folder_of(path);
         let key = (
             if family == Family::Rust { path.to_owned() } else { format!("{folder}/{family:?}") },

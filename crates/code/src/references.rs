@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{
     View,
     facts::{Expr, Facts, Id, Kind, Role, UNKNOWN},
-    language::Family,
+    language::{Family, is_component},
     modules::{folder_of, name_of},
     resolve::Meaning,
     server::Spot,
@@ -95,7 +95,7 @@ impl View<'_> {
         }
         all.files_left += waiting.len();
         if !is_private && first.name() != "default" {
-            self.note_components(first);
+            self.note_components(self.family(first.file), first.name());
         }
         all
     }
@@ -114,28 +114,28 @@ impl View<'_> {
     }
 
     /// Files that hold scripts among their markup, which are not parsed.
-    pub(crate) fn components_with(&self, beside: FileId, name: &str) -> Vec<FileId> {
-        if self.family(beside) != Family::Script {
-            return Vec::new();
-        }
-        let is_component = |file: &FileId| {
-            [".vue", ".svelte", ".astro"].iter().any(|end| self.path(*file).ends_with(end))
-                && self.is_readable(*file)
-        };
-        let files = (0..self.rows.len() as FileId).filter(is_component);
-        let mentions = |file: &FileId| whole_words(&self.source(*file).text, name).next().is_some();
-        files.filter(mentions).collect()
+    pub(crate) fn components(&self) -> impl Iterator<Item = FileId> {
+        (0..self.rows.len() as FileId)
+            .filter(|file| is_component(self.path(*file)) && self.is_readable(*file))
     }
 
-    fn note_components(&self, def: &Def) {
-        let files = self.components_with(def.file, def.name());
+    pub(crate) fn components_with(&self, family: Family, name: &str) -> Vec<FileId> {
+        if family != Family::Script {
+            return Vec::new();
+        }
+        let mentions = |file: &FileId| whole_words(&self.source(*file).text, name).next().is_some();
+        self.components().filter(mentions).collect()
+    }
+
+    pub(crate) fn note_components(&self, family: Family, name: &str) {
+        let files = self.components_with(family, name);
         let paths: Vec<_> =
             files.iter().take(6).map(|file| visible_line(self.path(*file))).collect();
         if !paths.is_empty() {
             self.note(format!(
                 "left out: {} with {} in the text, such as {}",
                 count(files.len(), "component file"),
-                def.name(),
+                visible_line(name),
                 paths.join(", ")
             ));
         }
@@ -173,7 +173,8 @@ impl View<'_> {
             let names_it = |base: &Id| {
                 let is_named =
                     facts.name_of(*base).is_some_and(|name| facts.name(name) == def.name());
-                (is_named || is_script) && self.base(file, &facts, *base).def() == Some(def)
+                (is_named || is_script || self.family(file) == Family::Python)
+                    && self.base(file, &facts, *base).def() == Some(def)
             };
             let own = facts.all().filter(|(_, symbol)| {
                 symbol.kind != Kind::Alias && symbol.bases.iter().any(names_it)

@@ -8,10 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     View,
     facts::{Kind, Role},
+    language::Family,
     resolve::Meaning,
     server::Spot,
     view::{Def, FileId},
 };
+
+const MOST_IMPORTERS: usize = 20;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Target {
@@ -112,6 +115,9 @@ impl View<'_> {
         if let Some(found) = all.is_empty().then(used).flatten() {
             return found;
         }
+        if all.is_empty() && holders.is_empty() && path.is_empty() {
+            all.extend(self.imported_as(name));
+        }
         all.sort_by_cached_key(|def| self.rank(def));
         let defs = all.first().map(|best| self.twins(best)).unwrap_or_default();
         all.retain(|def| !defs.contains(def));
@@ -141,6 +147,21 @@ impl View<'_> {
         }
     }
 
+    /// An export with no name of its own goes by the one that it is imported under.
+    fn imported_as(&self, name: &str) -> Option<Def> {
+        let files = self.mentioning(name).into_iter();
+        let files: Vec<_> = files
+            .filter(|file| self.family(*file) == Family::Script)
+            .take(MOST_IMPORTERS)
+            .collect();
+        let named = self.load_all(&files).into_iter();
+        named
+            .flat_map(|(file, facts)| Def::named(file, &facts, name))
+            .filter(|def| def.kind == Kind::Import)
+            .filter_map(|import| self.follow(import).defs().first().cloned())
+            .find(|def| matches!(def.name(), "default" | "exports"))
+    }
+
     /// Lower for what people more likely mean.
     pub(crate) fn rank(&self, def: &Def) -> impl Ord + use<> {
         let path = self.path(def.file);
@@ -156,6 +177,7 @@ impl View<'_> {
         (
             is_test,
             is_aside,
+            path.ends_with(".d.ts"),
             is_minor,
             def.parent.is_some(),
             !def.is_public,

@@ -125,7 +125,11 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn family(&self, file: FileId) -> Family {
-        Language::of(self.path(file)).map_or(Family::C, |language| language.family)
+        match Language::of(self.path(file)) {
+            Some(language) => language.family,
+            None if crate::language::is_component(self.path(file)) => Family::Script,
+            None => Family::C,
+        }
     }
 
     pub(crate) fn is_in_test(&self, file: FileId, facts: &Facts, symbol: Option<Id>) -> bool {

@@ -241,7 +241,12 @@ impl<'t> Builder<'t> {
             self.items[id as usize];
         let (named, owner, bases) = (draft.name, draft.owner, draft.bases.clone());
         let at = named.start_byte();
-        let function = node.child_by_field_name("value").filter(|_| kind == Kind::Function);
+        let assigned = |node: &Node<'t>| {
+            node.child_by_field_name("value").or_else(|| node.child_by_field_name("right"))
+        };
+        let function = (kind == Kind::Function)
+            .then(|| std::iter::successors(Some(node), assigned).last())
+            .flatten();
         let body = function
             .unwrap_or(node)
             .child_by_field_name("body")
@@ -334,8 +339,10 @@ impl<'t> Builder<'t> {
         let mut around = self.scopes.around(at).filter_map(|(_, scope)| scope.symbol);
         around.find(|id| {
             let item = &self.items[*id as usize];
-            let is_object = self.family == Family::Script && item.kind == Kind::Variable;
-            is_object
+            let is_constructor = item.kind == Kind::Function
+                && item.parent.is_none()
+                && item.name.starts_with(char::is_uppercase);
+            self.family == Family::Script && (item.kind == Kind::Variable || is_constructor)
                 || item.kind.holds_members()
                 || item.kind == Kind::Function && item.draft.owner.is_some()
         })

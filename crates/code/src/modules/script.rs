@@ -6,7 +6,7 @@ use deskgate_index::Reader;
 use serde_json::Value;
 
 use super::{Module, folder_of, join, outward, packages::MANIFEST_BYTES};
-use crate::View;
+use crate::{View, language::is_component};
 
 const ENDINGS: &[&str] = &[
     ".ts",
@@ -27,7 +27,10 @@ const MOST_EXTENDED: usize = 4;
 
 impl View<'_> {
     pub(super) fn script_module(&self, folder: &str, source: &str) -> Option<Module> {
-        let at = |path: String| spellings(&path).find_map(|path| self.file(&path));
+        let at = |path: String| {
+            let parsed = spellings(&path).find_map(|path| self.file(&path));
+            parsed.or_else(|| self.any_file(&path).filter(|_| is_component(&path)))
+        };
         let file = if source.starts_with('.') {
             at(join(folder, source))
         } else {

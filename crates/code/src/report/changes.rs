@@ -204,6 +204,7 @@ impl View<'_> {
             .rsplit(['/', '.'])
             .skip(1)
             .find(|name| !matches!(*name, "__init__" | "index" | "mod"))?;
+        self.note_components(family, name);
         let uses =
             self.unresolved(name, 200, |facts, used| match (facts.expr(used.expr), holder) {
                 (Expr::Member { .. }, Some(holder)) => {

@@ -23,6 +23,10 @@ impl View<'_> {
         let is_below = |path: &str| Path::new(path).ancestors().any(|top| folders.contains(top));
         if !folders.is_empty() {
             files.extend(self.files().filter(|(_, row)| is_below(&row.path)).map(|(file, _)| file));
+            match self.components().filter(|file| is_below(self.path(*file))).count() {
+                0 => {}
+                left => self.note(format!("left out: {}", count(left, "component file"))),
+            }
         }
         files.sort_unstable();
         files.dedup();

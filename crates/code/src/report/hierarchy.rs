@@ -176,6 +176,7 @@ impl View<'_> {
     pub(super) fn importers(&self, file: FileId) -> Vec<FileId> {
         let (path, module) = (self.path(file), self.file_module(file).folder);
         let own = name_of(if self.family(file) == Family::Go { folder_of(path) } else { &module });
+        self.note_components(self.family(file), own);
         // What a package passes on is imported by its own name, and not by the file's.
         let facts =
             self.facts(file).filter(|_| self.family(file).sight() == crate::language::Sight::File);

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use deskgate_api::{Result, visible_line};
 
-use super::{Precision, listed};
+use super::{Precision, listed, uses::DOUBTFUL_SHOWN};
 use crate::{
     Target, View, is_test,
     language::Sight,
-    modules::{closeness, name_of},
+    modules::{closeness, folder_of, name_of},
     server::Spot,
     view::{Def, FileId},
 };
@@ -35,6 +35,8 @@ pub(super) struct Reached {
     /// The files that the change is in.
     pub origins: BTreeSet<FileId>,
     users: Vec<Def>,
+    /// The files that use its name on a value of unknown type.
+    doubtful: BTreeSet<FileId>,
 }
 
 impl View<'_> {
@@ -62,6 +64,7 @@ impl View<'_> {
         if all.files_left > 0 && !self.was_cut() {
             self.note(format!("left out: the uses of {} past the first {ENOUGH_USES}", def.name()));
         }
+        reached.doubtful.extend(all.doubtful.iter().map(|spot| spot.file));
         for used in all.found {
             let is_test = self.is_test_spot(used.spot);
             self.count_use(used.spot, reached);
@@ -83,20 +86,22 @@ impl View<'_> {
 
     pub(super) fn reach_from_file(&self, file: FileId, reached: &mut Reached) {
         reached.origins.insert(file);
-        for other in self.importers(file) {
-            *if is_test(self.path(other)) {
+        let importers = self.importers(file);
+        for other in &importers {
+            *if is_test(self.path(*other)) {
                 &mut reached.tests
             } else {
                 &mut reached.dependents
             }
-            .entry(other)
+            .entry(*other)
             .or_default() += 1;
         }
-        // These languages use a file's symbols with no import of it.
-        let Some(facts) = self.facts(file).filter(|_| self.family(file).sight() != Sight::File)
-        else {
-            return;
-        };
+        // Its symbols are used with no import of it in some languages, and behind a folder's index.
+        let is_index =
+            |other: &FileId| *self.file_module(*other).folder == *folder_of(self.path(*other));
+        let is_seen_further =
+            self.family(file).sight() != Sight::File || importers.iter().any(is_index);
+        let Some(facts) = self.facts(file).filter(|_| is_seen_further) else { return };
         let top = facts.all().filter(|(_, symbol)| {
             symbol.kind.is_declared()
                 && symbol
@@ -138,10 +143,14 @@ impl View<'_> {
             false => ("Dependents", reached.dependents),
         };
         let dependents: Vec<_> = by_uses(dependents).map(|file| self.path(file)).collect();
+        let perhaps = reached.doubtful.iter().map(|file| self.path(*file));
+        let perhaps: Vec<_> =
+            perhaps.filter(|path| !is_test(path) && !dependents.contains(path)).collect();
         let or_none = |title, items: String| {
             if items.is_empty() { format!("\n{title}: none found") } else { items }
         };
         let text = or_none("Dependents", listed(title, &dependents, most))
+            + &listed("Perhaps, through values of unknown type", &perhaps, DOUBTFUL_SHOWN)
             + &or_none("Tests", listed("Tests", &tests, most));
         Impact { text, tests, label: self.labelled(String::new(), Precision::Structural) }
     }

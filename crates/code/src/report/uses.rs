@@ -13,7 +13,7 @@ use crate::{
     target::Found,
 };
 
-const DOUBTFUL_SHOWN: usize = 6;
+pub(super) const DOUBTFUL_SHOWN: usize = 6;
 
 impl View<'_> {
     /// One page: `most` of them, after the first `skipped`.
@@ -74,6 +74,9 @@ impl View<'_> {
                 self.references(&found.defs, if exact.is_some() { usize::MAX } else { enough })
             }
         };
+        if found.defs.is_empty() && !own.found.is_empty() {
+            self.note_components(self.family(own.found[0].spot.file), &found.name);
+        }
         let mut precision = Precision::Structural;
         // A server that has not taken the file into a project finds nothing at all.
         let has_sure = own.found.iter().any(|used| !used.is_guess);

@@ -256,15 +256,21 @@ impl View<'_> {
 
     /// What a type extends or implements, in its declaration or elsewhere.
     pub(crate) fn bases(&self, own: &Def) -> Vec<Value> {
-        let can_gain =
-            matches!(self.family(own.file), Family::Rust | Family::Swift) && own.kind.is_type();
-        let all = can_gain.then(|| self.declarations(own.name()));
+        let all = match self.family(own.file) {
+            Family::Rust | Family::Swift if own.kind.is_type() => {
+                self.declarations(own.name()).to_vec()
+            }
+            Family::Script if own.kind == Kind::Function => {
+                Def::named(own.file, &own.facts, own.name())
+            }
+            _ => Vec::new(),
+        };
         let is_its = |def: &&Def| {
             def.kind == Kind::Extension
                 && !def.bases.is_empty()
                 && self.owner(def).as_ref() == Some(own)
         };
-        let parts = [own].into_iter().chain(all.iter().flat_map(|all| all.iter()).filter(is_its));
+        let parts = [own].into_iter().chain(all.iter().filter(is_its));
         parts
             .flat_map(|part| part.bases.iter().map(|base| self.base(part.file, &part.facts, *base)))
             .collect()

@@ -5,7 +5,7 @@ use std::{rc::Rc, sync::Arc};
 use super::Meaning;
 use crate::{
     View,
-    facts::{Expr, Facts, Id, Kind, Role, UNKNOWN},
+    facts::{Expr, Facts, Id, Kind, Role, Symbol, UNKNOWN},
     language::Family,
     modules::Module,
     view::{Def, FileId},
@@ -194,6 +194,13 @@ impl View<'_> {
                 .get(def.id as usize + 1)
                 .is_some_and(|next| next.parent == Some(def.id))
         };
+        // As in `app.listen = function () {}`.
+        let gains_members = || {
+            let is_its = |other: &Symbol| def.facts.expr(other.owner) == Expr::Symbol(def.id);
+            def.kind == Kind::Variable
+                && self.family(def.file) == Family::Script
+                && def.facts.symbols.iter().any(is_its)
+        };
         match def.kind {
             Kind::Extension => self.value(def.file, &def.facts, def.owner),
             // Go gives an alias methods of its own.
@@ -206,7 +213,7 @@ impl View<'_> {
                 Value::Symbol(def.clone(), None)
             }
             Kind::Variable | Kind::Field
-                if holds_members()
+                if (holds_members() || gains_members())
                     && !matches!(
                         self.value(def.file, &def.facts, def.typed),
                         Value::Symbol(..)

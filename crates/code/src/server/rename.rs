@@ -99,7 +99,7 @@ impl View<'_> {
         let unread = self
             .unparsed_with(&found.name)
             .into_iter()
-            .chain(self.components_with(spot.file, &found.name))
+            .chain(self.components_with(self.family(spot.file), &found.name))
             .filter(|file| edits.iter().all(|(own, _)| own != file));
         let kept = edits
             .iter()

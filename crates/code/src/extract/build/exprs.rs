@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::{Builder, is_usable, unquoted};
 use crate::{
     extract::{Mark, Part, Shape},
-    facts::{Expr, Id, Kind, LITERAL, Role, UNKNOWN},
+    facts::{Expr, Id, Kind, LITERAL, OWN_EXPORTS, Role, UNKNOWN},
     language::Family,
 };
 
@@ -192,6 +192,15 @@ impl<'t> Builder<'t> {
             return Ok(known);
         }
         let (text, role) = (self.text.get(at..word.end).unwrap_or_default(), word.role);
+        if self.family == Family::Script && text == "exports" {
+            let is_own = match word.object {
+                Some(object) => &self.text[object.byte_range()] == "module",
+                None => !word.is_loose && !self.is_local(text, at),
+            };
+            if is_own {
+                return Ok(self.module(OWN_EXPORTS));
+            }
+        }
         let object = match word.object {
             _ if !is_usable(text) => return Ok(UNKNOWN),
             _ if word.is_placeholder && !self.can_be_formatted(text, at) => return Ok(UNKNOWN),
@@ -228,9 +237,12 @@ impl<'t> Builder<'t> {
 
     /// Whether it is a local, or is spelt as a constant.
     fn can_be_formatted(&self, name: &'t str, at: usize) -> bool {
-        let is_local = |id: Id| self.items[id as usize].kind == Kind::Local;
-        !name.contains(char::is_lowercase)
-            || self.look_up(name, at, Role::Plain).is_some_and(is_local)
+        !name.contains(char::is_lowercase) || self.is_local(name, at)
+    }
+
+    fn is_local(&self, name: &'t str, at: usize) -> bool {
+        let found = self.look_up(name, at, Role::Plain);
+        found.is_some_and(|id| self.items[id as usize].kind == Kind::Local)
     }
 
     /// A macro's arguments are not parsed, so `a.b(…).c` and `A::b` are read from their text.
