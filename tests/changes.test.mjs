@@ -174,3 +174,14 @@ test("a review within a plan that was taken back does not count for the next edi
   await client.call("file_edit", edit);
   assert.match(await client.call("show_changes", { since: "review" }), /-1\n\+2$/);
 });
+
+test("a review names an ignored file, and shows it only when asked for it", async (t) => {
+  const world = await World.create(t, { files: { ".gitignore": "local.json\n" } });
+  const client = await world.stdio();
+  await client.call("show_changes");
+  world.write({ "local.json": "private\n" });
+  assert.match(await client.call("show_changes", { since: "review", path: "local.json" }), /\+private/);
+  const all = await client.call("show_changes", { since: "review" });
+  assert.match(all, /local.json.*ignored/s);
+  assert.doesNotMatch(all, /private/);
+});

@@ -110,6 +110,9 @@ impl History {
         let files =
             earliest.into_iter().map(|(path, before)| (path, Some(before))).chain(unseen).collect();
         let load = |path: &str, before: &Option<Option<State>>| {
+            if path != start && self.files.lock().get(&path.into()).is_some_and(|own| own.ignored) {
+                bail!(Refused, "ignored, so it is shown only when it is given as path");
+            }
             let before = match before {
                 None => bail!(Expired, "touched outside Deskgate, which has no earlier version"),
                 Some(Some(State::File { sha256, .. })) => Some(tables.blob(sha256)?),

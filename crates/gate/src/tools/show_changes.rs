@@ -7,7 +7,7 @@ use deskgate_changes::{History, Since};
 use super::prelude::*;
 
 /// The diff is what was asked for, so the analysis does not hold it up for long.
-const ANALYSIS: Duration = Duration::from_millis(300);
+const ANALYSIS: Duration = Duration::from_millis(1500);
 /// The first baseline of a large project is not worth the reply's while.
 const BASELINE: Duration = Duration::from_millis(20);
 
