@@ -51,14 +51,15 @@ impl Page {
         let tree: Tree = serde_json::from_value(tree).unwrap_or_default();
         (self.last_id, self.was_covered) = (self.last_id.max(tree.last_id), tree.is_covered);
 
-        let Viewport { width, height, .. } = self.viewport;
+        let Viewport { width, height, is_dark, .. } = self.viewport;
+        let scheme = if is_dark { ", dark" } else { "" };
         let place = if tree.height > height.into() {
             format!(", at {} of {} px", tree.scrolled, tree.height)
         } else {
             String::new()
         };
         let heading = visible_line(&format!(
-            "{:?} {}, {width}x{height}{place}",
+            "{:?} {}, {width}x{height}{scheme}{place}",
             shorten(&tree.title, 100),
             shorten(&tree.url, 300)
         ));

@@ -113,7 +113,9 @@ fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> 
         (None, true) => "python".to_owned(),
         (None, false) => "python3".to_owned(),
     };
-    let runner = if has("uv.lock") { "uv run".to_owned() } else { format!("{python} -m") };
+    // An environment that is there needs neither uv nor the network.
+    let runner =
+        if has("uv.lock") && own.is_none() { "uv run".to_owned() } else { format!("{python} -m") };
     let is_test = |path: &&str| {
         path.ends_with(".py")
             && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
@@ -178,7 +180,10 @@ mod tests {
             check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", "")]),
             "uv run pytest; uv run ruff check"
         );
-        assert!(check(&[("pytest.ini", ""), (".venv/pyvenv.cfg", "")]).starts_with(".venv/"));
+        assert!(
+            check(&[("pytest.ini", ""), ("uv.lock", ""), (".venv/pyvenv.cfg", "")])
+                .starts_with(".venv/")
+        );
         assert_eq!(check(&[("Makefile", "all:\ntest: all\ntesting:\n")]), "make test");
         assert_eq!(check(&[("package.json", "{broken"), ("README.md", "")]), "");
     }
