@@ -175,13 +175,27 @@ test("a review within a plan that was taken back does not count for the next edi
   assert.match(await client.call("show_changes", { since: "review" }), /-1\n\+2$/);
 });
 
+test("a review that takes several pages does not count for an edit between them", async (t) => {
+  const world = await World.create(t, { mode: "edit", files: { a: "1\n" } });
+  const client = await world.stdio();
+  await client.call("show_changes");
+  world.write({ a: "2\n", b: "a line of some length\n".repeat(3000) });
+  const cursor = (await client.call("show_changes", { since: "review" })).match(/cursor="(.*?)"/)[1];
+  await client.call("file_edit", { path: "a", old_text: "2", new_text: "3" });
+  assert.doesNotMatch(await client.call("show_changes", { since: "review", cursor }), /cursor=/);
+  assert.match(await client.call("show_changes", { since: "review" }), /: 1 file.*-2\n\+3$/s);
+});
+
 test("a review names an ignored file, and shows it only when asked for it", async (t) => {
-  const world = await World.create(t, { files: { ".gitignore": "local.json\n" } });
+  const files = { ".gitignore": "*.json\ndist/\n", "old.json": "private\n" };
+  const world = await World.create(t, { mode: "edit", files });
   const client = await world.stdio();
   await client.call("show_changes");
   world.write({ "local.json": "private\n" });
+  await client.call("file_write", { path: "dist/new.js", content: "private\n" });
+  await client.call("file_delete", { path: "old.json" });
   assert.match(await client.call("show_changes", { since: "review", path: "local.json" }), /\+private/);
   const all = await client.call("show_changes", { since: "review" });
-  assert.match(all, /local.json.*ignored/s);
+  assert.match(all, /new.js \(ignored.*local.json \(ignored.*old.json \(ignored/s);
   assert.doesNotMatch(all, /private/);
 });

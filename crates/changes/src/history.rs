@@ -46,6 +46,8 @@ pub struct History {
     /// When the project was last found too large, which takes a look at every file.
     too_large_at: Option<Instant>,
     windows: Vec<Window>,
+    /// By the client, when the first page of its unfinished review was made.
+    reviews: BTreeMap<String, review::Moment>,
     /// When the latest edit or undo began to change files.
     pub edited_at: Option<Instant>,
 }
@@ -118,6 +120,7 @@ impl History {
             in_step: false,
             too_large_at: None,
             windows: Vec::new(),
+            reviews: BTreeMap::new(),
             edited_at: None,
         })
     }

@@ -121,6 +121,16 @@ impl FileList {
         self.entries.get(&Key(path.clone()))
     }
 
+    /// As of the last sync, whether a file is ignored, or would be if it were there.
+    pub fn ignores(&self, root: &Root, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        let mut rules = None;
+        folders.chain([path]).any(|own| {
+            rules = self.rules.get(parent(own)).or(rules);
+            rules.is_some_and(|rules| rules.ignores(&root.path().join(own), own != path))
+        })
+    }
+
     /// The folders that hold a `.git`.
     pub fn repositories(&self) -> impl Iterator<Item = &str> {
         self.repositories.iter().map(Deref::deref)

@@ -27,12 +27,10 @@ pub enum Since<'a> {
     Start,
 }
 
-#[derive(Clone, Copy)]
-pub struct Moment {
+pub(super) struct Moment {
     /// The last checkpoint that is complete.
     number: i64,
     at: Millis,
-    pub has_baseline: bool,
 }
 
 impl History {
@@ -110,8 +108,8 @@ impl History {
         let files =
             earliest.into_iter().map(|(path, before)| (path, Some(before))).chain(unseen).collect();
         let load = |path: &str, before: &Option<Option<State>>| {
-            if path != start && self.files.lock().get(&path.into()).is_some_and(|own| own.ignored) {
-                bail!(Refused, "ignored, so it is shown only when it is given as path");
+            if path != start && self.files.lock().ignores(root, path) {
+                bail!(Refused, "ignored, not shown");
             }
             let before = match before {
                 None => bail!(Expired, "touched outside Deskgate, which has no earlier version"),
@@ -124,10 +122,11 @@ impl History {
         Ok(Some(render(&heading, files, cursor, load)))
     }
 
-    /// Where the history stands. A review takes this first, so that it counts for no later change.
-    pub fn moment(&mut self, root: &Root) -> Result<Moment> {
-        let (at, has_baseline) = (now(), self.tables().mark(BASELINE_AT)?.is_some());
-        if has_baseline {
+    /// Notes where the history stands, so that the client's review counts for no later change.
+    pub fn begin_review(&mut self, root: &Root, client_id: &str) -> Result<()> {
+        self.reviews.remove(client_id);
+        let at = now();
+        if self.has_baseline() {
             self.absorb(root)?;
         }
         // A running command's later changes join its checkpoint, so that has to stay unreviewed.
@@ -136,18 +135,25 @@ impl History {
             .iter()
             .filter_map(|window| Some(self.find(&window.id).ok()??.number - 1))
             .min();
-        Ok(Moment { number: running.unwrap_or(self.tables().last_number()?), at, has_baseline })
+        let number = running.unwrap_or(self.tables().last_number()?);
+        self.reviews.insert(client_id.to_owned(), Moment { number, at });
+        Ok(())
     }
 
-    /// Notes that the client has seen everything up to `moment`. The first time, this takes the baseline.
-    pub fn mark_reviewed(&mut self, root: &Root, client_id: &str, moment: Moment) -> Result<()> {
-        if !moment.has_baseline {
+    /// Notes that the client has seen the last page. The first time, this takes the baseline.
+    pub fn end_review(&mut self, root: &Root, client_id: &str) -> Result<()> {
+        let Some(Moment { number, at }) = self.reviews.remove(client_id) else { return Ok(()) };
+        if !self.has_baseline() {
             self.absorb(root)?;
         }
         self.write(|tables| {
-            tables.set_mark(&review_mark(client_id), moment.number)?;
-            tables.set_mark(&time_mark(client_id), moment.at)
+            tables.set_mark(&review_mark(client_id), number)?;
+            tables.set_mark(&time_mark(client_id), at)
         })
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.tables().mark(BASELINE_AT).is_ok_and(|at| at.is_some())
     }
 
     fn touched_after(&self, root: &Root, start: &str, at: Millis) -> Vec<String> {

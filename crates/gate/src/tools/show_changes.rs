@@ -2,7 +2,7 @@
 
 use std::{sync::mpsc, thread, time::Duration};
 
-use deskgate_changes::{History, Since};
+use deskgate_changes::Since;
 
 use super::prelude::*;
 
@@ -51,7 +51,9 @@ impl Tool for ShowChanges {
             (&*run.action.client_id, call.cursor.as_deref(), run.project()?);
         let by_history =
             |since| run.history(|history, root| history.differences(root, &since, &start, cursor));
-        let moment = start.is_empty().then(|| run.history(History::moment).ok()).flatten();
+        if start.is_empty() && cursor.is_none() {
+            _ = run.history(|history, root| history.begin_review(root, client_id));
+        }
         let page = match call.since.as_deref() {
             None | Some("commit") => None,
             Some("review") => by_history(Since::Review { client_id })?,
@@ -65,15 +67,15 @@ impl Tool for ShowChanges {
         let text = page.text + &analysis + page.cut.as_deref().unwrap_or_default();
 
         // A review counts once all of the project has been shown.
-        if let Some(moment) = moment.filter(|_| page.cut.is_none()) {
+        if start.is_empty() && page.cut.is_none() {
             let (core, project, client_id) =
                 (run.core.clone(), project.clone(), client_id.to_owned());
             let mark = move || {
                 core.history(&project.id, |history| {
-                    history.mark_reviewed(&core.root(&project)?, &client_id, moment)
+                    history.end_review(&core.root(&project)?, &client_id)
                 })
             };
-            if moment.has_baseline {
+            if run.history(|history, _| Ok(history.has_baseline())) == Ok(true) {
                 _ = mark();
             } else {
                 let (done, marked) = mpsc::channel();
