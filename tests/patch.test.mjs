@@ -157,3 +157,15 @@ test("500 kills in the middle of patches leave each tree wholly before or wholly
   t.diagnostic(JSON.stringify(outcomes));
   assert.ok(outcomes.midway > 0, "no kill landed inside a patch");
 });
+
+test("many hunks in one long section apply", async (t) => {
+  const lines = Array.from({ length: 100_000 }, (_, number) => `    ${number},\n`);
+  const world = await World.create(t, { mode: "edit", files: { "data.txt": `DATA = [\n${lines.join("")}` } });
+  world.commit();
+  const wanted = `DATA = [\n${lines.map((line, number) => (number % 200 ? line : "    0.5,\n")).join("")}`;
+  world.write({ "data.txt": wanted });
+  const patch = world.git("diff");
+  world.git("checkout", ".");
+  assert.match(await (await world.stdio()).call("file_patch", { patch }), /M data.txt \+500 -500/);
+  assert.equal(world.read("data.txt"), wanted);
+});

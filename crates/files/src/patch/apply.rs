@@ -28,6 +28,8 @@ struct Target<'a> {
     lines: Vec<&'a str>,
     /// Where each line's trimmed text occurs.
     places: OnceCell<HashMap<&'a str, Vec<usize>>>,
+    /// A line that starts each section which a hunk has named, if there is one.
+    sections: std::cell::RefCell<HashMap<String, Option<usize>>>,
     compared: std::cell::Cell<usize>,
 }
 
@@ -78,6 +80,7 @@ impl<'a> Target<'a> {
             text,
             lines: text.split_inclusive('\n').collect(),
             places: OnceCell::new(),
+            sections: Default::default(),
             compared: 0.into(),
         }
     }
@@ -161,16 +164,7 @@ impl<'a> Target<'a> {
             .flat_map(|hint| [hint.checked_add_signed(shift), Some(hint)])
             .flatten();
         // A number that points above the section that the hunk names is wrong.
-        let is_section = |line: &&str| {
-            self.compared.update(|compared| compared + 1);
-            line.trim_start().starts_with(hunk.section)
-        };
-        let is_above = |start: usize| {
-            let (before, after) = self.lines.split_at((start + old.len()).min(total));
-            !before.iter().rev().any(is_section)
-                && !hunk.section.is_empty()
-                && after.iter().any(is_section)
-        };
+        let is_above = |start: usize| self.is_only_after(hunk.section, start + old.len());
         if let Some(start) = hinted.find(|start| self.fits(old, *start) && !is_above(*start)) {
             return Ok(start);
         }
@@ -228,6 +222,21 @@ impl<'a> Target<'a> {
                 )
             }
         }
+    }
+
+    /// Whether the file has this section, and no line of it comes before `end`.
+    fn is_only_after(&self, section: &str, end: usize) -> bool {
+        let (end, mut known) = (end.min(self.lines.len()), self.sections.borrow_mut());
+        let is_after = |place: &Option<usize>| place.is_some_and(|place| place >= end);
+        if known.get(section).is_some_and(|place| !is_after(place)) {
+            return false;
+        }
+        let place = (0..end).rev().chain(end..self.lines.len()).find(|index| {
+            self.compared.update(|compared| compared + 1);
+            self.lines[*index].trim_start().starts_with(section)
+        });
+        known.insert(section.to_owned(), place);
+        !section.is_empty() && is_after(&place)
     }
 
     fn places_of(&self, line: &str) -> &[usize] {
