@@ -15,6 +15,7 @@
   value: [(call_expression function: (_) @_f arguments: (arguments . (string) @source @object))
           (await_expression (call_expression function: (_) @_f arguments: (arguments . (string) @source @object)))]
   (#any-of? @_f "require" "import"))
+(export_statement declaration: (lexical_declaration (variable_declarator name: (identifier) @name value: (member_expression)) @variable))
 (variable_declarator name: (identifier) @import
   value: (member_expression object: (call_expression function: (identifier) @_f)) @value
   (#eq? @_f "require"))

@@ -6,14 +6,14 @@
 
 ; A function with two names, as in `a.b = a.c = function () {}`.
 (program (expression_statement
-  (assignment_expression left: (member_expression object: [(identifier) @owner (member_expression object: (identifier) @owner)] property: (_) @name)
+  (assignment_expression left: (member_expression object: [(identifier) @owner (member_expression object: (identifier) @owner property: (_) @_p)] property: (_) @name)
     right: (assignment_expression right: [(function_expression) (arrow_function)])) @function)
-  (#not-any-of? @owner "exports" "module"))
+  (#not-any-of? @owner "exports" "module") (#eq? @_p "prototype"))
 (program (expression_statement
   (assignment_expression right: (assignment_expression
-    left: (member_expression object: [(identifier) @owner (member_expression object: (identifier) @owner)] property: (_) @name)
+    left: (member_expression object: [(identifier) @owner (member_expression object: (identifier) @owner property: (_) @_p)] property: (_) @name)
     right: [(function_expression) (arrow_function)])) @function)
-  (#not-any-of? @owner "exports" "module"))
+  (#not-any-of? @owner "exports" "module") (#eq? @_p "prototype"))
 
 ; Inheritance without classes
 ((assignment_expression left: (member_expression object: (identifier) @owner property: (_) @_p)

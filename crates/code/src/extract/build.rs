@@ -339,12 +339,24 @@ impl<'t> Builder<'t> {
         let mut around = self.scopes.around(at).filter_map(|(_, scope)| scope.symbol);
         around.find(|id| {
             let item = &self.items[*id as usize];
-            let is_constructor = item.kind == Kind::Function
+            let is_constructor = self.family == Family::Script
+                && item.kind == Kind::Function
                 && item.parent.is_none()
-                && item.name.starts_with(char::is_uppercase);
-            self.family == Family::Script && (item.kind == Kind::Variable || is_constructor)
+                && item.name.starts_with(char::is_uppercase)
+                && !self.is_in_callback(at, item.declared.node);
+            is_constructor
+                || self.family == Family::Script && item.kind == Kind::Variable
                 || item.kind.holds_members()
                 || item.kind == Kind::Function && item.draft.owner.is_some()
+        })
+    }
+
+    /// Whether a function inside `outer` gives this offset a `this` of its own.
+    fn is_in_callback(&self, at: usize, outer: Node<'_>) -> bool {
+        let mut inner = self.scopes.around(at).map(|(_, scope)| &scope.range);
+        inner.any(|range| {
+            range.end < outer.end_byte()
+                && self.text[range.start..].trim_prefix("async ").starts_with("function")
         })
     }
 

@@ -200,6 +200,7 @@ impl View<'_> {
             def.kind == Kind::Variable
                 && self.family(def.file) == Family::Script
                 && def.facts.symbols.iter().any(is_its)
+                && !matches!(self.value(def.file, &def.facts, def.typed), Value::Module(_))
         };
         match def.kind {
             Kind::Extension => self.value(def.file, &def.facts, def.owner),

@@ -193,9 +193,14 @@ impl<'t> Builder<'t> {
         }
         let (text, role) = (self.text.get(at..word.end).unwrap_or_default(), word.role);
         if self.family == Family::Script && text == "exports" {
+            // A nameless `module.exports = function` is declared as `exports`.
+            let is_free = |name| {
+                let found = self.look_up(name, at, Role::Plain);
+                found.is_none_or(|id| self.text[..self.items[id as usize].at()].ends_with('.'))
+            };
             let is_own = match word.object {
-                Some(object) => &self.text[object.byte_range()] == "module",
-                None => !word.is_loose && !self.is_local(text, at),
+                Some(object) => &self.text[object.byte_range()] == "module" && is_free("module"),
+                None => !word.is_loose && is_free(text),
             };
             if is_own {
                 return Ok(self.module(OWN_EXPORTS));
@@ -237,12 +242,9 @@ impl<'t> Builder<'t> {
 
     /// Whether it is a local, or is spelt as a constant.
     fn can_be_formatted(&self, name: &'t str, at: usize) -> bool {
-        !name.contains(char::is_lowercase) || self.is_local(name, at)
-    }
-
-    fn is_local(&self, name: &'t str, at: usize) -> bool {
-        let found = self.look_up(name, at, Role::Plain);
-        found.is_some_and(|id| self.items[id as usize].kind == Kind::Local)
+        let is_local = |id: Id| self.items[id as usize].kind == Kind::Local;
+        !name.contains(char::is_lowercase)
+            || self.look_up(name, at, Role::Plain).is_some_and(is_local)
     }
 
     /// A macro's arguments are not parsed, so `a.b(…).c` and `A::b` are read from their text.
