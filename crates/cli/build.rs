@@ -7,6 +7,7 @@ fn main() {
         || !value("RUSTC_LINKER").is_empty()
         || !value("MOLD_PATH").is_empty();
     println!("cargo::rerun-if-changed=order.ld");
+    println!("cargo::rerun-if-env-changed=MOLD_PATH");
     if value("TARGET") == "x86_64-unknown-linux-gnu"
         && value("PROFILE") == "release"
         && !has_own_linker

@@ -109,7 +109,7 @@ function labelOf(element) {
   const ownText = (/** @type {Element | null} */ label) =>
     [...(label?.childNodes ?? [])]
       .filter((node) => !node.contains(element))
-      .map((node) => node.textContent)
+      .map((node) => (label && isLaidOut(label) ? shownText(node) : node.textContent))
       .join(" ");
   const isButton = element instanceof HTMLInputElement && INPUT_ROLES[element.type] === "button";
   return (

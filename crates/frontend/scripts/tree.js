@@ -144,6 +144,11 @@ function isFolded(element) {
   return overflowY === "hidden" && display !== "inline" && element !== document.body && element.clientHeight === 0;
 }
 
+/** Whether it is placed on the viewport itself. @param {Element} element @returns {boolean} */
+function isFloating(element) {
+  return element instanceof HTMLElement && getComputedStyle(element).position === "fixed" && !element.offsetParent;
+}
+
 /** What fills the viewport and has nothing to use, such as a spinner. */
 function coverOf() {
   const top = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
@@ -182,8 +187,7 @@ function collect(top, isNear, wanted) {
     if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
     const isVisible = element.checkVisibility({ visibilityProperty: true });
     if ((!isVisible && !isLaidOut(element)) || (element.hasAttributes() && isFaded(element))) continue;
-    const isCutOff =
-      (isInFold && getComputedStyle(element).position !== "fixed") || (element.hasAttributes() && isFolded(element));
+    const isCutOff = (isInFold && !isFloating(element)) || (element.hasAttributes() && isFolded(element));
     // What is inside it can still show itself.
     if (isCutOff || (!isVisible && getComputedStyle(element).visibility !== "visible")) {
       enter(element, depth, isCutOff);

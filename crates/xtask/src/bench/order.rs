@@ -32,6 +32,7 @@ pub fn write() -> Result<()> {
         format!(".text.{pattern}\n")
     };
     let patterns: BTreeSet<_> = functions_run()?.iter().map(|name| pattern(name)).collect();
+    // Code that runs once, as at the start, has sections of another name. It is small.
     let script = format!(
         "/* Written by `cargo xtask order`. */\nSECTIONS {{ .text.common : {{ *(\n.text.unlikely.*\n{}) }} }} INSERT BEFORE .text;\n",
         String::from_iter(patterns)
