@@ -22,8 +22,8 @@ const LONGEST: usize = 160;
 pub fn write() -> Result<()> {
     setup::provide(&[Need::Console, Need::Order])?;
     run(&mut cargo("build --release --package deskgate"))?;
-    // A crate's hash, and a reference to an earlier part of the name, differ from build to build.
-    let unstable = Regex::new(r"(Cs[[:alnum:]]{9,11}_|B[[:alnum:]]{0,2}_)+")?;
+    // A crate's hash, a reference to an earlier part of the name and a closing number all vary.
+    let unstable = Regex::new(r"(Cs[[:alnum:]]{9,11}_|B[[:alnum:]]{0,2}_|\.\d+$)+")?;
     let pattern = |name: &str| {
         let mut pattern = unstable.replace_all(name, "*").into_owned();
         if pattern.len() > LONGEST {
@@ -34,7 +34,7 @@ pub fn write() -> Result<()> {
     let patterns: BTreeSet<_> = functions_run()?.iter().map(|name| pattern(name)).collect();
     // Code that runs once, as at the start, has sections of another name. It is small.
     let script = format!(
-        "/* Written by `cargo xtask order`. */\nSECTIONS {{ .text.common : {{ *(\n.text.unlikely.*\n{}) }} }} INSERT BEFORE .text;\n",
+        "/* Written by `cargo xtask order`. */\nSECTIONS {{ .text : {{ *(\n.text.unlikely.*\n{}) *(.text .text.*) }} }} INSERT BEFORE .init;\n",
         String::from_iter(patterns)
     );
     Ok(fs::write(root().join(SCRIPT), script)?)
