@@ -15,12 +15,11 @@ pub(crate) fn set(data: &DataDir, on: Option<bool>) -> Result<bool> {
     let program = sibling_program("deskgate-desktop")
         .or((on != Some(true)).then(|| "deskgate-desktop".into()))
         .ok_or_else(missing)?;
-    let arguments =
-        ["--headless".to_owned(), "--data".to_owned(), quoted(&data.path().to_string_lossy())];
+    let arguments = ["--headless", "--data", &data.path().to_string_lossy()];
     let change = || {
         let entry = AutoLaunchBuilder::new()
             .set_app_name("Deskgate")
-            .set_app_path(&quoted(&program.to_string_lossy()))
+            .set_app_path(&program.to_string_lossy())
             .set_args(&arguments)
             .set_linux_launch_mode(LinuxLaunchMode::XdgAutostart)
             .set_macos_launch_mode(MacOSLaunchMode::LaunchAgent)
@@ -36,19 +35,4 @@ pub(crate) fn set(data: &DataDir, on: Option<bool>) -> Result<bool> {
     change().map_err(|cause| {
         error!(Io, "The system's list of programs to start cannot be used: {cause}.")
     })
-}
-
-/// The library joins words as they are, except on macOS.
-fn quoted(word: &str) -> String {
-    if cfg!(target_os = "macos") {
-        return word.to_owned();
-    }
-    let escaped = |c: char| match c {
-        _ if cfg!(windows) => c.to_string(),
-        '%' => "%%".to_owned(),
-        '\\' => r"\\\\".to_owned(),
-        '"' | '`' | '$' => format!(r"\\{c}"),
-        _ => c.to_string(),
-    };
-    format!("\"{}\"", word.chars().map(escaped).collect::<String>())
 }
