@@ -40,28 +40,31 @@ pub fn launch(stage: &Stage, table: &mut Table) -> Result<()> {
 }
 
 pub fn console_memory(stage: &Stage, table: &mut Table) -> Result<()> {
+    let ours = idle_console()?;
+    let peer = stage.filesystem_server(&root())?;
+    sleep(SETTLING);
+    let pid = peer.pid().context("no process")?.to_string();
+    let [resident, private] = [memory(&pid, "VmRSS:")?, memory(&pid, "RssAnon:")?];
+    let work = "Idle memory, console server, small project";
+    table.within(work, ours[0], "filesystem server", resident, Some(15.0));
+    table.within("The private part of that", ours[1], "filesystem server", private, None);
+    Ok(())
+}
+
+/// Its resident and its private size, when the program is read from the disk as at sign-in. A file
+/// that has just been written is cached in larger blocks, which count whole.
+fn idle_console() -> Result<[Figure; 2]> {
+    output(&mut command("sync"))?;
+    let forget = format!("if={}", release("deskgate").display());
+    output(command("dd iflag=nocache count=0 status=none").arg(forget))?;
     let deskgate = Deskgate::new(&root(), "ask")?;
     let mut client = deskgate.stdio()?;
     client.call("project_open", json!({}))?;
     client.call("text_search", json!({"query": "fn main"}))?;
     client.call("file_read", json!({"path": "Cargo.toml"}))?;
-    let peer = stage.filesystem_server(&root())?;
     sleep(SETTLING);
-    let pids = [
-        deskgate.cli(&["status"])?["pid"].to_string(),
-        peer.pid().context("no process")?.to_string(),
-    ];
-    let [ours, theirs] = pids.each_ref().map(|pid| memory(pid, "VmRSS:"));
-    table.within(
-        "Idle memory, console server, small project",
-        ours?,
-        "filesystem server",
-        theirs?,
-        Some(15.0),
-    );
-    let [ours, theirs] = pids.each_ref().map(|pid| memory(pid, "RssAnon:"));
-    table.within("The private part of that", ours?, "filesystem server", theirs?, None);
-    Ok(())
+    let pid = deskgate.cli(&["status"])?["pid"].to_string();
+    Ok([memory(&pid, "VmRSS:")?, memory(&pid, "RssAnon:")?])
 }
 
 pub fn desktop_memory(_: &Stage, table: &mut Table) -> Result<()> {
