@@ -387,3 +387,13 @@ test("subtypes and nameless exports are found under the names that other files g
   assert.match(await call("code_definition", { symbol: "isThing" }), / at is.js:1/);
   assert.doesNotMatch(await call("code_symbols", { path: "use.js" }), /return/);
 });
+
+test("impact names callers in the same file, and context takes no call for another file's field", async (t) => {
+  const files = {
+    "lines.py": "def split(match):\n    return match.begin(1)\n\ndef indent(text):\n    return split(text)\n",
+    "span.py": "class Span:\n    def __init__(self):\n        self.begin = 0\n",
+  };
+  const { call } = await (await World.create(t, { files })).stdio();
+  assert.match(await call("code_impact", { symbol: "split" }), /\nDependents, in no other file: indent\n/);
+  assert.doesNotMatch(await call("code_context", { symbol: "split" }), /span.py/);
+});

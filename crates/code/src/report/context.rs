@@ -114,7 +114,9 @@ impl View<'_> {
             let meant = match self.meaning(def.file, &def.facts, used.expr) {
                 Meaning::Symbols(defs) => Some(defs[0].clone()),
                 Meaning::Unknown if used.is_call => {
-                    let is_only = |best: &Def| self.declarations(best.name()).len() == 1;
+                    let is_only = |best: &Def| {
+                        best.kind != Kind::Field && self.declarations(best.name()).len() == 1
+                    };
                     self.good_guess(def.file, &def.facts, used.expr).filter(is_only)
                 }
                 _ => None,

@@ -149,7 +149,13 @@ impl View<'_> {
         let or_none = |title, items: String| {
             if items.is_empty() { format!("\n{title}: none found") } else { items }
         };
-        let text = or_none("Dependents", listed(title, &dependents, most))
+        let dependents = if dependents.is_empty() {
+            let callers: Vec<_> = reached.users.iter().map(Def::qualified).collect();
+            listed("Dependents, in no other file", &callers, most)
+        } else {
+            listed(title, &dependents, most)
+        };
+        let text = or_none("Dependents", dependents)
             + &listed("Perhaps, through values of unknown type", &perhaps, DOUBTFUL_SHOWN)
             + &or_none("Tests", listed("Tests", &tests, most));
         Impact { text, tests, label: self.labelled(String::new(), Precision::Structural) }
