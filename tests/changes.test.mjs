@@ -199,3 +199,11 @@ test("a review names an ignored file, and shows it only when asked for it", asyn
   assert.match(all, /new.js \(ignored.*local.json \(ignored.*old.json \(ignored/s);
   assert.doesNotMatch(all, /private/);
 });
+
+test("a leftover .git file in a folder does not stop the review", async (t) => {
+  const world = await World.create(t, { files: { a: "1\n", "cases/b": "1\n" } });
+  world.commit();
+  world.write({ a: "2\n", "cases/b": "3\n", "cases/.git": "gitdir: ../.git/modules/cases\n" });
+  const { call } = await world.stdio();
+  assert.match(await call("show_changes"), /\+2\n.*\+3\n\[cases has a .git file that leads to no repository/s);
+});

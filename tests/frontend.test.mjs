@@ -272,6 +272,7 @@ test("a snapshot has what a person sees, under the names that they read", async 
     <button><svg width=9 height=9><style>.a { fill: red }</style></svg><span hidden>Loading</span>Save</button>
     <button><svg width=9 height=9><title>Close</title></svg></button>
     <div><template shadowrootmode=open><p id=n hidden>Inner</p><input aria-labelledby=n></template></div>
+    <p><span>Read</span> <a href=/a>this</a> <b>first</b>, please</p>
     <label><span hidden>Wrong</span>Tint <input type=color></label>`;
   const { first, act } = await open(t, { "/": page });
   assert.deepEqual(first.match(/(?<=(button|textbox) ")\w+(?=")/g), [
@@ -283,5 +284,6 @@ test("a snapshot has what a person sees, under the names that they read", async 
     "Tint",
   ]);
   assert.doesNotMatch(first, /Folded|Unseen/);
+  assert.match(first, /p "Read this first, please"/);
   assert.match(await act("fill", '"Tint"', { value: "#ff0000" }), /"Tint" = "#ff0000"/);
 });

@@ -24,7 +24,7 @@ impl Repo {
         if git_folder_of(top).is_none() {
             bail!(
                 Refused,
-                "A .git file here points at a repository that does not point back. Use git itself."
+                "A .git file here points at a repository that does not point back. Run git with execute_shell."
             );
         }
         Ok(Some(Self { git: Repository::open(top).map_err(unreadable)?, top: top.to_owned() }))

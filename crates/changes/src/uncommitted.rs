@@ -30,9 +30,11 @@ pub fn uncommitted(
     };
     let below =
         nested.iter().filter(|folder| *folder != start && Path::new(folder).starts_with(start));
+    let (below, broken): (Vec<_>, Vec<_>) =
+        below.partition(|folder| crate::git_folder_of(&absolute(folder)).is_some());
     let repos = [start]
         .into_iter()
-        .chain(below.map(String::as_str))
+        .chain(below.into_iter().map(String::as_str))
         .map(|path| Repo::holding(&absolute(path)));
     let repos: Vec<_> = repos.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let mut files: Vec<(String, (&Repo, Option<Oid>))> = Vec::new();
@@ -61,6 +63,13 @@ pub fn uncommitted(
         _ = write!(
             page.text,
             "\n[and {files} in {folder}, which looks generated: set path to see them]"
+        );
+    }
+    for folder in broken.iter().take(MOST_FOLDED).filter(|_| cursor.is_none()) {
+        _ = write!(
+            page.text,
+            "\n[{} has a .git file that leads to no repository of its own, so only its tracked files are sure to show]",
+            visible_line(folder)
         );
     }
     Ok((!repos.is_empty()).then_some(page))

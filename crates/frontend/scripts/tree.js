@@ -108,18 +108,13 @@ function summary(element) {
   if (tag === "pre") return [tag + quoted(clip(shownText(element), 200)), false];
   const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
   const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
-  const own = hasText
-    ? clip(
-        nodes
-          .map((node) =>
-            node instanceof Text ? node.data : node instanceof HTMLAnchorElement ? node.textContent : " ",
-          )
-          .join(""),
-        200,
-      )
-    : "";
   const isInline = (/** @type {Element} */ child) =>
     /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
+  const isInSentence = (/** @type {Node} */ node) =>
+    !(node instanceof Element) ||
+    node instanceof HTMLAnchorElement ||
+    (isInline(node) && node.localName !== "br" && !node.querySelector(NOTABLE));
+  const own = hasText ? clip(nodes.map((node) => (isInSentence(node) ? shownText(node) : " ")).join(""), 200) : "";
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
   const text = isLeaf ? clip(shownText(element), 200) : own;
   // Such a cell is in its row's line, and such a label is its field's name.
