@@ -272,6 +272,7 @@ test("a snapshot has what a person sees, under the names that they read", async 
     <button><svg width=9 height=9><style>.a { fill: red }</style></svg><span hidden>Loading</span>Save</button>
     <button><svg width=9 height=9><title>Close</title></svg></button>
     <div><template shadowrootmode=open><p id=n hidden>Inner</p><input aria-labelledby=n></template></div>
+    <div><div><button onclick="n.textContent++">More</button><span id=n>0</span></div><div><button>Reset</button></div></div>
     <p><span>Read</span> <a href=/a>this</a> <b>first</b>, please</p>
     <label><span hidden>Wrong</span>Tint <input type=color></label>`;
   const { first, act } = await open(t, { "/": page });
@@ -281,9 +282,12 @@ test("a snapshot has what a person sees, under the names that they read", async 
     "Save",
     "Close",
     "Inner",
+    "More",
+    "Reset",
     "Tint",
   ]);
   assert.doesNotMatch(first, /Folded|Unseen/);
   assert.match(first, /p "Read this first, please"/);
+  for (const count of [1, 2]) assert.match(await act("click", '"More"'), new RegExp(`span "${count}"`));
   assert.match(await act("fill", '"Tint"', { value: "#ff0000" }), /"Tint" = "#ff0000"/);
 });

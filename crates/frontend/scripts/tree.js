@@ -28,12 +28,24 @@ new MutationObserver((records) => {
   attributeOldValue: true,
 });
 
+/** @param {Element} element @returns {string} */
+function nameOf(element) {
+  return clip(labelOf(element) || (/textbox|combobox/.test(roleOf(element)) ? "" : element.textContent));
+}
+
+/** The elements of a tag, by their name. */
+const namesakesAmong = oncePerCall((/** @type {string} */ tag) =>
+  Map.groupBy(document.getElementsByTagName(tag), nameOf),
+);
+
 /** The row, card or other repeated thing that holds an element. @param {Element} element @returns {Element | undefined} */
 function itemOf(element) {
   const isLike = (/** @type {Element} */ own, /** @type {Element | null} */ other) =>
     other?.localName === own.localName &&
     other.classList[0] === own.classList[0] &&
-    other.getElementsByTagName(element.localName).item(0) !== null;
+    other.getElementsByTagName(element.localName).item(0) !== null &&
+    // Where its name alone tells it apart, these are parts of a layout and no list.
+    (element.getRootNode() !== document || namesakesAmong(element.localName).get(nameOf(element))?.length !== 1);
   for (let [own, left] = [element.parentElement, 6]; own && left-- > 0; own = own.parentElement) {
     const isRepeated =
       own.matches("tr,li,[role=row],[role=listitem]") ||
@@ -48,8 +60,7 @@ function identityOf(element) {
   const role = roleOf(element);
   if (!element.matches(NOTABLE) || !NAMED_BY_TEXT.test(role)) return role;
   const row = itemOf(element);
-  const own = /textbox|combobox/.test(role) ? "" : element.textContent;
-  return `${role} ${clip(labelOf(element) || own)} ${clip(row && textOf(row), 40)}`;
+  return `${role} ${nameOf(element)} ${clip(row && textOf(row), 40)}`;
 }
 
 /** @param {Element} element @returns {string} */

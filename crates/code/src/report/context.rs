@@ -62,7 +62,7 @@ impl View<'_> {
             _ = write!(
                 text,
                 "\n{title}:{}{body}{more}",
-                if list.is_empty() && more.is_empty() { " none found" } else { "" }
+                if list.is_empty() && more.is_empty() { " none directly" } else { "" }
             );
         }
         if let Some(file) = is_untested.then(|| self.test_named_for(def.file)).flatten() {

@@ -208,7 +208,7 @@ impl Plan {
             if merged.len() > 1 {
                 own = own.replace(
                     &format!("[{id} changed"),
-                    &format!("[{id} is all steps; this changed"),
+                    &format!("[{id} covers the plan; this step changed"),
                 );
             }
             let end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
