@@ -114,6 +114,11 @@ impl View<'_> {
         }
     }
 
+    /// Whether the file stands for its folder, as `index.js` and `__init__.py` do.
+    pub(crate) fn is_index(&self, file: FileId) -> bool {
+        *self.file_module(file).folder == *folder_of(self.path(file))
+    }
+
     pub(crate) fn folder_module(&self, folder: &str, family: Family) -> Option<Module> {
         let first = if folder.is_empty() { 0 } else { self.rows.position(folder)? + 1 };
         let below = (first as FileId..)

@@ -9,7 +9,7 @@ use crate::{
     View,
     facts::{Expr, Facts, Id, Kind, Role, UNKNOWN},
     language::{Family, is_component},
-    modules::{folder_of, name_of},
+    modules::name_of,
     resolve::Meaning,
     server::Spot,
     view::{Def, FileId, whole_words},
@@ -105,7 +105,7 @@ impl View<'_> {
         let module = self.file_module(file).folder;
         let mut files = self.mentioning(name_of(&module));
         // Those beside an index can name it by a dot.
-        if *module == *folder_of(self.path(file)) {
+        if self.is_index(file) {
             files.extend(
                 self.folder_module(&module, Family::Script).iter().flat_map(|own| &*own.files),
             );

@@ -8,7 +8,7 @@ use super::{Precision, listed, uses::DOUBTFUL_SHOWN};
 use crate::{
     Target, View, is_test,
     language::Sight,
-    modules::{closeness, folder_of, name_of},
+    modules::{closeness, name_of},
     server::Spot,
     view::{Def, FileId},
 };
@@ -97,10 +97,8 @@ impl View<'_> {
             .or_default() += 1;
         }
         // Its symbols are used with no import of it in some languages, and behind a folder's index.
-        let is_index =
-            |other: &FileId| *self.file_module(*other).folder == *folder_of(self.path(*other));
-        let is_seen_further =
-            self.family(file).sight() != Sight::File || importers.iter().any(is_index);
+        let is_seen_further = self.family(file).sight() != Sight::File
+            || importers.iter().any(|other| self.is_index(*other));
         let Some(facts) = self.facts(file).filter(|_| is_seen_further) else { return };
         let top = facts.all().filter(|(_, symbol)| {
             symbol.kind.is_declared()
