@@ -1,11 +1,13 @@
 //! Parsing within a time limit, and the errors in a tree.
 
 mod eased;
+mod excerpt;
 
 use std::time::{Duration, Instant};
 
 use deskgate_api::{shorten, visible_line};
 use deskgate_platform::with_syntax_tree;
+use excerpt::Difference;
 use tree_sitter::Node;
 
 use crate::{Language, language::Family};
@@ -118,38 +120,36 @@ fn misindented(root: Node<'_>, text: &str) -> Vec<Problem> {
 /// languages, so the errors that were there before do not count.
 pub fn introduced_error(path: &str, before: &str, after: &str) -> Option<String> {
     Language::of(path)?;
-    let changed = changed_statements(before, after);
-    if changed.len() < after.len() && problems(path, changed).is_some_and(|found| found.is_empty())
-    {
-        return None;
+    if is_harmless(path, before, after) { None } else { new_problem(path, before, after) }
+}
+
+/// Whether the text near the change shows that it broke nothing, so that the rest need not be read.
+fn is_harmless(path: &str, before: &str, after: &str) -> bool {
+    let difference = Difference::of(before, after);
+    let (statements, within) = difference.statements(before);
+    if difference.is_far_reaching(before) || !is_parsable(statements) {
+        return false;
     }
+    let messages = |text: &str| {
+        Some(Vec::from_iter(problems(path, text)?.into_iter().map(|problem| problem.message)))
+    };
+    // Macros leave errors in much sound C. In another language an old error means a wrong cut.
+    let is_c = Language::of(path).is_some_and(|language| language.family == Family::C);
+    let adds_none = |old: &str, difference: &Difference<'_>| {
+        messages(&difference.applied_to(old))
+            .is_some_and(|now| now.is_empty() || is_c && messages(old) == Some(now))
+    };
+    let (outline, in_outline) = within.outline(statements);
+    adds_none(&outline, &in_outline)
+        || statements.len() < before.len() && adds_none(statements, &within)
+}
+
+fn new_problem(path: &str, before: &str, after: &str) -> Option<String> {
     let now = problems(path, after).filter(|now| !now.is_empty())?;
     let earlier = problems(path, before).filter(|earlier| earlier.len() < now.len())?;
     let is_new = |problem: &&Problem| earlier.iter().all(|old| old.message != problem.message);
     let first = now.iter().find(is_new).or(now.last())?;
     Some(format!("{}: {}", first.line, first.message))
-}
-
-/// The top-level statements that hold the change. If they parse alone, the rest need not be read.
-fn changed_statements<'t>(before: &str, after: &'t str) -> &'t str {
-    let (old, new) = (before.as_bytes(), after.as_bytes());
-    let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let tail = old[head..]
-        .iter()
-        .rev()
-        .zip(new[head..].iter().rev())
-        .take_while(|(old, new)| old == new)
-        .count();
-    // A decorator, an attribute or a comment can lead a statement.
-    let is_start = |byte: &u8| byte.is_ascii_alphabetic() || b"_@#/".contains(byte);
-    let starts = || {
-        let blank_lines = memchr::memmem::find_iter(new, b"\n\n").map(|at| at + 2);
-        blank_lines
-            .flat_map(|at| [at, at + 1])
-            .filter(|at| new.get(*at).is_some_and(is_start) && new[at - 1] == b'\n')
-    };
-    let start = starts().take_while(|at| *at < head).last().unwrap_or(0);
-    &after[start..starts().find(|at| *at > new.len() - tail).unwrap_or(new.len())]
 }
 
 #[cfg(test)]
