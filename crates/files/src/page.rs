@@ -103,7 +103,14 @@ fn number(mut reader: impl BufRead, range: Range) -> io::Result<Page> {
             break;
         }
         line.clear();
-        reader.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
+        let ahead = reader.fill_buf()?;
+        // The standard library looks for a line's end several times more slowly.
+        if let Some(end) = memchr::memchr(b'\n', &ahead[..room.min(ahead.len())]) {
+            line.extend_from_slice(&ahead[..=end]);
+            reader.consume(end + 1);
+        } else {
+            reader.by_ref().take(room as u64).read_until(b'\n', &mut line)?;
+        }
         let whole = line.ends_with(b"\n") || reader.fill_buf()?.is_empty();
         // A line is split only when it has the page to itself.
         if !whole && number > range.line {

@@ -313,8 +313,17 @@ pub fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-/// Follows every link in `path`, whose last names need not exist yet.
+/// Follows every link in `path`, which is in normal form. Its last names need not exist yet.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
+    // Linux can tell in one call that there is none, where resolving takes one for each name.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        if openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok() {
+            return Ok(path.to_owned());
+        }
+    }
     for ancestor in path.ancestors() {
         match dunce::canonicalize(ancestor) {
             Ok(mut real) => {
