@@ -14,7 +14,7 @@ use std::{
 };
 
 use deskgate_files::{Root, guard};
-use deskgate_platform::{create_private_dir, lower_thread_priority};
+use deskgate_platform::{create_private_dir, give_way, lower_thread_priority};
 use parking_lot::{Condvar, Mutex};
 use rayon::prelude::*;
 use serde::{Serialize, de::DeserializeOwned};
@@ -184,6 +184,7 @@ impl<T: Derived> Table<T> {
             let fill_batch = |batch: &[&Row<T>]| {
                 let (table, mut reader) = (table.upgrade()?, Reader::new(&root));
                 batch.iter().for_each(|row| {
+                    give_way();
                     _ = table.derive(&mut reader, row, |text| make(&row.path, text))
                 });
                 Some(())

@@ -38,7 +38,7 @@ pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};
 #[cfg(target_os = "linux")]
 pub use namespace::{Namespaces, Overlay, pass_descriptors};
 pub use ports::{Listener, listeners};
-pub use priority::{lower_thread_priority, prefer_turns_of};
+pub use priority::{give_way, lower_thread_priority, prefer_turns_of};
 #[cfg(target_os = "linux")]
 pub use referral::{Call, Referrals};
 #[cfg(windows)]

@@ -23,6 +23,33 @@ pub fn lower_thread_priority() {
     };
 }
 
+/// Rests for eight times as long as the calling thread has lately had to wait for a core.
+///
+/// Linux shares a core evenly between sessions, whatever their threads' priorities. Work at low
+/// priority would so take half of a busy core, and use up the share that the server's calls need.
+pub fn give_way() {
+    #[cfg(target_os = "linux")]
+    {
+        use std::{cell::Cell, time::Instant};
+        const LOOK_EVERY: Duration = Duration::from_millis(2);
+        const LONGEST_REST: Duration = Duration::from_millis(100);
+        thread_local!(static LAST: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) });
+        let waited = || {
+            let figures = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
+            figures.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
+        };
+        let last = LAST.get();
+        if last.is_none_or(|(at, _)| at.elapsed() > LOOK_EVERY) {
+            let now = waited().unwrap_or_default();
+            let lately = last.map_or_default(|(_, then)| now.saturating_sub(then));
+            if lately > LOOK_EVERY / 2 {
+                std::thread::sleep(LONGEST_REST.min(8 * lately));
+            }
+            LAST.set(Some((Instant::now(), now)));
+        }
+    }
+}
+
 /// Asks for turns of this length. A thread that wakes goes before one with longer turns. Its share
 /// stays the same, and what it starts is not affected. Linux 6.12 and later heed it.
 #[cfg_attr(target_os = "linux", expect(unsafe_code))]
