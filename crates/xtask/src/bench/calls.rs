@@ -1,6 +1,9 @@
 //! The rows for single calls.
 
-use std::{fs, time::Instant};
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -15,7 +18,7 @@ use crate::shell::{command, output};
 
 const RUNS: usize = 1000;
 const ROUNDS: usize = 7;
-const EDITED: &str = "django/utils/text.py";
+const TURN: usize = 250;
 
 /// The median time of a call whose reply has to hold `expected`.
 pub fn time(
@@ -35,41 +38,36 @@ pub fn time(
 /// Each call reads the start of another of Django's Python files.
 pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
     let django = corpus::django()?;
-    let mut files = Vec::new();
-    for path in output(command("git ls-files django/*.py").current_dir(&django))?.lines() {
-        let text: String =
-            fs::read_to_string(django.join(path))?.split_inclusive('\n').take(200).collect();
+    let start = |(path, text): (String, String)| {
+        let text: String = text.split_inclusive('\n').take(200).collect();
         let numbered: String =
             text.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect();
-        files.extend((text.lines().count() == 200).then(|| (path.to_owned(), text, numbered)));
-    }
-    let mut peer = stage.filesystem_server(&django)?;
-    let theirs = median(RUNS, |run| {
-        let (path, text, _) = &files[run % files.len()];
-        let answer =
-            peer.call("read_text_file", json!({"path": django.join(path), "head": 200}))?;
-        ensure!(answer.text.trim_end() == text.trim_end(), "the peer misread {path}");
-        Ok(answer.time)
-    })?;
-
+        (path, text, numbered)
+    };
+    let files: Vec<_> = long_files()?.into_iter().map(start).collect();
     let deskgate = Deskgate::new(&django, "ask")?;
     let (mut sent, mut wanted) = (0, 0);
-    for (transport, mut client) in deskgate.clients()? {
-        let ours = median(RUNS, |run| {
+    let theirs = take_turns(
+        table,
+        ("Read 200 lines", "filesystem server", Some(2.0)),
+        (stage.filesystem_server(&django)?, &deskgate),
+        |client, is_peer, run| {
             let (path, text, numbered) = &files[run % files.len()];
-            let answer = client.call("file_read", json!({"path": path, "max_lines": 200}))?;
-            ensure!(answer.text.contains(numbered.trim_end()), "{path} was misread");
-            (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
+            let (answer, expected) = if is_peer {
+                (
+                    client
+                        .call("read_text_file", json!({"path": django.join(path), "head": 200}))?,
+                    text,
+                )
+            } else {
+                let answer = client.call("file_read", json!({"path": path, "max_lines": 200}))?;
+                (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
+                (answer, numbered)
+            };
+            ensure!(answer.text.contains(expected.trim_end()), "{path} was misread");
             Ok(answer.time)
-        })?;
-        table.beats(
-            &format!("Read 200 lines, {transport}"),
-            ours,
-            "filesystem server",
-            theirs,
-            Some(2.0),
-        );
-    }
+        },
+    )?;
     let whole_process = median(100, |run| {
         let (path, _, numbered) = &files[run % files.len()];
         let arguments = json!({"path": path, "max_lines": 200}).to_string();
@@ -85,7 +83,9 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
         theirs,
         None,
     );
-    let mean = |bytes: usize| Figure(bytes as f64 / (2 * (RUNS + RUNS / 10)) as f64 / 1000.0, "kB");
+    let mean = |bytes: usize| {
+        Figure(bytes as f64 / (2 * ROUNDS * (TURN + TURN / 10)) as f64 / 1000.0, "kB")
+    };
     table.within(
         "Bytes for a 200-line read",
         mean(sent),
@@ -96,62 +96,90 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
-/// The goal leaves out disk flushes, which the peer does not make. In memory they cost nothing.
+/// Each call adds an argument in another of Django's Python files. The goal leaves out disk flushes,
+/// which the peer does not make. In memory they cost nothing.
 pub fn edit(stage: &Stage, table: &mut Table) -> Result<()> {
-    let original = fs::read_to_string(corpus::django()?.join(EDITED))?;
+    let with_lines = |(_, text): (String, String)| {
+        let has_call = |line: &&str| line.starts_with(' ') && line.contains("(self.");
+        let is_unique = |line: &&str| text.matches(line).count() == 1;
+        let lines: Vec<_> =
+            text.lines().filter(has_call).filter(is_unique).map(str::to_owned).collect();
+        (!lines.is_empty()).then_some((text, lines))
+    };
+    let files: Vec<_> = long_files()?.into_iter().filter_map(with_lines).collect();
     let in_memory: fn() -> Result<_> = || Ok(tempfile::tempdir_in("/dev/shm")?);
     for (medium, folder, goal) in
         [("no flushes", in_memory, Some(2.0)), ("flushed to disk", scratch, None)]
     {
         let project = folder()?;
-        let file = project.path().join("text.py");
-        let measure = |client: &mut Client, tool: &str, arguments: &dyn Fn(&str, &str) -> Value| {
-            let name = |run: usize| format!("def slugify{run}(");
-            fs::write(&file, original.replace("def slugify(", &name(0)))?;
-            median(RUNS / 4, |run| {
-                let answer = client.call(tool, arguments(&name(run), &name(run + 1)))?;
+        let file = project.path().join("edited.py");
+        let deskgate = Deskgate::in_folder(folder()?, project.path(), "edit")?;
+        let mut edits = 0;
+        take_turns(
+            table,
+            (&format!("Small edit, {medium}"), "filesystem server, which never flushes", goal),
+            (stage.filesystem_server(project.path())?, &deskgate),
+            |client, is_peer, run| {
+                let (text, lines) = &files[run % files.len()];
+                let old = &lines[run / files.len() % lines.len()];
+                edits += 1;
+                let new = old.replacen("(self.", &format!("(extra{edits}, self."), 1);
+                fs::write(&file, text)?;
+                let answer = if is_peer {
+                    client.call(
+                        "edit_file",
+                        json!({"path": file, "edits": [{"oldText": old, "newText": new}]}),
+                    )?
+                } else {
+                    client.call(
+                        "file_edit",
+                        json!({"path": "edited.py", "old_text": old, "new_text": new}),
+                    )?
+                };
                 ensure!(
-                    fs::read_to_string(&file)? == original.replace("def slugify(", &name(run + 1)),
-                    "{tool} went wrong"
+                    fs::read_to_string(&file)? == text.replace(old, &new),
+                    "an edit went wrong"
                 );
                 Ok(answer.time)
-            })
-        };
-        let mut peer = stage.filesystem_server(project.path())?;
-        let deskgate = Deskgate::in_folder(folder()?, project.path(), "edit")?;
-        let mut clients = deskgate.clients()?.map(|(name, client)| (name, client, Vec::new()));
-        let mut theirs = Vec::new();
-        // They take turns, since the machine's speed changes by more than they differ.
-        for _ in 0..ROUNDS {
-            theirs.push(measure(
-                &mut peer,
-                "edit_file",
-                &|old, new| json!({"path": file, "edits": [{"oldText": old, "newText": new}]}),
-            )?);
-            for (_, client, ours) in &mut clients {
-                ours.push(measure(
-                    client,
-                    "file_edit",
-                    &|old, new| json!({"path": "text.py", "old_text": old, "new_text": new}),
-                )?);
-            }
-        }
-        let middle = |mut rounds: Vec<Figure>| {
-            rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-            rounds[ROUNDS / 2]
-        };
-        let theirs = middle(theirs);
-        for (transport, _, ours) in clients {
-            table.beats(
-                &format!("Small edit, {medium}, {transport}"),
-                middle(ours),
-                "filesystem server, which never flushes",
-                theirs,
-                goal,
-            );
-        }
+            },
+        )?;
     }
     Ok(())
+}
+
+/// The paths and texts of Django's Python files that have 200 lines.
+fn long_files() -> Result<Vec<(String, String)>> {
+    let (django, mut files) = (corpus::django()?, Vec::new());
+    for path in output(command("git ls-files django/*.py").current_dir(&django))?.lines() {
+        let text = fs::read_to_string(django.join(path))?;
+        files.extend((text.lines().count() >= 200).then(|| (path.to_owned(), text)));
+    }
+    Ok(files)
+}
+
+/// Adds a row for each transport, and gives the peer's time. The servers take turns, since the
+/// machine's speed changes by more than they differ. `call` is told whether it has the peer.
+fn take_turns(
+    table: &mut Table,
+    (work, beside, goal): (&str, &str, Option<f64>),
+    (peer, deskgate): (Client, &Deskgate),
+    mut call: impl FnMut(&mut Client, bool, usize) -> Result<Duration>,
+) -> Result<Figure> {
+    let [stdio, http] = deskgate.clients()?;
+    let mut all = [("", peer), stdio, http].map(|(name, client)| (name, client, Vec::new()));
+    for round in 0..ROUNDS {
+        for (index, (_, client, times)) in all.iter_mut().enumerate() {
+            times.push(median(TURN, |run| call(client, index == 0, round * TURN + run))?);
+        }
+    }
+    let [(_, theirs), ours @ ..] = all.map(|(name, _, mut times)| {
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        (name, times[ROUNDS / 2])
+    });
+    for (transport, ours) in ours {
+        table.beats(&format!("{work}, {transport}"), ours, beside, theirs, goal);
+    }
+    Ok(theirs)
 }
 
 pub fn echo(stage: &Stage, table: &mut Table) -> Result<()> {
