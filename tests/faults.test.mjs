@@ -16,7 +16,7 @@ const filesBelow = (folder) =>
 test("kills at random moments lose no confirmed change, and repeat none", async (t) => {
   const world = await World.create(t, { mode: "full", files: { edits: "END\n", runs: "" } });
   const [random, { call }] = [seeded(3), await world.stdio()];
-  const confirmed = { edits: [], runs: [] };
+  const [confirmed, checkpoints] = [{ edits: [], runs: [] }, []];
   for (let [round, number] = [0, 0]; round < 25; round++) {
     await call("project_list");
     const { pid } = await world.cli("status");
@@ -31,6 +31,7 @@ test("kills at random moments lose no confirmed change, and repeat none", async 
       const reply = await send().catch(send);
       assert.match(reply, /^(Edited|exit 0|interrupted:)/);
       if (!reply.startsWith("interrupted")) confirmed[file].push(key);
+      if (reply.startsWith("Edited")) checkpoints.push(reply.match(/chk_\w+/)[0]);
     }
     await killing;
     await until(() => call("project_list").catch(() => false));
@@ -45,6 +46,7 @@ test("kills at random moments lose no confirmed change, and repeat none", async 
     );
   }
   assert.deepEqual(fs.readdirSync(world.project).sort(), ["edits", "runs"]);
+  for (const since of checkpoints) assert.match(await call("show_changes", { since, path: "edits" }), /^Changes from/);
 });
 
 test("a project whose folder is gone says so, and has its history again when it is back", async (t) => {

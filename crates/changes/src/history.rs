@@ -5,6 +5,7 @@
 //! change. Nothing here writes to the project's repository, except to undo.
 
 mod absorb;
+mod edit;
 mod objects;
 mod prune;
 mod review;
@@ -19,8 +20,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Code, FileDiff, IoContext, Millis, Result, bail};
-use deskgate_files::{Change, ChangeSet, Endings, Place, Root, State, diff, journal};
+use deskgate_api::{Code, FileDiff, IoContext, Millis, Result};
+use deskgate_files::{Change, ChangeSet, Endings, Place, Root, State, diff};
 use deskgate_index::FileList;
 use deskgate_platform::{DataDir, create_private_dir};
 use deskgate_store::failure;
@@ -46,8 +47,6 @@ pub struct History {
     /// When the project was last found too large, which takes a look at every file.
     too_large_at: Option<Instant>,
     windows: Vec<Window>,
-    /// By the client, when the first page of its unfinished review was made.
-    reviews: BTreeMap<String, review::Moment>,
     /// When the latest edit or undo began to change files.
     pub edited_at: Option<Instant>,
 }
@@ -120,47 +119,8 @@ impl History {
             in_step: false,
             too_large_at: None,
             windows: Vec::new(),
-            reviews: BTreeMap::new(),
             edited_at: None,
         })
-    }
-
-    /// Records `set` as the checkpoint `id`, and then carries it out, whole or not at all.
-    pub fn apply(
-        &mut self,
-        root: &Root,
-        id: &str,
-        origin: Origin,
-        mut set: ChangeSet,
-    ) -> Result<()> {
-        if !self.windows.is_empty() {
-            self.absorb(root)?;
-            self.windows.iter_mut().for_each(|window| window.overlapped = true);
-        }
-        set.complete(root);
-        let has_baseline = self.write(|tables| {
-            set.changes.iter().try_for_each(|change| keep_contents(tables, root, &set, change))?;
-            let has_baseline = tables.mark(absorb::BASELINE_AT)?.is_some();
-            if has_baseline {
-                tables.catch_up(&set.changes)?;
-            }
-            tables.add_changes(id, Some(&origin), false, &set.changes).map(|()| has_baseline)
-        })?;
-        let content = |hash: &str| {
-            set.content(hash)
-                .map_or_else(|| self.tables().blob(hash).map(Cow::from), |bytes| Ok(bytes.into()))
-        };
-        let began = Instant::now();
-        if let Err(error) = journal::apply(root, &self.journals, id, &set.changes, content) {
-            _ = self.forget(id);
-            return Err(error);
-        }
-        self.edited_at = Some(began);
-        // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
-        if has_baseline {
-            _ = self.write(|tables| tables.advance_baseline(&set.changes));
-        }
-        Ok(())
     }
 
     /// Starts counting changes as a command's. False if the project is too large for that.
@@ -241,11 +201,6 @@ impl History {
 
     pub fn is_in_use(&self) -> bool {
         !self.windows.is_empty()
-    }
-
-    /// Drops a checkpoint whose changes never came about.
-    pub fn forget(&self, id: &str) -> Result<()> {
-        self.tables().remove_checkpoint(id)
     }
 
     pub fn find(&self, id: &str) -> Result<Option<Checkpoint>> {
@@ -346,30 +301,4 @@ impl Window {
     fn is_overlapped(&self) -> bool {
         self.overlapped || self.began.elapsed() > ALONE_FOR
     }
-}
-
-/// Makes sure that the history has both sides of a change.
-fn keep_contents(tables: &Tables<'_>, root: &Root, set: &ChangeSet, change: &Change) -> Result<()> {
-    let [before, after] =
-        [&change.before, &change.after].map(|state| state.as_ref().and_then(State::hash));
-    for hash in [before, after].into_iter().flatten() {
-        match set.content(hash) {
-            _ if tables.has_blob(hash)? => {}
-            Some(bytes) => tables.add_blob(hash, bytes)?,
-            None if Some(hash) == before => match root
-                .snapshot(&change.at.place)
-                .about(&change.at.shown)?
-            {
-                Some((found, bytes)) if found.hash() == before => tables.add_blob(hash, &bytes)?,
-                _ => bail!(
-                    Stale,
-                    "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
-                    change.at.shown
-                ),
-            },
-            // A moved file's content comes in with the change that removes it.
-            None => {}
-        }
-    }
-    Ok(())
 }

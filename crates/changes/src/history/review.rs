@@ -27,12 +27,6 @@ pub enum Since<'a> {
     Start,
 }
 
-pub(super) struct Moment {
-    /// The last checkpoint that is complete.
-    number: i64,
-    at: Millis,
-}
-
 impl History {
     /// `None` for a client that has not looked yet.
     pub fn differences(
@@ -124,7 +118,6 @@ impl History {
 
     /// Notes where the history stands, so that the client's review counts for no later change.
     pub fn begin_review(&mut self, root: &Root, client_id: &str) -> Result<()> {
-        self.reviews.remove(client_id);
         let at = now();
         if self.has_baseline() {
             self.absorb(root)?;
@@ -136,19 +129,23 @@ impl History {
             .filter_map(|window| Some(self.find(&window.id).ok()??.number - 1))
             .min();
         let number = running.unwrap_or(self.tables().last_number()?);
-        self.reviews.insert(client_id.to_owned(), Moment { number, at });
-        Ok(())
+        self.write(|tables| {
+            tables.set_mark(&unfinished(review_mark(client_id)), number)?;
+            tables.set_mark(&unfinished(time_mark(client_id)), at)
+        })
     }
 
     /// Notes that the client has seen the last page. The first time, this takes the baseline.
     pub fn end_review(&mut self, root: &Root, client_id: &str) -> Result<()> {
-        let Some(Moment { number, at }) = self.reviews.remove(client_id) else { return Ok(()) };
+        let marks = [review_mark(client_id), time_mark(client_id)];
         if !self.has_baseline() {
             self.absorb(root)?;
         }
         self.write(|tables| {
-            tables.set_mark(&review_mark(client_id), number)?;
-            tables.set_mark(&time_mark(client_id), at)
+            let finish = "UPDATE OR REPLACE marks SET name = ? WHERE name = ?";
+            marks
+                .into_iter()
+                .try_for_each(|mark| tables.run(finish, [mark.clone(), unfinished(mark)]))
         })
     }
 
@@ -177,4 +174,8 @@ fn review_mark(client_id: &str) -> String {
 
 fn time_mark(client_id: &str) -> String {
     format!("reviewed_at {client_id}")
+}
+
+fn unfinished(mark: String) -> String {
+    mark + " unfinished"
 }

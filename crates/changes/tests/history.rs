@@ -1,0 +1,94 @@
+//! The history stays within its bounds, and true to what it has kept.
+
+#![cfg(test)]
+
+use std::{fs, sync::Arc};
+
+use deskgate_changes::{History, Origin, Selection, Since};
+use deskgate_files::{ChangeSet, Root};
+use deskgate_index::{Contents, FileList};
+use deskgate_platform::{DataDir, now};
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+const LATEST: Selection<'_> = Selection { id: None, and_later: false, client_id: None, only: None };
+
+struct Project {
+    root: Root,
+    data: DataDir,
+    _folders: [TempDir; 2],
+}
+
+impl Project {
+    fn new() -> Self {
+        let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let data = DataDir::open(folders[0].path()).unwrap();
+        let root =
+            Root::open(&dunce::canonicalize(folders[1].path()).unwrap(), data.path()).unwrap();
+        Self { root, data, _folders: folders }
+    }
+
+    fn history(&self) -> History {
+        let files = Arc::new(Mutex::new(FileList::new(Contents::Project)));
+        History::open(&self.data, "p", files).unwrap()
+    }
+
+    fn edit(&self, history: &mut History, id: &str, text: &str) {
+        let (at, mut set) = (self.root.locate("f").unwrap(), ChangeSet::default());
+        let before = self.root.snapshot(&at.place).unwrap();
+        set.put(at, before, Some(text.into()), None);
+        history.apply(&self.root, id, origin(), set).unwrap();
+    }
+
+    fn undo(&self, history: &mut History) -> String {
+        let undo = history.plan_undo(&self.root, &LATEST).unwrap();
+        history.undo(&self.root, "chk_undo", origin(), undo).unwrap();
+        fs::read_to_string(self.root.path().join("f")).unwrap()
+    }
+
+    fn write(&self, text: &str) {
+        fs::write(self.root.path().join("f"), text).unwrap();
+    }
+}
+
+fn origin() -> Origin {
+    let text = String::new;
+    Origin { client_id: None, actor: text(), tool: text(), summary: text(), undoes: Vec::new() }
+}
+
+#[test]
+fn a_review_does_not_count_for_an_edit_that_takes_the_number_of_one_taken_back() {
+    let project = Project::new();
+    let (root, mut history) = (&project.root, project.history());
+    project.write("1\n");
+    project.edit(&mut history, "chk_there", "2\n");
+    history.begin_review(root, "client").unwrap();
+    project.edit(&mut history, "chk_back", "1\n");
+    history.merge(&["chk_there".into(), "chk_back".into()], "chk_plan", &origin()).unwrap();
+    project.edit(&mut history, "chk_next", "3\n");
+    history.end_review(root, "client").unwrap();
+    let page = history.differences(root, &Since::Review { client_id: "client" }, "", None);
+    assert!(page.unwrap().unwrap().text.contains("-1\n+3"));
+}
+
+#[test]
+fn pruning_drops_the_oldest_and_leaves_the_latest_whole() {
+    let project = Project::new();
+    let (root, mut history) = (&project.root, project.history());
+    let content =
+        |version: u32| format!("{:?}", Vec::from_iter(version * 1000..version * 1000 + 1000));
+    for version in 0..20 {
+        let id = format!("chk_{version}");
+        history.begin(root, &id, origin()).unwrap();
+        project.write(&content(version));
+        history.end(Ok(root), &id, false).unwrap();
+    }
+    let kept_after = |oldest, most_bytes| {
+        history.prune(oldest, most_bytes).unwrap();
+        history.latest(None, 100).unwrap().len()
+    };
+    assert_eq!(kept_after(0, i64::MAX), 20);
+    assert!((2..20).contains(&kept_after(0, 30_000)));
+    assert_eq!(kept_after(now() + 1, i64::MAX), 1);
+    assert_eq!(project.undo(&mut history), content(18));
+}
