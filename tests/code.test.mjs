@@ -397,3 +397,14 @@ test("impact names callers in the same file, and context takes no call for anoth
   assert.match(await call("code_impact", { symbol: "split" }), /\nDependents, in no other file: indent\n/);
   assert.doesNotMatch(await call("code_context", { symbol: "split" }), /span.py/);
 });
+
+test("the context of a class that is too long to show lists its methods", async (t) => {
+  const method = (n) => `    def m${n}(self):\n        return "${"x".repeat(200)}"\n`;
+  const named = (name, count) =>
+    `class ${name}:\n    size = 1\n${Array.from({ length: count }, (_, n) => method(n)).join("")}`;
+  const world = await World.create(t, { files: { "long.py": named("Long", 100), "short.py": named("Short", 2) } });
+  const { call } = await world.stdio();
+  const long = await call("code_context", { symbol: "Long" });
+  assert.match(long, /size = 1\n\[more: file_read with start_line=3\]\nIts methods start at: 3 m0, 5 m1, .*201 m99/);
+  assert.match(await call("code_context", { symbol: "Short" }), /5\t {4}def m1/);
+});

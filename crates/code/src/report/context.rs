@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use deskgate_api::{Result, shorten, visible_line};
 
-use super::{Precision, section};
+use super::{Precision, listed, section};
 use crate::{
     Target, View, facts::Kind, language::Family, references::Reference, resolve::Meaning, view::Def,
 };
@@ -18,13 +18,22 @@ impl View<'_> {
         let (found, ..) = self.find_exactly(target)?;
         let Some(def) = found.defs.first() else { return self.declared_in_text(&found) };
         let (source, mut text) = (self.source(def.file), self.heading(def));
+        let is_too_long = def.kind.holds_members() && def.span.len() > BODY_BYTES;
+        let methods = def.facts.all().map(|(_, symbol)| symbol).filter(|symbol| {
+            is_too_long && symbol.parent == Some(def.id) && symbol.kind == Kind::Function
+        });
+        let methods: Vec<_> = methods.collect();
+        let first_method = methods.first().map_or(u32::MAX, |method| source.first_line(method));
         for line in source.first_line(def)..=def.last_line.max(def.line) {
-            if text.len() > BODY_BYTES {
+            if text.len() > BODY_BYTES || line >= first_method {
                 _ = write!(text, "\n[more: file_read with start_line={line}]");
                 break;
             }
             _ = write!(text, "\n{line}\t{}", shorten(source.line(line), 1000));
         }
+        let starts =
+            methods.iter().map(|method| format!("{} {}", method.line, def.facts.name(method.name)));
+        text += &listed("Its methods start at", &starts.collect::<Vec<_>>(), 300);
         let line = |used: &Def| {
             format!("{}: {}", self.location(used.spot()), shorten(&self.signature(used), 160))
         };
