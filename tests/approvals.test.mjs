@@ -316,3 +316,15 @@ test("a read-only project or connection stays so by every way round", async (t) 
   await world.cli("project", "set", "app", "--mode", "read-only");
   assert.match(await client.call("shell_status", { id }), /^cancelled/);
 });
+
+test("the log has a denial's reason and what a grant covers", async (t) => {
+  const world = await World.create(t);
+  const { call } = await world.stdio();
+  const ask = async (content) => idIn(await call("file_write", { path: "src/a", content, wait_seconds: 0 }));
+  await world.cli("deny", await ask("1"), "--reason", "not now");
+  await world.cli("approve", await ask("2"), "--always");
+  const log = await world.cli("activity");
+  const summary = (outcome) => log.find((entry) => entry.outcome === outcome).summary;
+  assert.match(summary("denied"), /^src\/a.*: not now$/);
+  assert.match(summary("grant saved"), /: may edit ordinary files at or below src/);
+});

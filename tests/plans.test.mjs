@@ -71,10 +71,14 @@ test("an edit, its test and the review are one card and one checkpoint", async (
 test("a failed check skips the rest and can take the edits back", async (t) => {
   const { world, apply } = await start(t, "project");
   const steps = [fix, sh("false"), sh("touch late")];
-  assert.match(await apply(steps, { rollback: true }), /^1 of 3 .*exit 1.*was skipped\n\[Its edits were taken back/s);
+  const reply = await apply(steps, { rollback: true });
+  assert.match(reply, /^1 of 3 .*edits were taken back.*\n## 1 file_edit was taken back\n## 2 .*exit 1.*was skipped/s);
   assert.deepEqual([world.read("a.py"), world.exists("late"), await world.cli("history")], [files["a.py"], false, []]);
-  await apply(steps);
+  assert.match(await apply(steps), /^1 of 3 steps succeeded\n## 1 file_edit\nEdited/);
   assert.match(world.read("a.py"), /return 1/);
+  const plans = (await world.cli("activity")).filter((entry) => entry.event === "plan_apply");
+  assert.deepEqual(plans.map((entry) => entry.outcome).sort(), ["failed", "rolled back"]);
+  assert.equal(plans[0].summary, "file_edit a.py, execute_shell false, execute_shell touch late");
   const meet = (own, other) => sh(`touch /tmp/${own}; until test -e /tmp/${other}; do sleep 0.01; done`, { after: [] });
   assert.match(await apply([meet("x", "y"), meet("y", "x")]), /^2 of 2 /);
 });
@@ -148,7 +152,7 @@ test("a plan is not taken back by halves, and its faults are found before it sta
   assert.match(await apply(inside), /^conflict/);
   assert.match(await apply([fix, step("file_read", { paths: { files_of: "1" }, bogus: 1 })]), /nothing ran.*bogus/);
   const steps = [fix, step("file_write", { path: "new", content: "" }), sh("echo >> a.py; false")];
-  assert.match(await apply(steps, { rollback: true }), /\[Its edits could not be taken back/);
+  assert.match(await apply(steps, { rollback: true }), /\[The plan's edits could not be taken back/);
   assert.deepEqual([world.read("a.py").includes("1"), world.exists("new")], [true, true]);
 });
 

@@ -272,3 +272,16 @@ test("undo steps back past a write that changed nothing", async (t) => {
   await world.cli("undo");
   assert.equal(world.read("a"), "1");
 });
+
+test("the history marks what is undone, and the log names it", async (t) => {
+  const world = await World.create(t, { mode: "edit", files: { a: "1\n" } });
+  const { call } = await world.stdio();
+  const [id] = (await call("file_edit", { path: "a", old_text: "1", new_text: "2" })).match(/chk_\w+/);
+  const undone = async () => (await world.cli("history")).map((checkpoint) => checkpoint.undone);
+  const [, undo] = (await call("changes_undo")).match(/Undoing (chk_\w+)/);
+  assert.deepEqual(await undone(), [false, true]);
+  const logged = (await world.cli("activity")).find((entry) => entry.event === "changes_undo");
+  assert.equal(logged.summary, `the latest change: ${id} (file_edit a)`);
+  assert.match(await call("changes_undo", { id: undo }), new RegExp(`^Undid ${undo} .the undo of ${id}.: a`));
+  assert.deepEqual(await undone(), [false, true, false]);
+});

@@ -36,3 +36,21 @@ for (const disk of ["project", "data"]) {
     assert.deepEqual(tree(world.project), before);
   });
 }
+
+test("a plan that fills the data disk still says what it did", async (t) => {
+  const world = await World.create(t, { mode: null, files: { a: "old\n" } });
+  fs.mkdirSync(world.data, { recursive: true });
+  execFileSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", world.data]);
+  world.cleanups.push(() => execFileSync("umount", ["--lazy", world.data]));
+  await world.cli("project", "add", world.project, "--mode", "full");
+  const steps = [
+    { tool: "file_edit", arguments: { path: "a", old_text: "old", new_text: "new" } },
+    { tool: "execute_shell", arguments: { command: `cat /dev/zero > '${world.data}/filler' 2> /dev/null` } },
+  ];
+  const reply = await (await world.stdio()).call("plan_apply", { steps, rollback: true });
+  fs.rmSync(`${world.data}/filler`);
+  assert.match(reply, /^1 of 2 .*could not be taken back.*full.*own checkpoint.*Edited a/s);
+  assert.equal(world.read("a"), "new\n");
+  await world.cli("undo");
+  assert.equal(world.read("a"), "old\n");
+});

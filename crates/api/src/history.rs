@@ -15,6 +15,8 @@ pub struct CheckpointView {
     pub files: usize,
     /// Whether others may have changed files while the command ran.
     pub overlapped: bool,
+    /// In whole or in part.
+    pub undone: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The state that both handles share.
 
 use std::{
+    borrow::Cow,
     collections::HashMap,
     path::PathBuf,
     sync::{
@@ -10,7 +11,7 @@ use std::{
 };
 
 use deskgate_api::{
-    Activity, Client, Millis, OWNER, Project, Result, Revision, error, visible_line,
+    Activity, Client, Millis, OWNER, Project, Result, Revision, error, shorten, visible_line,
 };
 use deskgate_changes::HookFolders;
 use deskgate_files::Root;
@@ -183,6 +184,15 @@ impl Core {
 
     /// Logs something that `actor`, or else the action's client, did about an action.
     pub fn log(&self, action: &Action, actor: Option<&str>, outcome: &str) {
+        self.log_with(action, actor, outcome, "");
+    }
+
+    /// As [`Self::log`], with `detail` after the action's summary.
+    pub fn log_with(&self, action: &Action, actor: Option<&str>, outcome: &str, detail: &str) {
+        let summary = match detail {
+            "" => Cow::from(&action.summary),
+            _ => format!("{}: {}", action.summary, shorten(detail, 600)).into(),
+        };
         let config = self.config();
         let project =
             config.projects.iter().find(|project| Some(&project.id) == action.project_id.as_ref());
@@ -191,7 +201,7 @@ impl Core {
             actor: actor.or(config.actor(&action.client_id)).unwrap_or("removed client").to_owned(),
             project: project.map(|project| project.name.clone()),
             event: action.tool.clone(),
-            summary: visible_line(&without_secrets(&action.summary)),
+            summary: visible_line(&without_secrets(&summary)),
             outcome: outcome.to_owned(),
             action: action.is_stored().then(|| action.id.clone()),
             ..Activity::default()

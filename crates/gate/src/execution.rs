@@ -124,19 +124,21 @@ pub(crate) fn record(
 ) {
     let state = match outcome.unwrap_or_else(|error| Outcome::Reply(error.into())) {
         Outcome::Reply(reply) => {
-            // What was read with the owner's leave is secret or private, so it stays off the disk.
-            let kept = match nature.is_read_only() && reply.code.is_none() {
-                true => {
-                    error!(Expired, "What was read is no longer held. Call {} again.", action.tool)
-                        .into()
-                }
-                false => reply.clone(),
-            };
             // A refusal that can pass does not use up the call's idempotency key.
             let is_kept = action.is_stored()
-                || !matches!(reply.outcome(), "refused" | "busy" | "unavailable");
-            core.log(action, None, reply.outcome());
+                || action.key.is_some()
+                    && !matches!(reply.outcome(), "refused" | "busy" | "unavailable");
+            core.log_with(action, None, reply.outcome(), &reply.for_log.detail);
             if is_kept {
+                // What was read with the owner's leave is secret or private, so it stays off the disk.
+                let kept = match nature.is_read_only() && reply.code.is_none() {
+                    true => error!(
+                        Expired,
+                        "What was read is no longer held. Call {} again.", action.tool
+                    )
+                    .into(),
+                    false => reply.clone(),
+                };
                 // The reply need not wait for the record. A crash in between counts as an interruption.
                 action.state.send_replace(State::Done(reply));
                 store_result(core, action, &StoredResult::Reply(kept));

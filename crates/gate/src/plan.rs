@@ -71,7 +71,14 @@ enum Task {
 }
 
 pub(crate) fn summary(steps: &[Step]) -> String {
-    steps.iter().take(MOST_STEPS).map(|step| shorten(&step.tool, 30)).collect::<Vec<_>>().join(", ")
+    let named = |step: &Step| {
+        let subjects = ["path", "from", "command", "symbol", "query"];
+        match subjects.iter().find_map(|name| step.arguments.get(*name)?.as_str()) {
+            Some(subject) => format!("{} {}", shorten(&step.tool, 30), shorten(subject, 300)),
+            None => shorten(&step.tool, 30).into_owned(),
+        }
+    };
+    steps.iter().take(MOST_STEPS).map(named).collect::<Vec<_>>().join(", ")
 }
 
 impl Plan {

@@ -134,14 +134,15 @@ pub(crate) fn decide(
     let (span, picked) = match decision {
         Decision::Allow { span, picked } => (span, picked),
         Decision::Deny { reason } => {
-            let denial = match reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty())
-            {
-                Some(reason) => error!(Denied, "The owner said no: {}", shorten(reason, 4000)),
-                None => error!(
+            let reason = reason.as_deref().unwrap_or_default().trim();
+            let mut denial = Reply::from(match reason {
+                "" => error!(
                     Denied,
                     "The owner said no. Ask them what they want instead of trying again."
                 ),
-            };
+                _ => error!(Denied, "The owner said no: {}", shorten(reason, 4000)),
+            });
+            denial.for_log.detail = reason.to_owned();
             return close(core, &action, denial, Some(actor)).map(|()| None);
         }
     };
@@ -264,11 +265,11 @@ pub(crate) async fn expire(core: Arc<Core>) {
 }
 
 /// Ends a request without running it. The caller holds `deciding`.
-fn close(core: &Core, action: &Action, why: Error, actor: Option<&str>) -> Result<()> {
-    let reply = Reply::from(why);
+fn close(core: &Core, action: &Action, why: impl Into<Reply>, actor: Option<&str>) -> Result<()> {
+    let reply: Reply = why.into();
     let detail = serde_json::to_string(&StoredResult::Reply(reply.clone())).map_err(unstorable)?;
     core.store.put_action_durably(&action.row(Stage::Done, detail, core.now()))?;
-    core.log(action, actor, reply.outcome());
+    core.log_with(action, actor, reply.outcome(), &reply.for_log.detail);
     action.mark_ended(core.now());
     action.state.send_replace(State::Done(reply));
     core.revision.send_modify(|revision| revision.queue += 1);
@@ -368,7 +369,10 @@ fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Re
         created_at: now,
         expires_at: (!matches!(span, Span::Always | Span::AlwaysByPrefix)).then_some(now + HOUR),
     };
-    core.configure(|_| core.store.add_grants(&rules.into_iter().map(grant).collect::<Vec<_>>()))
+    let allowed = rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ");
+    core.configure(|_| core.store.add_grants(&rules.into_iter().map(grant).collect::<Vec<_>>()))?;
+    core.log_with(action, Some(deskgate_api::OWNER), "grant saved", &format!("may {allowed}"));
+    Ok(())
 }
 
 fn unstorable(error: serde_json::Error) -> Error {

@@ -24,6 +24,15 @@ pub struct Reply {
     pub question: Option<crate::Question>,
     #[serde(skip)]
     pub attachments: Vec<Attachment>,
+    #[serde(skip)]
+    pub(crate) for_log: ForLog,
+}
+
+/// What the activity log should say of a call, beyond its arguments and its error.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ForLog {
+    pub outcome: Option<&'static str>,
+    pub detail: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +72,7 @@ impl Reply {
             exit_code: None,
             question: None,
             attachments: Vec::new(),
+            for_log: ForLog::default(),
         }
     }
 
@@ -76,7 +86,7 @@ impl Reply {
 
     /// The word for the activity log.
     pub(crate) fn outcome(&self) -> &str {
-        self.code.as_deref().unwrap_or("ok")
+        self.code.as_deref().or(self.for_log.outcome).unwrap_or("ok")
     }
 }
 

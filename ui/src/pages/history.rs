@@ -33,7 +33,8 @@ pub fn History() -> impl IntoView {
 }
 
 fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
-    let CheckpointView { id, at, project, actor, tool, summary, files, overlapped } = checkpoint;
+    let CheckpointView { id, at, project, actor, tool, summary, files, overlapped, undone } =
+        checkpoint;
     let (state, id, detail) = (State::get(), StoredValue::new(id), RwSignal::new(None));
     let toggle = move |_| match detail.get().is_some() {
         true => detail.set(None),
@@ -68,7 +69,7 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
             <div class="row">
                 <div class="grow">
                     <p>{tool.replace('_', " ")}" "<code>{summary}</code></p>
-                    <p class="quiet">{format!("{actor} in {project}, {}. {}", moment(at), count(files, "file"))}</p>
+                    <p class="quiet">{format!("{actor} in {project}, {}. {}{}", moment(at), count(files, "file"), if undone { ", undone" } else { "" })}</p>
                 </div>
                 <button aria-expanded=move || detail.with(Option::is_some).to_string() on:click=toggle>
                     {move || if detail.with(Option::is_some) { "Close" } else { "Review" }}

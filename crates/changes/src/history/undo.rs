@@ -43,14 +43,11 @@ impl History {
     /// The newest checkpoint that changed something and is neither undone nor an undo, so that
     /// repeated undos step back.
     pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
-        let mut undone = HashSet::new();
         let differs = |change: &Change| !State::same(change.before.as_ref(), change.after.as_ref());
-        for checkpoint in self.latest(None, 2000)? {
-            let Checkpoint { id, origin, .. } = &checkpoint;
-            if undone.contains(id) {
-                continue;
-            }
-            undone.extend(origin.undoes.iter().cloned());
+        let latest = self.latest(None, 2000)?;
+        let undone = Self::undone(&latest);
+        for checkpoint in latest.into_iter().filter(|checkpoint| !undone.contains(&checkpoint.id)) {
+            let origin = &checkpoint.origin;
             if origin.undoes.is_empty()
                 && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))
                 && self.changes_of(&checkpoint)?.iter().any(differs)
@@ -59,6 +56,17 @@ impl History {
             }
         }
         Ok(None)
+    }
+
+    /// The ids that an undo among `latest` took back, in whole or in part, unless it is undone itself.
+    pub fn undone(latest: &[Checkpoint]) -> HashSet<String> {
+        let mut undone = HashSet::new();
+        for Checkpoint { id, origin, .. } in latest {
+            if !undone.contains(id) {
+                undone.extend(origin.undoes.iter().cloned());
+            }
+        }
+        undone
     }
 
     /// Refs and the staging area only make sense on the branch that they were changed on.
@@ -197,8 +205,15 @@ impl History {
                 "That is undone already, so nothing was changed. For an earlier change, give its id."
             );
         }
-        let what =
-            format!("{} ({} {})", first.id, first.origin.tool, shorten(&first.origin.summary, 80));
+        let what = match first.origin.undoes.first() {
+            Some(undone) => format!("{} (the undo of {undone})", first.id),
+            None => format!(
+                "{} ({} {})",
+                first.id,
+                first.origin.tool,
+                shorten(&first.origin.summary, 80)
+            ),
+        };
         let summary = if chosen.len() > 1 {
             format!("{what} and the {} after it", chosen.len() - 1)
         } else {

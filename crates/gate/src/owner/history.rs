@@ -16,9 +16,12 @@ pub(crate) fn list(core: &Core, project: Option<&str>, limit: u32) -> Result<Vec
     let mut views = Vec::new();
     for project in with_history(core, project)? {
         core.history(&project.id, |history| {
-            history.latest(None, limit)?.into_iter().try_for_each(|checkpoint| {
+            let latest = history.latest(None, limit)?;
+            let undone = History::undone(&latest);
+            latest.into_iter().try_for_each(|checkpoint| {
                 views.push(CheckpointView {
                     files: History::choices(&history.changes_of(&checkpoint)?).len(),
+                    undone: undone.contains(&checkpoint.id),
                     id: checkpoint.id,
                     at: checkpoint.at,
                     project: project.name.clone(),

@@ -31,6 +31,15 @@ struct Done {
     action: Option<Arc<Action>>,
 }
 
+/// What became of a plan's changes.
+#[derive(Default)]
+struct Settled {
+    notes: Vec<String>,
+    is_rolled_back: bool,
+    /// The checkpoints that are now part of the plan's own.
+    merged: Vec<String>,
+}
+
 impl Plan {
     pub fn run(self, run: &Execution<'_>) -> Result<Reply> {
         let top = run.root()?.path();
@@ -183,7 +192,8 @@ impl Plan {
 
     fn conclude(&self, results: Vec<Option<Done>>, run: &Execution<'_>) -> Result<Reply> {
         let failed = results.iter().flatten().filter(|done| !done.is_fine()).count();
-        let (mut notes, merged) = self.checkpoint(&results, failed > 0, run)?;
+        let Settled { notes, is_rolled_back, merged } =
+            self.checkpoint(&results, failed > 0, run)?;
         let mut lengths: Vec<_> =
             results.iter().flatten().map(|done| done.reply.text.len()).collect();
         lengths.sort_unstable();
@@ -197,6 +207,7 @@ impl Plan {
         let skipped = results.iter().filter(|done| done.is_none()).count();
         let mut text =
             format!("{} of {} steps succeeded", results.len() - failed - skipped, results.len());
+        notes.iter().for_each(|note| _ = write!(text, "\n[{note}]"));
         let (id, mut attachments) = (run.action.checkpoint_id(), Vec::new());
         for (step, done) in self.steps.iter().zip(results) {
             _ = write!(text, "\n## {} {}", step.id, step.tool);
@@ -204,6 +215,16 @@ impl Plan {
                 text += " was skipped";
                 continue;
             };
+            if is_rolled_back
+                && reply.code.is_none()
+                && tools::find(&step.tool)?.spec.nature == Nature::Edits
+            {
+                // Its hash and its checkpoint no longer hold, but a syntax error may be the cause.
+                text += " was taken back";
+                let remarks = reply.text.lines().filter(|line| line.starts_with('['));
+                remarks.take(3).for_each(|remark| _ = write!(text, "\n{remark}"));
+                continue;
+            }
             let mut own = merged.iter().fold(reply.text, |own, part| own.replace(part, &id));
             if merged.len() > 1 {
                 own = own.replace(
@@ -230,18 +251,20 @@ impl Plan {
                 _ = write!(text, "\n[attachment {}]", attachments.len());
             }
         }
-        notes.drain(..).for_each(|note| _ = write!(text, "\n[{note}]"));
         let receipt = receipt::issue(run, &self.inputs, &text)?;
-        Ok(Reply { attachments, ..format!("{text}\n[receipt {receipt}]").into() })
+        let mut reply = Reply { attachments, ..format!("{text}\n[receipt {receipt}]").into() };
+        reply.for_log.outcome =
+            (failed > 0).then_some(if is_rolled_back { "rolled back" } else { "failed" });
+        Ok(reply)
     }
 
-    /// Rolls back if that is due, and makes one checkpoint of it all. Gives notes, and the ids that are gone.
+    /// Rolls back if that is due, and makes one checkpoint of it all.
     fn checkpoint(
         &self,
         results: &[Option<Done>],
         has_failed: bool,
         run: &Execution<'_>,
-    ) -> Result<(Vec<String>, Vec<String>)> {
+    ) -> Result<Settled> {
         let parts: Vec<_> = results
             .iter()
             .flatten()
@@ -256,10 +279,7 @@ impl Plan {
             (run.project()?, run.core.origin(run.action), Vec::new());
         let mut ids: Vec<_> = parts.iter().map(|(action, _)| action.checkpoint_id()).collect();
         let _one_edit_at_a_time = run.core.lock_project(&project.id);
-        let edits = parts
-            .iter()
-            .rev()
-            .filter(|(_, nature)| self.rolls_back && has_failed && *nature == Nature::Edits);
+        let edits = parts.iter().rev().filter(|(_, nature)| *nature == Nature::Edits);
         let take_back = || {
             run.history(|history, root| {
                 let made = edits
@@ -278,15 +298,23 @@ impl Plan {
                 Ok(!made.is_empty())
             })
         };
-        match run.core.unwatched(project, run.root()?, take_back) {
-            Ok(is_done) => notes.extend(is_done.then(|| "Its edits were taken back. What commands changed stays.".to_owned())),
-            Err(error) => notes.push(format!("Its edits could not be taken back. {} changes_undo takes back the whole plan, with what its commands changed.", error.message)),
+        let taken_back = match self.rolls_back && has_failed {
+            true => run.core.unwatched(project, run.root()?, take_back),
+            false => Ok(false),
+        };
+        match &taken_back {
+            Ok(is_done) => notes.extend(is_done.then(|| "The plan's edits were taken back. What its commands changed stays.".to_owned())),
+            Err(error) => notes.push(format!("The plan's edits could not be taken back. {} changes_undo takes back the whole plan, with what its commands changed.", error.message)),
         }
         run.core.actions.supersede(run.core, run.action);
-        Ok((
-            notes,
-            run.history(|history, _| history.merge(&ids, &run.action.checkpoint_id(), &origin))?,
-        ))
+        // The steps have run, so their results are due whatever comes of this.
+        let merged =
+            run.history(|history, _| history.merge(&ids, &run.action.checkpoint_id(), &origin));
+        let merged = merged.unwrap_or_else(|error| {
+            notes.push(format!("Each step keeps its own checkpoint. {}", error.message));
+            Vec::new()
+        });
+        Ok(Settled { notes, is_rolled_back: taken_back == Ok(true), merged })
     }
 }
 

@@ -96,10 +96,11 @@ impl Tool for ChangesUndo {
         let picked = if run.picked.only.is_some() { ", as far as the owner chose" } else { "" };
         let back =
             if is_recorded { format!("\nUndoing {id} brings it back.") } else { String::new() };
-        Ok(format!(
+        let mut reply = crate::Reply::from(format!(
             "Undid {summary}{picked}: {}{back}",
             visible_line(&shorten(&names.join(", "), 2000))
-        )
-        .into())
+        ));
+        reply.for_log.detail = summary;
+        Ok(Outcome::Reply(reply))
     }
 }

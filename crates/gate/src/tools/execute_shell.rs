@@ -22,8 +22,8 @@ const MOST_NAMED: usize = 20;
 /// goes on as a job: follow it with shell_status. Each call gets a fresh shell.
 #[cfg_attr(
     unix,
-    doc = "The shell is bash. It usually runs in a sandbox that can write the project and /tmp, and has no \
- network or secret files, and an empty, temporary home. network, outside_paths and unconfined each ask the owner."
+    doc = "The shell is bash. It usually runs in a sandbox that sees only the project and the system, with its \
+ own /tmp and home, and no network or secret files. network, outside_paths and unconfined each ask the owner."
 )]
 #[cfg_attr(
     windows,
@@ -33,7 +33,7 @@ const MOST_NAMED: usize = 20;
 #[serde(deny_unknown_fields)]
 pub struct ExecuteShell {
     command: String,
-    /// A folder of the project. Default: its top.
+    /// A folder of the project.
     cwd: Option<String>,
     /// bash, sh, zsh, powershell or cmd, where installed.
     shell: Option<String>,
