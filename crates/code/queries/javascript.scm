@@ -14,6 +14,15 @@
     left: (member_expression object: [(identifier) @owner (member_expression object: (identifier) @owner property: (_) @_p)] property: (_) @name)
     right: [(function_expression) (arrow_function)])) @function)
   (#not-any-of? @owner "exports" "module") (#eq? @_p "prototype"))
+(program (expression_statement
+  (assignment_expression left: (member_expression object: (_) @_e property: (_) @name)
+    right: (assignment_expression right: [(function_expression) (arrow_function)])) @function)
+  (#any-of? @_e "exports" "module.exports"))
+(program (expression_statement
+  (assignment_expression right: (assignment_expression
+    left: (member_expression object: (_) @_e property: (_) @name)
+    right: [(function_expression) (arrow_function)])) @function)
+  (#any-of? @_e "exports" "module.exports"))
 
 ; Inheritance without classes
 ((assignment_expression left: (member_expression object: (identifier) @owner property: (_) @_p)

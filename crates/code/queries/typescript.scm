@@ -32,6 +32,10 @@
 (infer_type . (type_identifier) @parameter)
 [(function_type) (call_signature) (construct_signature)] @scope
 
+; CommonJS
+(export_statement "=" @default (identifier) @value)
+(import_require_clause (identifier) @import source: (_) @source)
+
 (type_identifier) @type_use
 (this_type) @use
 (nested_type_identifier module: (_) @object name: (_) @member) @same
