@@ -125,7 +125,11 @@ pub fn introduced_error(path: &str, before: &str, after: &str) -> Option<String>
 
 /// Whether the text near the change shows that it broke nothing, so that the rest need not be read.
 fn is_harmless(path: &str, before: &str, after: &str) -> bool {
-    let difference = Difference::of(before, after);
+    let parts = Difference::of(before, after).parts(before);
+    parts.iter().all(|part| is_harmless_alone(path, before, part))
+}
+
+fn is_harmless_alone(path: &str, before: &str, difference: &Difference<'_>) -> bool {
     let (statements, within) = difference.statements(before);
     if difference.is_far_reaching(before) || !is_parsable(statements) {
         return false;

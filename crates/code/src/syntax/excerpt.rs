@@ -3,7 +3,15 @@
 //! Both cuts go by the indentation of the text before the change, and can be wrong. A wrong cut
 //! nearly always fails to parse, and then the caller reads more.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
+
+use similar::{DiffOp, DiffTag, TextDiff};
+
+use super::LARGEST;
+
+const SHORTEST_SPLIT: usize = 500;
+const LINES_APART: usize = 10;
+const MOST_PARTS: usize = 12;
 
 /// A line that starts with one of these belongs to the statement before it.
 const FOLLOWING_MARKS: &[char] = &['}', ')', ']', '>', '{', '.', '?', ':', '|', '&', '+', '%'];
@@ -47,21 +55,53 @@ impl<'t> Difference<'t> {
         Self { old: start..end, new: &after[start..new.len() - (old.len() - end)] }
     }
 
+    /// Its parts that are some lines apart. With many, or when finding them is slow, it stays whole.
+    pub fn parts(self, before: &str) -> Vec<Self> {
+        let old = &before[self.old.clone()];
+        if !(SHORTEST_SPLIT..=LARGEST).contains(&old.len().min(self.new.len())) {
+            return vec![self];
+        }
+        let [olds, news]: [Vec<_>; 2] =
+            [old, self.new].map(|text| text.split_inclusive('\n').collect());
+        let diff =
+            TextDiff::configure().timeout(Duration::from_millis(2)).diff_slices(&olds, &news);
+        let groups = diff.grouped_ops(LINES_APART / 2);
+        if groups.len() > MOST_PARTS {
+            return vec![self];
+        }
+        let part = |group: &Vec<DiffOp>| {
+            let mut changes = group.iter().filter(|op| op.tag() != DiffTag::Equal);
+            let first = changes.next()?;
+            let last = changes.next_back().unwrap_or(first);
+            let at =
+                |lines: &[&str], index| lines[..index].iter().map(|line| line.len()).sum::<usize>();
+            let [start, end] = [first.old_range().start, last.old_range().end]
+                .map(|index| self.old.start + at(&olds, index));
+            let new =
+                &self.new[at(&news, first.new_range().start)..at(&news, last.new_range().end)];
+            let within = Self::of(&before[start..end], new);
+            Some(within.moved_to(start + within.old.start))
+        };
+        groups.iter().filter_map(part).collect()
+    }
+
     /// Whether it touches one end of a pair, such as a bracket or `#if`, whose other can be anywhere.
-    /// Another indentation counts as that.
+    /// Indenting a line anew counts as that.
     pub fn is_far_reaching(&self, before: &str) -> bool {
         let left_open = |text: &str| {
             let count = |mark| text.matches(mark).count() as isize;
             let pairs = [["(", ")"], ["[", "]"], ["{", "}"], ["/*", "*/"]];
             let quotes = ["\"", "`", "'''"].map(|quote| count(quote) % 2);
-            (pairs.map(|[open, close]| count(open) - count(close)), quotes, indent(text))
+            (pairs.map(|[open, close]| count(open) - count(close)), quotes)
         };
         let start = before[..self.old.start].rfind('\n').map_or_default(|at| at + 1);
         let end = before[self.old.end..].find('\n').map_or(before.len(), |at| self.old.end + at);
         let old = &before[start..end];
+        let new = self.moved_to(self.old.start - start).applied_to(old);
         let mut directives = old.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
         directives.any(|rest| ["if", "el", "endif"].iter().any(|word| rest.starts_with(word)))
-            || left_open(old) != left_open(&self.moved_to(self.old.start - start).applied_to(old))
+            || left_open(old) != left_open(&new)
+            || indent(old) != indent(&new) && old.lines().count() == new.lines().count()
     }
 
     pub fn applied_to(&self, text: &str) -> String {
@@ -308,6 +348,17 @@ More text
             }
             assert!(broken > 10 && is_harmless(path, text, &text.replacen("rate", "tax", 1)));
         }
+    }
+
+    #[test]
+    fn changes_far_apart_are_checked_each_by_itself() {
+        let before = format!("import a\n\n{PYTHON}\n{PYTHON}\nend(1)\n");
+        let after = before.replace("import a", "import a, b").replace("end(1)", "end(2)");
+        let parts = Difference::of(&before, &after).parts(&before);
+        assert_eq!(Vec::from_iter(parts.iter().map(|part| part.new)), [", b", "2"]);
+        assert!(is_harmless("a.py", &before, &after));
+        assert!(!is_harmless("a.py", &before, &after.replace("end(2)", "end(2 2)")));
+        assert!(!is_harmless("a.py", &before, &after.replace("a, b", "a b")));
     }
 
     #[test]
