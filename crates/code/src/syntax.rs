@@ -1,13 +1,16 @@
 //! Parsing within a time limit, and the errors in a tree.
 
+mod difference;
 mod eased;
 mod excerpt;
+mod lines;
 
 use std::time::{Duration, Instant};
 
 use deskgate_api::{shorten, visible_line};
 use deskgate_platform::with_syntax_tree;
-use excerpt::Difference;
+use difference::Difference;
+use excerpt::Excerpt;
 use tree_sitter::Node;
 
 use crate::{Language, language::Family};
@@ -126,26 +129,22 @@ pub fn introduced_error(path: &str, before: &str, after: &str) -> Option<String>
 /// Whether the text near the change shows that it broke nothing, so that the rest need not be read.
 fn is_harmless(path: &str, before: &str, after: &str) -> bool {
     let parts = Difference::of(before, after).parts(before);
-    parts.iter().all(|part| is_harmless_alone(path, before, part))
-}
-
-fn is_harmless_alone(path: &str, before: &str, difference: &Difference<'_>) -> bool {
-    let (statements, within) = difference.statements(before);
-    if difference.is_far_reaching(before) || !is_parsable(statements) {
-        return false;
-    }
     let messages = |text: &str| {
         Some(Vec::from_iter(problems(path, text)?.into_iter().map(|problem| problem.message)))
     };
     // Macros leave errors in much sound C. In another language an old error means a wrong cut.
     let is_c = Language::of(path).is_some_and(|language| language.family == Family::C);
-    let adds_none = |old: &str, difference: &Difference<'_>| {
-        messages(&difference.applied_to(old))
-            .is_some_and(|now| now.is_empty() || is_c && messages(old) == Some(now))
+    let adds_none = |excerpt: &Excerpt<'_>| {
+        messages(&excerpt.after())
+            .is_some_and(|now| now.is_empty() || is_c && messages(&excerpt.before) == Some(now))
     };
-    let (outline, in_outline) = within.outline(statements);
-    adds_none(&outline, &in_outline)
-        || statements.len() < before.len() && adds_none(statements, &within)
+    let is_sound = |statements: &Excerpt<'_>| {
+        is_parsable(&statements.before)
+            && (adds_none(&statements.outline())
+                || statements.before.len() < before.len() && adds_none(statements))
+    };
+    !parts.iter().any(|part| part.is_far_reaching(before))
+        && Excerpt::statements(before, &parts).iter().all(is_sound)
 }
 
 fn new_problem(path: &str, before: &str, after: &str) -> Option<String> {
