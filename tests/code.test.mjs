@@ -406,5 +406,8 @@ test("the context of a class that is too long to show lists its methods", async 
   const { call } = await world.stdio();
   const long = await call("code_context", { symbol: "Long" });
   assert.match(long, /size = 1\n\[more: file_read with start_line=3\]\nIts methods start at: 3 m0, 5 m1, .*201 m99/);
+  const fields = Array.from({ length: 900 }, (_, n) => `  field${n}: number = 0;\n`).join("");
+  world.write({ "wide.ts": `class Wide {\n  constructor() {}\n${fields}}\n` });
+  assert.match(await call("code_context", { symbol: "Wide" }), /field99: number/);
   assert.match(await call("code_context", { symbol: "Short" }), /5\t {4}def m1/);
 });

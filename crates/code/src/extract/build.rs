@@ -259,7 +259,8 @@ impl<'t> Builder<'t> {
         let is_member = holder.is_some_and(|holder| holder.kind.holds_members());
         let is_public = holder
             .is_some_and(|holder| matches!(holder.kind, Kind::Interface | Kind::Enum))
-            || self.family.is_public(head, name, is_member);
+            // `export =` stands for `module.exports =`.
+            || self.family.is_public(head, name, is_member) && named.kind() != "=";
         let parent = holder.and_then(|holder| holder.kept_as);
         let end = node.end_position();
         Symbol {

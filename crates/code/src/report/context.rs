@@ -22,8 +22,15 @@ impl View<'_> {
         let methods = def.facts.all().map(|(_, symbol)| symbol).filter(|symbol| {
             is_too_long && symbol.parent == Some(def.id) && symbol.kind == Kind::Function
         });
-        let methods: Vec<_> = methods.collect();
-        let first_method = methods.first().map_or(u32::MAX, |method| source.first_line(method));
+        let mut methods: Vec<_> = methods.collect();
+        // Names stand in for bodies, and not for signatures or fields.
+        let bodies =
+            methods.iter().filter(|method| method.has_body).map(|method| method.span.len());
+        if bodies.sum::<usize>() * 3 < def.span.len() * 2 {
+            methods.clear();
+        }
+        let first_method =
+            methods.first().map_or(u32::MAX, |method| source.first_line(method).max(def.line + 1));
         for line in source.first_line(def)..=def.last_line.max(def.line) {
             if text.len() > BODY_BYTES || line >= first_method {
                 _ = write!(text, "\n[more: file_read with start_line={line}]");
