@@ -324,7 +324,30 @@ test("the log has a denial's reason and what a grant covers", async (t) => {
   await world.cli("deny", await ask("1"), "--reason", "not now");
   await world.cli("approve", await ask("2"), "--always");
   const log = await world.cli("activity");
-  const summary = (outcome) => log.find((entry) => entry.outcome === outcome).summary;
-  assert.match(summary("denied"), /^src\/a.*: not now$/);
-  assert.match(summary("grant saved"), /: may edit ordinary files at or below src/);
+  assert.match(log.find((entry) => entry.outcome === "denied").summary, /^src\/a.*: not now$/);
+  assert.match(log.find((entry) => entry.event === "grant").summary, /^local may edit ordinary files at or below src/);
+});
+
+test("a named secret stays out of the log through grants, plans and undo", async (t) => {
+  const world = await World.create(t);
+  const { call } = await world.stdio();
+  const commands = [
+    `TOKEN="hidden${"x".repeat(320)}" touch a`,
+    'API_KEY="hidden" env | grep "API_KEY=" > b',
+    'grep -c "password:" a; API_KEY="hidden" touch c',
+    `: ${"x".repeat(55)} postgres://me:hidden_and_long@db; touch d`,
+  ];
+  const allow = async (tool, args, ...span) => {
+    const id = idIn(await call(tool, { ...args, wait_seconds: 0 }));
+    await world.cli("approve", id, ...span);
+    await call("action_status", { id });
+  };
+  await allow("plan_apply", { steps: commands.map((command) => ({ tool: "execute_shell", arguments: { command } })) });
+  await world.cli("undo", "--all");
+  for (const command of commands) await allow("execute_shell", { command, network: ["example.test"] }, "--always");
+  await world.cli("undo", "--all");
+  for (const { id } of await world.cli("grants")) await world.cli("grants", "revoke", id);
+  const log = JSON.stringify(await world.cli("activity", "--limit", "200"));
+  assert.doesNotMatch(log, /hidden/);
+  assert.match(log, /may no longer run exactly `TOKEN=\*\*\* touch a`.*may connect to example.test/);
 });

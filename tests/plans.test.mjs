@@ -79,6 +79,8 @@ test("a failed check skips the rest and can take the edits back", async (t) => {
   const plans = (await world.cli("activity")).filter((entry) => entry.event === "plan_apply");
   assert.deepEqual(plans.map((entry) => entry.outcome).sort(), ["failed", "rolled back"]);
   assert.equal(plans[0].summary, "file_edit a.py, execute_shell false, execute_shell touch late");
+  await apply([step("file_delete", { path: "d.txt" }), sh("touch left; false")], { rollback: true });
+  assert.equal((await world.cli("history"))[0].summary, "rolled back, but for: touch left; false");
   const meet = (own, other) => sh(`touch /tmp/${own}; until test -e /tmp/${other}; do sleep 0.01; done`, { after: [] });
   assert.match(await apply([meet("x", "y"), meet("y", "x")]), /^2 of 2 /);
 });

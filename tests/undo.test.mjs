@@ -279,9 +279,13 @@ test("the history marks what is undone, and the log names it", async (t) => {
   const [id] = (await call("file_edit", { path: "a", old_text: "1", new_text: "2" })).match(/chk_\w+/);
   const undone = async () => (await world.cli("history")).map((checkpoint) => checkpoint.undone);
   const [, undo] = (await call("changes_undo")).match(/Undoing (chk_\w+)/);
-  assert.deepEqual(await undone(), [false, true]);
+  assert.deepEqual(await undone(), [null, "wholly"]);
   const logged = (await world.cli("activity")).find((entry) => entry.event === "changes_undo");
-  assert.equal(logged.summary, `the latest change: ${id} (file_edit a)`);
+  assert.equal(logged.summary, `the latest change: ${id} in a`);
   assert.match(await call("changes_undo", { id: undo }), new RegExp(`^Undid ${undo} .the undo of ${id}.: a`));
-  assert.deepEqual(await undone(), [false, true, false]);
+  assert.deepEqual(await undone(), [null, "wholly", null]);
+  const steps = ["b", "c"].map((path) => ({ tool: "file_write", arguments: { path, content: "1" } }));
+  const [plan] = (await call("plan_apply", { steps })).match(/chk_\w+/);
+  await world.cli("undo", plan, "--only", "b");
+  assert.match((await world.run("history")).stdout, /file_write b, file_write c \(2 files, partly undone\)/);
 });

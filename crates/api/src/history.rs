@@ -15,8 +15,16 @@ pub struct CheckpointView {
     pub files: usize,
     /// Whether others may have changed files while the command ran.
     pub overlapped: bool,
-    /// In whole or in part.
-    pub undone: bool,
+    pub undone: Option<Undone>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Undone {
+    #[strum(to_string = "undone")]
+    Wholly,
+    #[strum(to_string = "partly undone")]
+    Partly,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

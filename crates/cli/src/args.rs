@@ -100,7 +100,7 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<JobsCommand>,
     },
-    /// Show the screenshots that were sent, save one or delete one
+    /// Show the pictures of your screen that were sent, save one or delete one
     Screenshots {
         #[command(subcommand)]
         command: Option<ScreenshotsCommand>,

@@ -13,9 +13,11 @@ use crate::{
 
 pub fn run(data: &DataDir, command: Option<ScreenshotsCommand>, out: Output) -> Result<()> {
     match command {
-        None => {
-            out.list(ask(data, OwnerRequest::Screenshots)?, "No screenshot has been sent.", line)
-        }
+        None => out.list(
+            ask(data, OwnerRequest::Screenshots)?,
+            "No picture of your screen has been sent.",
+            line,
+        ),
         Some(ScreenshotsCommand::Save { id, file }) => {
             let picture: EncodedPicture = ask(data, OwnerRequest::Picture { id })?;
             let bytes = data_encoding::BASE64.decode(picture.base64.as_bytes()).unwrap_or_default();

@@ -234,9 +234,11 @@ pub fn activity(entry: &Activity) -> String {
 pub fn checkpoint(checkpoint: &CheckpointView) -> String {
     let CheckpointView { id, at, project, actor, tool, summary, files, overlapped, undone } =
         checkpoint;
-    let undone = if *undone { ", undone" } else { "" };
-    let (at, others) =
-        (time(*at, "%m-%d %H:%M:%S"), if *overlapped { ", perhaps not all its own" } else { "" });
+    let undone = undone.map_or_default(|how| format!(", {how}"));
+    let (at, others) = (
+        time(*at, "%m-%d %H:%M:%S"),
+        if *overlapped { ", perhaps with others' changes" } else { "" },
+    );
     format!(
         "{id}  {at}  {actor:<10} {project:<12} {tool} {} ({}{others}{undone})",
         shorten(summary, 60),

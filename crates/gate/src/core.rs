@@ -1,7 +1,6 @@
 //! The state that both handles share.
 
 use std::{
-    borrow::Cow,
     collections::HashMap,
     path::PathBuf,
     sync::{
@@ -11,7 +10,7 @@ use std::{
 };
 
 use deskgate_api::{
-    Activity, Client, Millis, OWNER, Project, Result, Revision, error, shorten, visible_line,
+    Activity, Client, Millis, OWNER, Project, Result, Revision, error, visible_line,
 };
 use deskgate_changes::HookFolders;
 use deskgate_files::Root;
@@ -25,7 +24,7 @@ use crate::{
     Nature,
     access::consent::Consents,
     action::{Action, Actions},
-    mask::without_secrets,
+    mask::{masked_start, without_secrets},
     workspace::Workspaces,
 };
 
@@ -189,9 +188,9 @@ impl Core {
 
     /// As [`Self::log`], with `detail` after the action's summary.
     pub fn log_with(&self, action: &Action, actor: Option<&str>, outcome: &str, detail: &str) {
-        let summary = match detail {
-            "" => Cow::from(&action.summary),
-            _ => format!("{}: {}", action.summary, shorten(detail, 600)).into(),
+        let summary = match (without_secrets(&action.summary), detail) {
+            (summary, "") => summary,
+            (summary, _) => format!("{summary}: {}", masked_start(detail, 600)).into(),
         };
         let config = self.config();
         let project =
@@ -201,7 +200,7 @@ impl Core {
             actor: actor.or(config.actor(&action.client_id)).unwrap_or("removed client").to_owned(),
             project: project.map(|project| project.name.clone()),
             event: action.tool.clone(),
-            summary: visible_line(&without_secrets(&summary)),
+            summary: visible_line(&summary),
             outcome: outcome.to_owned(),
             action: action.is_stored().then(|| action.id.clone()),
             ..Activity::default()
@@ -215,7 +214,7 @@ impl Core {
             actor: OWNER.to_owned(),
             project: project.map(str::to_owned),
             event: event.to_owned(),
-            summary: visible_line(summary),
+            summary: visible_line(&masked_start(summary, 2000)),
             outcome: "ok".to_owned(),
             ..Activity::default()
         });

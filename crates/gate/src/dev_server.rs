@@ -151,9 +151,18 @@ impl DevServers {
 
 impl Execution<'_> {
     /// The command becomes a job of its own, with the permit of this call.
-    pub fn start_dev_server(&self, command: Box<dyn Work>) -> Result<(Url, Arc<Started>)> {
+    pub fn start_dev_server(
+        &self,
+        line: &str,
+        command: Box<dyn Work>,
+    ) -> Result<(Url, Arc<Started>)> {
         let (core, project) = (self.core, self.project()?);
-        let action = self.run_part("execute_shell", "the dev server", Nature::Runs, command);
+        let action = self.run_part(
+            "execute_shell",
+            &format!("the dev server: {line}"),
+            Nature::Runs,
+            command,
+        );
         let job = match &*action.state.borrow() {
             State::Job(job) | State::Ended(job, _) => Ok(job.clone()),
             State::Done(reply) => {

@@ -2,11 +2,13 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
+use deskgate_api::shorten;
 use regex::Regex;
 
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"(?i-u:key|token|secret|passw(?:or)?d)";
-    let value = r#"(?:"[^"]*"?|'[^']*'?|[^ &;"']+)"#;
+    // A quote after the name can be a closing one, and then the next one opens another value.
+    let value = r#"(?:(?:"[^"]*"?|'[^']*'?)[^ &;"',]*|[^ &;"']+)"#;
     let before =
         format!(r#"{name}(?:=|"?: ?)|--[a-z-]*{name} |(?i-u:bearer|authorization: ?basic) "#);
     Regex::new(&format!(r"({before}){value}|(://[^/:@ ]*:)[^/@ ]+(@)"))
@@ -21,6 +23,11 @@ pub(crate) fn without_secrets(line: &str) -> Cow<'_, str> {
     }
 }
 
+/// For a part of a line. Cutting or joining first would hide from the pattern where a value ends.
+pub(crate) fn masked_start(text: &str, most: usize) -> String {
+    shorten(&without_secrets(&shorten(text, most + 4096)), most).into_owned()
+}
+
 #[test]
 fn named_values_go_and_the_rest_stays() {
     for (line, logged) in [
@@ -33,6 +40,7 @@ fn named_values_go_and_the_rest_stays() {
             "psql postgres://me:abc@db:1/x --api-token abc",
             "psql postgres://me:***@db:1/x --api-token ***",
         ),
+        ("grep 'password:' a; KEY='abc' run", "grep 'password:***' run"),
         ("grep key src/token.rs http://a:80/b", "grep key src/token.rs http://a:80/b"),
     ] {
         assert_eq!(without_secrets(line), logged);

@@ -74,7 +74,9 @@ pub(crate) fn summary(steps: &[Step]) -> String {
     let named = |step: &Step| {
         let subjects = ["path", "from", "command", "symbol", "query"];
         match subjects.iter().find_map(|name| step.arguments.get(*name)?.as_str()) {
-            Some(subject) => format!("{} {}", shorten(&step.tool, 30), shorten(subject, 300)),
+            Some(subject) => {
+                format!("{} {}", shorten(&step.tool, 30), crate::mask::masked_start(subject, 80))
+            }
             None => shorten(&step.tool, 30).into_owned(),
         }
     };

@@ -369,9 +369,12 @@ fn save_grants(core: &Core, action: &Action, rules: Vec<Rule>, span: Span) -> Re
         created_at: now,
         expires_at: (!matches!(span, Span::Always | Span::AlwaysByPrefix)).then_some(now + HOUR),
     };
-    let allowed = rules.iter().map(Rule::to_string).collect::<Vec<_>>().join("; ");
+    let caller = core.caller(action)?;
+    let allowed: Vec<_> =
+        rules.iter().map(|rule| format!("{} may {rule}", caller.client().name)).collect();
     core.configure(|_| core.store.add_grants(&rules.into_iter().map(grant).collect::<Vec<_>>()))?;
-    core.log_with(action, Some(deskgate_api::OWNER), "grant saved", &format!("may {allowed}"));
+    let project = caller.project().map(|project| &*project.name);
+    allowed.iter().for_each(|line| core.log_owner("grant", project, line));
     Ok(())
 }
 

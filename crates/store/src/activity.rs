@@ -58,7 +58,7 @@ impl Store {
             ActivityKind::Calls => "actor != ?6",
             ActivityKind::Decisions => "actor = ?6",
             ActivityKind::Problems => {
-                "?6 = ?6 AND outcome NOT IN ('ok', 'pending', 'joined', 'started', 'exit 0', 'grant saved') AND outcome NOT LIKE '%allowed%'"
+                "?6 = ?6 AND outcome NOT IN ('ok', 'pending', 'joined', 'started', 'exit 0', 'cancelled') AND outcome NOT LIKE '%allowed%'"
             }
         };
         let query = format!(

@@ -69,7 +69,7 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
             <div class="row">
                 <div class="grow">
                     <p>{tool.replace('_', " ")}" "<code>{summary}</code></p>
-                    <p class="quiet">{format!("{actor} in {project}, {}. {}{}", moment(at), count(files, "file"), if undone { ", undone" } else { "" })}</p>
+                    <p class="quiet">{format!("{actor} in {project}, {}. {}{}", moment(at), count(files, "file"), undone.map_or_default(|how| format!(", {how}")))}</p>
                 </div>
                 <button aria-expanded=move || detail.with(Option::is_some).to_string() on:click=toggle>
                     {move || if detail.with(Option::is_some) { "Close" } else { "Review" }}

@@ -1,11 +1,11 @@
 //! Works out how to take checkpoints back, without destroying anything that came later.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
-use deskgate_api::{IoContext, Result, bail, error, shorten};
+use deskgate_api::{IoContext, Result, Undone, bail, error, shorten};
 use deskgate_files::{Change, ChangeSet, Place, Root, State};
 use serde::{Deserialize, Serialize};
 
@@ -43,30 +43,44 @@ impl History {
     /// The newest checkpoint that changed something and is neither undone nor an undo, so that
     /// repeated undos step back.
     pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
-        let differs = |change: &Change| !State::same(change.before.as_ref(), change.after.as_ref());
         let latest = self.latest(None, 2000)?;
-        let undone = Self::undone(&latest);
-        for checkpoint in latest.into_iter().filter(|checkpoint| !undone.contains(&checkpoint.id)) {
+        let undos = undos_in_force(&latest);
+        for checkpoint in latest.iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id)) {
             let origin = &checkpoint.origin;
             if origin.undoes.is_empty()
                 && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))
-                && self.changes_of(&checkpoint)?.iter().any(differs)
+                && self.changes_of(checkpoint)?.iter().any(differs)
             {
-                return Ok(Some(checkpoint));
+                return Ok(Some(checkpoint.clone()));
             }
         }
         Ok(None)
     }
 
-    /// The ids that an undo among `latest` took back, in whole or in part, unless it is undone itself.
-    pub fn undone(latest: &[Checkpoint]) -> HashSet<String> {
-        let mut undone = HashSet::new();
-        for Checkpoint { id, origin, .. } in latest {
-            if !undone.contains(id) {
-                undone.extend(origin.undoes.iter().cloned());
+    /// Those of `latest` that are undone.
+    pub fn how_far_undone(&self, latest: &[Checkpoint]) -> Result<HashMap<String, Undone>> {
+        let paths = |checkpoint: &Checkpoint| {
+            let changes = self.changes_of(checkpoint)?.into_iter();
+            let real = changes.filter(|change| differs(change) && !Self::is_folder_only(change));
+            Ok::<_, deskgate_api::Error>(HashSet::<_>::from_iter(
+                real.map(|change| change.at.place),
+            ))
+        };
+        let (undos, mut undone) = (undos_in_force(latest), HashMap::new());
+        for (checkpoint, undos) in latest.iter().filter_map(|own| Some((own, undos.get(&*own.id)?)))
+        {
+            let mut left = paths(checkpoint)?;
+            for undo in undos {
+                // What several checkpoints did to a path can come to nothing, and need no undoing.
+                match undo.origin.undoes.len() {
+                    1 => left = &left - &paths(undo)?,
+                    _ => left.clear(),
+                }
             }
+            let how = if left.is_empty() { Undone::Wholly } else { Undone::Partly };
+            undone.insert(checkpoint.id.clone(), how);
         }
-        undone
+        Ok(undone)
     }
 
     /// Refs and the staging area only make sense on the branch that they were changed on.
@@ -258,7 +272,32 @@ impl History {
     }
 }
 
+/// By the id that they take back, the undos in `latest` that are not undone themselves.
+fn undos_in_force(latest: &[Checkpoint]) -> HashMap<&str, Vec<&Checkpoint>> {
+    let mut undos = HashMap::<_, Vec<_>>::new();
+    for undo in latest {
+        if !undos.contains_key(&*undo.id) {
+            undo.origin.undoes.iter().for_each(|id| undos.entry(&**id).or_default().push(undo));
+        }
+    }
+    undos
+}
+
+fn differs(change: &Change) -> bool {
+    !State::same(change.before.as_ref(), change.after.as_ref())
+}
+
 impl Undo {
+    /// For the activity log, which must not get the part of a command that its summary has.
+    pub fn subject(&self, files: &[String]) -> String {
+        let later = if self.checkpoints.len() > 1 { " and later" } else { "" };
+        format!(
+            "{}{later} in {}",
+            self.checkpoints.first().map_or_default(String::as_str),
+            files.join(", ")
+        )
+    }
+
     pub fn keep_only(&mut self, only: &[String]) {
         self.set.changes.retain(chooser(Some(only)));
     }

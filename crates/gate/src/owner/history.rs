@@ -17,11 +17,11 @@ pub(crate) fn list(core: &Core, project: Option<&str>, limit: u32) -> Result<Vec
     for project in with_history(core, project)? {
         core.history(&project.id, |history| {
             let latest = history.latest(None, limit)?;
-            let undone = History::undone(&latest);
+            let undone = history.how_far_undone(&latest)?;
             latest.into_iter().try_for_each(|checkpoint| {
                 views.push(CheckpointView {
                     files: History::choices(&history.changes_of(&checkpoint)?).len(),
-                    undone: undone.contains(&checkpoint.id),
+                    undone: undone.get(&checkpoint.id).copied(),
                     id: checkpoint.id,
                     at: checkpoint.at,
                     project: project.name.clone(),
@@ -91,7 +91,7 @@ pub(crate) fn undo(
                 visible_line(&deskgate_api::shorten(&files.join(", "), 4000))
             );
         }
-        let summary = undo.summary.clone();
+        let (summary, subject) = (undo.summary.clone(), undo.subject(&files));
         let origin = Origin {
             client_id: None,
             actor: OWNER.to_owned(),
@@ -99,11 +99,11 @@ pub(crate) fn undo(
             summary: summary.clone(),
             undoes: Vec::new(),
         };
-        history.undo(&root, &new_id, origin, undo).map(|()| (summary, files.len()))
+        history.undo(&root, &new_id, origin, undo).map(|()| (summary, subject, files.len()))
     };
-    let (summary, files) =
+    let (summary, subject, files) =
         core.unwatched(&project, &root, || core.history(&project.id, take_back))?;
-    core.log_owner("undo", Some(&project.name), &summary);
+    core.log_owner("undo", Some(&project.name), &subject);
     let back = if files > 0 { format!(" Undoing {new_id} brings it back.") } else { String::new() };
     Ok(visible_line(&format!("Undid {summary}, in {}.{back}", count(files, "file"))))
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, sync::Arc, thread};
 
-use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES};
+use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES, shorten};
 use deskgate_changes::Selection;
 use deskgate_platform::random_id;
 use deskgate_policy::{Standing, Verdict, approve, decide};
@@ -275,7 +275,7 @@ impl Plan {
         if parts.is_empty() {
             return Ok(Default::default());
         }
-        let (project, origin, mut notes) =
+        let (project, mut origin, mut notes) =
             (run.project()?, run.core.origin(run.action), Vec::new());
         let mut ids: Vec<_> = parts.iter().map(|(action, _)| action.checkpoint_id()).collect();
         let _one_edit_at_a_time = run.core.lock_project(&project.id);
@@ -307,6 +307,13 @@ impl Plan {
             Err(error) => notes.push(format!("The plan's edits could not be taken back. {} changes_undo takes back the whole plan, with what its commands changed.", error.message)),
         }
         run.core.actions.supersede(run.core, run.action);
+        let is_rolled_back = taken_back == Ok(true);
+        if is_rolled_back {
+            let commands = parts.iter().filter(|(_, nature)| *nature != Nature::Edits);
+            let commands: Vec<_> = commands.map(|(action, _)| &*action.summary).collect();
+            origin.summary =
+                format!("rolled back, but for: {}", shorten(&commands.join(", "), 280));
+        }
         // The steps have run, so their results are due whatever comes of this.
         let merged =
             run.history(|history, _| history.merge(&ids, &run.action.checkpoint_id(), &origin));
@@ -314,7 +321,7 @@ impl Plan {
             notes.push(format!("Each step keeps its own checkpoint. {}", error.message));
             Vec::new()
         });
-        Ok(Settled { notes, is_rolled_back: taken_back == Ok(true), merged })
+        Ok(Settled { notes, is_rolled_back, merged })
     }
 }
 

@@ -79,6 +79,7 @@ impl Tool for ChangesUndo {
                 .cloned()
                 .collect::<Vec<_>>(),
         );
+        let subject = undo.subject(&names);
         let (id, summary, is_recorded) =
             (run.action.checkpoint_id(), undo.summary.clone(), !undo.set.changes.is_empty());
         run.history(|history, root| {
@@ -100,7 +101,7 @@ impl Tool for ChangesUndo {
             "Undid {summary}{picked}: {}{back}",
             visible_line(&shorten(&names.join(", "), 2000))
         ));
-        reply.for_log.detail = summary;
+        reply.for_log.detail = subject;
         Ok(Outcome::Reply(reply))
     }
 }

@@ -64,7 +64,7 @@ enum Network {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Work {
-    command: String,
+    pub(super) command: String,
     shell: Shell,
     cwd: String,
     timeout_seconds: u64,

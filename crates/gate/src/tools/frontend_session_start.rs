@@ -132,8 +132,10 @@ impl Tool for FrontendSessionStart {
         let (url, server) = match start {
             Start::Running(url) => (web_address(&url)?, None),
             Start::Command(command, route) => {
-                let (base, server) =
-                    run.start_dev_server(Box::new(Planned::<ExecuteShell>(command)))?;
+                let (base, server) = run.start_dev_server(
+                    &command.command.clone(),
+                    Box::new(Planned::<ExecuteShell>(command)),
+                )?;
                 origins.insert(0, base.origin().ascii_serialization());
                 (on_route(&base, &route)?, Some(server))
             }

@@ -64,7 +64,9 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
                 (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
                 (answer, numbered)
             };
-            ensure!(answer.text.contains(expected.trim_end()), "{path} was misread");
+            let is_right = answer.text.contains(expected.trim_end())
+                && answer.text.len() < expected.len() + 300;
+            ensure!(is_right, "{path} was misread");
             Ok(answer.time)
         },
     )?;
