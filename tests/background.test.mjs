@@ -88,7 +88,9 @@ test("the tray counts, pauses and quits, and a closed window frees its webview",
       fs.readFileSync(`/proc/${pid}/status`, "utf8").includes(`PPid:\t${desktop.pid}\n`),
     );
   const [webview] = await until(async () => ((all) => all.length > 0 && all)(await webviews()));
-  xdotool(world, "windowactivate", "--sync", await until(() => findWindow(world, "Deskgate")), "key", "alt+F4");
+  xdotool(world, "windowactivate", "--sync", await until(() => findWindow(world, "Deskgate")));
+  // A window manager that is still starting can miss the keys.
+  await until(() => !findWindow(world, "Deskgate") || xdotool(world, "key", "alt+F4", "sleep", "0.2"));
   await until(() => !isAlive(webview));
 
   const client = await world.stdio();

@@ -6,7 +6,8 @@ import path from "node:path";
 import { target } from "./world.mjs";
 
 const prefix = path.join(target, "wine");
-const env = { WINEPREFIX: prefix, WINEDEBUG: "-all", WINEDLLOVERRIDES: "mscoree,mshtml=" };
+// Wine may say why a program did not start, and nothing else.
+const env = { WINEPREFIX: prefix, WINEDEBUG: "-all,err+virtual,err+module", WINEDLLOVERRIDES: "mscoree,mshtml=" };
 const quietly = { env: { PATH: process.env.PATH, HOME: target, LANG: "C.UTF-8", ...env }, stdio: "ignore" };
 
 export const wine = {
