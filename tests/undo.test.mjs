@@ -261,6 +261,7 @@ test("the History page shows a change and takes it back", async (t) => {
   await until(() => !world.exists("other"));
   assert.equal(world.read("src/a.js"), "job\n");
   await window.sees("owner in app");
+  await window.sees("2 files, partly undone");
 });
 
 test("undo steps back past a write that changed nothing", async (t) => {

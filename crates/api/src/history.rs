@@ -18,7 +18,7 @@ pub struct CheckpointView {
     pub undone: Option<Undone>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Undone {
     #[strum(to_string = "undone")]

@@ -28,7 +28,7 @@ pub fn History() -> impl IntoView {
     };
     view! {
         <div class="row">{heading("History", lead)}</div>
-        {list(checkpoints, |checkpoint| (checkpoint.id.clone(), checkpoint.files), checkpoint, none)}
+        {list(checkpoints, |checkpoint| (checkpoint.id.clone(), checkpoint.files, checkpoint.undone), checkpoint, none)}
     }
 }
 
