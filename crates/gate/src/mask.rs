@@ -8,7 +8,7 @@ use regex::Regex;
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"(?i-u:key|token|secret|passw(?:or)?d)";
     // A quote after the name can be a closing one, and then the next one opens another value.
-    let value = r#"(?:(?:"[^"]*"?|'[^']*'?)[^ &;"',]*|[^ &;"']+)"#;
+    let value = r#"(?:\\*(?:"[^"]*"?|'[^']*'?)[^ &;"',]*|[^ &;"']+)"#;
     let before =
         format!(r#"{name}(?:=|"?: ?)|--[a-z-]*{name} |(?i-u:bearer|authorization: ?basic) "#);
     Regex::new(&format!(r"({before}){value}|(://[^/:@ ]*:)[^/@ ]+(@)"))
@@ -41,6 +41,7 @@ fn named_values_go_and_the_rest_stays() {
             "psql postgres://me:***@db:1/x --api-token ***",
         ),
         ("grep 'password:' a; KEY='abc' run", "grep 'password:***' run"),
+        (r#"sh -c "KEY=\"a b\"; run""#, r#"sh -c "KEY=***; run""#),
         ("grep key src/token.rs http://a:80/b", "grep key src/token.rs http://a:80/b"),
     ] {
         assert_eq!(without_secrets(line), logged);

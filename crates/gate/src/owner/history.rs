@@ -99,13 +99,21 @@ pub(crate) fn undo(
             summary: summary.clone(),
             undoes: Vec::new(),
         };
-        history.undo(&root, &new_id, origin, undo).map(|()| (summary, subject, files.len()))
+        history.undo(&root, &new_id, origin, undo).map(|()| (summary, subject, files))
     };
     let (summary, subject, files) =
         core.unwatched(&project, &root, || core.history(&project.id, take_back))?;
     core.log_owner("undo", Some(&project.name), &subject);
-    let back = if files > 0 { format!(" Undoing {new_id} brings it back.") } else { String::new() };
-    Ok(visible_line(&format!("Undid {summary}, in {}.{back}", count(files, "file"))))
+    let back = if !files.is_empty() {
+        format!(" Undoing {new_id} brings it back.")
+    } else {
+        String::new()
+    };
+    let place = match &files[..] {
+        [only] => only.clone(),
+        _ => count(files.len(), "file"),
+    };
+    Ok(visible_line(&format!("Undid {summary}, in {}.{back}", place)))
 }
 
 fn with_history(core: &Core, name: Option<&str>) -> Result<Vec<Project>> {
