@@ -411,3 +411,20 @@ test("the context of a class that is too long to show lists its methods", async 
   assert.match(await call("code_context", { symbol: "Wide" }), /field99: number/);
   assert.match(await call("code_context", { symbol: "Short" }), /5\t {4}def m1/);
 });
+
+test("an approved edit and the review both name a new syntax error", async (t) => {
+  const world = await World.create(t, { files: { "a.py": "def f(x):\n    return (x + 1)\n\ndef g():\n    pass\n" } });
+  world.commit();
+  const client = await world.stdio();
+  const edit = async (old_text, new_text) => {
+    const id = await client.ask("file_edit", { path: "a.py", old_text, new_text });
+    await world.cli("approve", id);
+    return client.call("action_status", { id });
+  };
+  assert.doesNotMatch(await edit("+ 1", "+ 2"), /syntax/);
+  assert.doesNotMatch(await client.call("show_changes"), /not parse/);
+  assert.match(await edit("2)", "2"), /\[New at a.py:\d: syntax error/);
+  const review = await client.call("show_changes");
+  assert.match(review, /Risk, does not parse: a.py:\d: syntax error/);
+  assert.doesNotMatch(review, /removed/);
+});

@@ -7,7 +7,7 @@ use crate::{
     View,
     extract::extract,
     facts::{Expr, Facts, Id, Kind},
-    is_test,
+    introduced_error, is_test,
     language::Sight,
     modules::name_of,
     server::Spot,
@@ -96,7 +96,7 @@ impl View<'_> {
     pub fn review(&self, changes: &[Revised]) -> Option<Impact> {
         let (mut reached, mut names, mut broken, mut followed) =
             (Reached::default(), Vec::new(), Vec::new(), Vec::new());
-        let mut gone = Vec::new();
+        let (mut gone, mut errors) = (Vec::new(), Vec::new());
         let sources = changes.iter().filter(|change| crate::Language::of(&change.path).is_some());
         for Revised { path, before } in
             sources.clone().take(MOST_FILES).take_while(|_| !self.is_late())
@@ -112,7 +112,12 @@ impl View<'_> {
                 .unwrap_or_default();
             reached.origins.extend(file);
             let is_api = |shape: &Shape| shape.is_public && !is_test(path);
-            for (name, shape) in old.iter().filter(|(name, _)| !new.contains_key(*name)) {
+            let error =
+                file.and_then(|file| introduced_error(path, before, &self.source(file).text));
+            errors.extend(error.iter().map(|error| format!("{path}:{error}")));
+            // An error can hide what follows it.
+            let is_gone = |name: &str| error.is_none() && !new.contains_key(name);
+            for (name, shape) in old.iter().filter(|(name, _)| is_gone(name)) {
                 names.push(format!("{name} (removed)"));
                 broken.extend(is_api(shape).then(|| format!("{name} removed")));
                 gone.push((path, name.clone()));
@@ -163,7 +168,8 @@ impl View<'_> {
         });
         let orphans: Vec<_> = orphans.collect();
 
-        let mut risks = listed("Risk, removed but still used", &orphans, SHOWN)
+        let mut risks = listed("Risk, does not parse", &errors, SHOWN)
+            + &listed("Risk, removed but still used", &orphans, SHOWN)
             + &listed("Risk, public API", &broken, SHOWN);
         for (risk, words) in BY_WORD {
             let signals = |path: &&str| {
