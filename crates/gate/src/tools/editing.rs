@@ -1,10 +1,8 @@
 //! What the tools that change files share.
 
-use std::borrow::Cow;
-
 use deskgate_api::{Result, bail, visible_line};
 use deskgate_code::{Language, introduced_error};
-use deskgate_files::{Change, ChangeSet, Located, Snapshot, State, text};
+use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
 
 use crate::{execution::Execution, planner::Planner};
 
@@ -73,23 +71,20 @@ pub(super) fn replace(
 
 /// As [`commit`], and also gives a line for each source file that is left with a new syntax error.
 pub(super) fn commit_and_check(run: &Execution<'_>, set: ChangeSet) -> Result<(String, String)> {
-    let lines = |at: &Located, state: Option<&State>| {
-        let Some(state) = state else { return Some(String::new()) };
-        // A plan that has waited for the owner no longer holds the old content.
-        let on_disk = || run.root().and_then(|root| root.read(at)).ok().map(Cow::from);
-        let bytes = set.content(state.hash()?).map(Cow::from).or_else(on_disk)?;
-        Some(text::decode(&bytes)?.into_lines().into_owned())
-    };
-    let sources = set.changes.iter().filter(|change| {
-        Language::of(&change.at.shown).is_some()
-            && change
-                .after
-                .as_ref()
-                .and_then(State::hash)
-                .is_some_and(|hash| set.content(hash).is_some())
-    });
-    let texts = |Change { at, before, after }: &Change| {
-        Some((at.shown.clone(), lines(at, before.as_ref())?, lines(at, after.as_ref())?))
+    let lines = |bytes: &[u8]| Some(text::decode(bytes)?.into_lines().into_owned());
+    let sources = set.changes.iter().filter(|change| Language::of(&change.at.shown).is_some());
+    let sources =
+        sources.filter_map(|change| Some((change, set.content(change.after.as_ref()?.hash()?)?)));
+    let texts = |(Change { at, before, .. }, after): (&Change, &[u8])| {
+        let before = match before {
+            None => String::new(),
+            Some(state) => match set.content(state.hash()?) {
+                Some(bytes) => lines(bytes)?,
+                // A plan that has waited for the owner no longer holds the old content.
+                None => lines(&run.root().ok()?.read(at).ok()?)?,
+            },
+        };
+        Some((at.shown.clone(), before, lines(after)?))
     };
     let sources: Vec<_> = sources.take(MOST_CHECKED).filter_map(texts).collect();
     let note = |(path, before, after): &(String, String, String)| {
