@@ -53,20 +53,17 @@ pub fn read(stage: &Stage, table: &mut Table) -> Result<()> {
         (stage.filesystem_server(&django)?, &deskgate),
         |client, is_peer, run| {
             let (path, text, numbered) = &files[run % files.len()];
-            let (answer, expected) = if is_peer {
-                (
-                    client
-                        .call("read_text_file", json!({"path": django.join(path), "head": 200}))?,
-                    text,
-                )
-            } else {
-                let answer = client.call("file_read", json!({"path": path, "max_lines": 200}))?;
-                (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
-                (answer, numbered)
-            };
-            let is_right = answer.text.contains(expected.trim_end())
-                && answer.text.len() < expected.len() + 300;
+            if is_peer {
+                let answer = client
+                    .call("read_text_file", json!({"path": django.join(path), "head": 200}))?;
+                ensure!(answer.text.trim_end() == text.trim_end(), "the peer misread {path}");
+                return Ok(answer.time);
+            }
+            let answer = client.call("file_read", json!({"path": path, "max_lines": 200}))?;
+            let is_right = answer.text.contains(numbered.trim_end())
+                && answer.text.len() < numbered.len() + 300;
             ensure!(is_right, "{path} was misread");
+            (sent, wanted) = (sent + answer.text.len(), wanted + text.len());
             Ok(answer.time)
         },
     )?;
