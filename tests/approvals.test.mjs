@@ -336,6 +336,7 @@ test("a named secret stays out of the log through grants, plans and undo", async
     'API_KEY="hidden" env | grep "API_KEY=" > b',
     'grep -c "password:" a; API_KEY="hidden" touch c',
     `: ${"x".repeat(55)} postgres://me:hidden_and_long@db; touch d`,
+    `: ${"x".repeat(275)} postgres://me:hidden_and_long@db; touch e`,
   ];
   const allow = async (tool, args, ...span) => {
     const id = idIn(await call(tool, { ...args, wait_seconds: 0 }));

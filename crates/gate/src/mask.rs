@@ -11,7 +11,8 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let value = r#"(?:\\*(?:"[^"]*"?|'[^']*'?)[^ &;"',]*|[^ &;"']+)"#;
     let before =
         format!(r#"{name}(?:=|"?: ?)|--[a-z-]*{name} |(?i-u:bearer|authorization: ?basic) "#);
-    Regex::new(&format!(r"({before}){value}|(://[^/:@ ]*:)[^/@ ]+(@)"))
+    // A summary that was cut can end in a URL's password, before its `@`.
+    Regex::new(&format!(r"({before}){value}|(://[^/:@ ]*:)[^/@ ]+(@|…)"))
         .expect("the pattern is fixed")
 });
 
