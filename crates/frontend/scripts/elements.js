@@ -60,7 +60,8 @@ function hasBackground(element) {
   return !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(element).background);
 }
 
-/** By WCAG's formula, against the colours of the elements around it. @param {Element} element @returns {string} */
+/** By WCAG's formula, against the colours of the elements around it, or else why it is unknown.
+ * @param {Element} element @returns {{ratio: number, needed: number, behind: number[]} | string} */
 function contrastOf(element) {
   const layers = [];
   for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement)
@@ -70,7 +71,7 @@ function contrastOf(element) {
   const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || hasBackground(own);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
   if (other && !other.contains(element) && stack.includes(element))
-    return `Contrast: unknown, because it lies over ${selectorOf(other)}`;
+    return `it lies over ${selectorOf(other)}`;
   const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (
     new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
   );
@@ -88,13 +89,21 @@ function contrastOf(element) {
     isKnown = layer.backgroundImage === "none" && (isKnown || layer.backgroundColor.startsWith("rgb("));
   }
   if (!isKnown || layers.some((layer) => layer.opacity !== "1"))
-    return "Contrast: unknown, because of a background image or opacity";
+    return "of a background image or opacity";
   const linear = (/** @type {number} */ part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4);
   const [low, high] = [behind, cover(style.color)]
     .map(([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05)
     .sort((a, b) => a - b);
   const needed = Number.parseFloat(style.fontSize) >= (Number(style.fontWeight) >= 700 ? 18.66 : 24) ? 3 : 4.5;
-  return `Contrast: ${(Math.floor((100 * high) / low) / 100).toFixed(2)} on rgb(${behind.join(", ")}), which ${high / low >= needed ? "passes" : "fails"} AA (${needed})`;
+  return { ratio: Math.floor((100 * high) / low) / 100, needed, behind };
+}
+
+/** @param {Element} element @returns {string} */
+function describeContrast(element) {
+  const contrast = contrastOf(element);
+  if (typeof contrast === "string") return `Contrast: unknown, because ${contrast}`;
+  const { ratio, needed, behind } = contrast;
+  return `Contrast: ${ratio.toFixed(2)} on rgb(${behind.join(", ")}), which ${ratio >= needed ? "passes" : "fails"} AA (${needed})`;
 }
 
 /** With `last`, it gives the element an id. @param {string | [number, number]} pointer @param {number | null} last */
@@ -119,7 +128,7 @@ function measure(pointer, last) {
   if (parent) lines.push(`Inside: ${named(parent)}, display ${getComputedStyle(parent).display}`);
   let painter = /** @type {Element | null} */ (element);
   while (painter && !hasBackground(painter)) painter = painter.parentElement;
-  if (clip(element.textContent) || element instanceof HTMLInputElement) lines.push(contrastOf(element));
+  if (clip(element.textContent) || element instanceof HTMLInputElement) lines.push(describeContrast(element));
   return { heading, lines, painter: painter && painter !== element ? named(painter) : null, lastId };
 }
 

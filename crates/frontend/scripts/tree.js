@@ -2,6 +2,7 @@
 
 const MOST_LINES = 600;
 const MOST_CHARACTERS = 14000;
+const MOST_KINDS = 40;
 /** The roles whose name is their text. */
 const NAMED_BY_TEXT =
   /^(button|link|heading|option|tab|menuitem.*|checkbox|radio|switch|img|textbox|combobox|iframe|canvas|video)$/;
@@ -168,12 +169,30 @@ function coverOf() {
   );
 }
 
-/** What a picture shows and a list of elements does not. @param {Element | null | undefined} cover */
-function remarks(cover) {
+/** One element of each kind whose text is hard to read. @param {Element[]} elements @returns {string[]} */
+function faintAmong(elements) {
+  const hasText = (/** @type {Element} */ own) =>
+    [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") && !own.matches(":disabled");
+  const kindOf = (/** @type {Element} */ own) =>
+    [own.localName, own.getAttribute("class"), own.getAttribute("style"), own.parentElement?.className].join();
+  const kinds = [...Map.groupBy(elements.filter(hasText), kindOf).values()].slice(0, MOST_KINDS);
+  return kinds.flatMap(([element]) => {
+    const contrast = contrastOf(element);
+    return typeof contrast !== "string" && contrast.ratio < contrast.needed
+      ? [`${idOf(element)} ${contrast.ratio.toFixed(2)}`]
+      : [];
+  });
+}
+
+/** What a picture shows and a list of elements does not. @param {Element | null | undefined} cover @param {string[]} faint */
+function remarks(cover, faint) {
   const wide = document.documentElement.scrollWidth;
+  const reaches = (/** @type {Element} */ own) => Math.abs(own.getBoundingClientRect().right + scrollX - wide) < 1;
+  const widest = wide > innerWidth && [...document.querySelectorAll("body *")].slice(0, 3000).find(reaches);
   return [
     cover ? `${selectorOf(cover)} covers the page.` : "",
-    wide > innerWidth ? `The page overflows sideways, to ${wide} px.` : "",
+    wide > innerWidth ? `The page overflows sideways, to ${wide} px${widest ? ` with ${selectorOf(widest)}` : ""}.` : "",
+    faint.length > 0 ? `Contrast below AA, one of each kind: ${faint.join(", ")}` : "",
   ].filter(Boolean);
 }
 
@@ -227,8 +246,8 @@ function collect(top, isNear, wanted) {
   return { found, isCut: false };
 }
 
-/** @param {number} last @param {string | null} inside @param {string | null} text */
-function tree(last, inside, text) {
+/** @param {number} last @param {string | null} inside @param {string | null} text @param {boolean} isPictured */
+function tree(last, inside, text, isPictured) {
   lastId = Math.max(lastId, last);
   const [top, wanted] = [
     inside ? elementOf(inside) : (document.body ?? document.documentElement),
@@ -247,7 +266,7 @@ function tree(last, inside, text) {
     isCut,
     isNear,
     isCovered: Boolean(cover),
-    remarks: remarks(cover),
+    remarks: remarks(cover, isPictured ? faintAmong(found.map(([element]) => element)) : []),
     scrolled: Math.round(scrollY),
     height: document.documentElement.scrollHeight,
   };

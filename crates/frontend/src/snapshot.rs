@@ -44,7 +44,8 @@ impl Page {
                 json!({"format": "jpeg", "quality": 80, "optimizeForSpeed": true}),
             )
         });
-        let tree = self.run("tree", json!([self.last_id, wanted.element, wanted.text]))?;
+        let tree = self
+            .run("tree", json!([self.last_id, wanted.element, wanted.text, picture.is_some()]))?;
         let picture = picture.map(|sent| sent.reply()).transpose()?;
         let picture = picture
             .and_then(|reply| data_encoding::BASE64.decode(text(&reply["data"]).as_bytes()).ok());

@@ -4,8 +4,8 @@ use deskgate_frontend::Wanted;
 
 use super::prelude::*;
 
-/// Get a picture of the page, its elements with ids such as e12, and new console errors and failed
-/// requests.
+/// Get a picture of the page, its elements with ids such as e12, and any overflow, low contrast,
+/// new console errors and failed requests.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FrontendSnapshot {
