@@ -123,7 +123,7 @@ test("a diff too long for one reply is paged to its end", async (t) => {
   world.write({ big: Array.from({ length: 30_000 }, (_, n) => `${n}\n`).join(""), small: "last\n" });
   const client = await world.stdio();
   const added = [];
-  for (let cursor; cursor !== null; ) {
+  for (let cursor; cursor !== null;) {
     const page = await client.call("show_changes", { cursor });
     added.push(...page.match(/^\+.*/gm));
     cursor = JSON.parse(page.match(/cursor=(".*")\]/)?.[1] ?? "null");
@@ -206,4 +206,16 @@ test("a leftover .git file in a folder does not stop the review", async (t) => {
   world.write({ a: "2\n", "cases/b": "3\n", "cases/.git": "gitdir: ../.git/modules/cases\n" });
   const { call } = await world.stdio();
   assert.match(await call("show_changes"), /\+2\n.*\+3\n\[cases has a .git file that leads to no repository/s);
+});
+
+test("a minified file is only named in a review, until it is the path", async (t) => {
+  const world = await World.create(t, { files: { a: "1" } });
+  world.commit();
+  world.write({ "out.js": `bundled();${"x();".repeat(2000)}\n`, "prose.md": `worded ${"word ".repeat(2000)}\n` });
+  const { call } = await world.stdio();
+  assert.match(
+    await call("show_changes"),
+    /out.js \(added, \+1 -0, minified: set path to see it\)\n\nprose.md.*worded/s,
+  );
+  assert.match(await call("show_changes", { path: "out.js" }), /\+bundled/);
 });

@@ -61,13 +61,15 @@ pub(crate) fn render<T>(
                 let found = diff(path, before.as_deref(), after.as_deref(), Endings::Ignored);
                 earlier[index].1 = Some(before.unwrap_or_default())
                     .filter(|bytes| index < MOST_KEPT && bytes.len() <= KEPT_BYTES);
+                let mut title = format!("{}, +{} -{}", found.change, found.added, found.removed);
+                let is_folded = files.len() > 1 && is_minified(path, &found.hunks);
+                if is_folded {
+                    title += ", minified: set path to see it";
+                }
                 // What a deleted file held is seldom needed, and often long.
-                let hunks = if found.change == Change::Deleted && found.removed > 40 {
-                    String::new()
-                } else {
-                    found.hunks
-                };
-                (format!("{}, +{} -{}", found.change, found.added, found.removed), hunks)
+                let is_left_out =
+                    is_folded || found.change == Change::Deleted && found.removed > 40;
+                (title, if is_left_out { String::new() } else { found.hunks })
             }
         };
         let skipped = if path == from_path { from_line } else { 0 };
@@ -92,4 +94,9 @@ pub(crate) fn render<T>(
         }
     }
     Page { text, cut: None, files: earlier }
+}
+
+fn is_minified(path: &str, hunks: &str) -> bool {
+    [".js", ".mjs", ".cjs", ".css", ".map"].iter().any(|end| path.ends_with(end))
+        && hunks.len() > LINE_BYTES * hunks.lines().count()
 }
