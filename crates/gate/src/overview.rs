@@ -20,7 +20,15 @@ const CHANGES_SHOWN: usize = 15;
 /// The project's test, lint and build commands.
 pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<String> {
     let entries = files.lock().listing(root, "");
-    checks::detect(&file_names(&entries), |path| read(root, path))
+    detect_checks(root, &file_names(&entries))
+}
+
+fn detect_checks(root: &Root, files: &[&str]) -> Vec<String> {
+    let is_installed = |program: &str| match program.contains('/') {
+        true => root.metadata(&Place::Inside(program.to_owned())).is_ok(),
+        false => deskgate_shell::installed(program, root.path()).is_some(),
+    };
+    checks::detect(files, |path| read(root, path), is_installed)
 }
 
 /// As [`checks`], with the test command narrowed to `tests` where its runner can do that.
@@ -57,7 +65,7 @@ pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
         Ok(None) => text += "\nGit: none",
         Err(error) => _ = write!(text, "\nGit: {}", error.message),
     }
-    let checks = checks::detect(&files, |path| read(root, path));
+    let checks = detect_checks(root, &files);
     if !checks.is_empty() {
         _ = write!(text, "\nChecks: {}", checks.join("; "));
     }

@@ -16,7 +16,15 @@ const BY_FILE: &[(&str, &[&str])] = &[
     ("deno.json", &["deno test"]),
 ];
 
-pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> {
+/// A recipe that starts with one of these works only where that is installed.
+const RUNNERS: &[&str] = &["uv", "poetry", "pipenv", "pdm", "hatch", "tox", "docker"];
+
+/// `is_installed` takes a program's name, or its path in the project.
+pub(crate) fn detect(
+    files: &[&str],
+    read: impl Fn(&str) -> Option<String>,
+    is_installed: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
     let by_file = BY_FILE.iter().filter(|(name, _)| has(name)).flat_map(|(_, commands)| *commands);
     let mut checks: Vec<String> = by_file.map(|command| (*command).to_owned()).collect();
@@ -31,7 +39,12 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
             _ => format!("{manager} run {task}"),
         }));
     }
-    checks.extend(python(files, &read));
+    let number = |endings: &[&str]| {
+        files.iter().filter(|path| endings.iter().any(|end| path.ends_with(end))).count()
+    };
+    let is_mostly_python = number(&[".py"]) > number(&[".js", ".jsx", ".ts", ".tsx", ".rs", ".go"]);
+    let place = if is_mostly_python { 0 } else { checks.len() };
+    checks.splice(place..place, python(files, &read, &is_installed));
     if files.iter().any(|path| {
         !path.contains('/') && [".sln", ".slnx", ".csproj"].iter().any(|end| path.ends_with(end))
     }) {
@@ -40,8 +53,14 @@ pub(crate) fn detect(files: &[&str], read: impl Fn(&str) -> Option<String>) -> V
     for (name, runner) in [("Makefile", "make"), ("justfile", "just")] {
         let text = read(name).unwrap_or_default();
         let defined = |task: &&&str| {
-            text.lines()
-                .any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+            let mut lines = text.lines();
+            lines.any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+                && lines
+                    .next()
+                    .and_then(|recipe| {
+                        recipe.trim_start_matches([' ', '\t', '@']).split(' ').next()
+                    })
+                    .is_none_or(|program| !RUNNERS.contains(&program) || is_installed(program))
         };
         checks.extend(TASKS.iter().filter(defined).map(|task| format!("{runner} {task}")));
     }
@@ -102,20 +121,21 @@ fn dotted(path: &str) -> String {
     path.trim_end_matches(".py").replace('/', ".")
 }
 
-fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> {
+fn python(
+    files: &[&str],
+    read: impl Fn(&str) -> Option<String>,
+    is_installed: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
     let settings: String =
         ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(&read).collect();
     let own = [".venv", "venv"].iter().find(|name| read(&format!("{name}/pyvenv.cfg")).is_some());
-    let python = match (own, cfg!(windows)) {
-        (Some(folder), true) => format!("{folder}/Scripts/python"),
-        (Some(folder), false) => format!("{folder}/bin/python"),
-        (None, true) => "python".to_owned(),
-        (None, false) => "python3".to_owned(),
-    };
+    let (scripts, usual, ending) =
+        if cfg!(windows) { ("Scripts", "python", ".exe") } else { ("bin", "python3", "") };
+    let python = own.map_or(usual.to_owned(), |folder| format!("{folder}/{scripts}/python"));
     // An environment that is there needs neither uv nor the network.
-    let runner =
-        if has("uv.lock") && own.is_none() { "uv run".to_owned() } else { format!("{python} -m") };
+    let by_uv = has("uv.lock") && own.is_none() && is_installed("uv");
+    let runner = if by_uv { "uv run".to_owned() } else { format!("{python} -m") };
     let is_test = |path: &&str| {
         path.ends_with(".py")
             && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
@@ -132,9 +152,19 @@ fn python(files: &[&str], read: impl Fn(&str) -> Option<String>) -> Vec<String> 
     } else {
         files.iter().take(5000).any(is_test).then(|| format!("{python} -m unittest"))
     };
-    let linters = [("[tool.ruff", "ruff check"), ("[tool.mypy", "mypy .")];
-    let linters = linters.iter().filter(|(section, _)| settings.contains(section));
-    test.into_iter().chain(linters.map(|(_, command)| format!("{runner} {command}"))).collect()
+    let lint = |(name, arguments): (&str, &str)| {
+        let is_own = |folder| is_installed(&format!("{folder}/{scripts}/{name}{ending}"));
+        match settings.contains(&format!("[tool.{name}")) {
+            true if by_uv || own.is_some_and(is_own) => {
+                Some(format!("{runner} {name} {arguments}"))
+            }
+            true if is_installed(name) => Some(format!("{name} {arguments}")),
+            _ => None,
+        }
+    };
+    test.into_iter()
+        .chain([("ruff", "check"), ("mypy", ".")].into_iter().filter_map(lint))
+        .collect()
 }
 
 #[cfg(test)]
@@ -146,7 +176,7 @@ mod tests {
         let read = |wanted: &str| {
             files.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).to_owned())
         };
-        detect(&names, read).join("; ")
+        detect(&names, read, |program| names.contains(&program)).join("; ")
     }
 
     #[test]
@@ -169,6 +199,27 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
+    fn a_check_whose_program_is_missing_is_left_out() {
+        let with = |program| {
+            let (settings, recipes) =
+                (("pyproject.toml", "[tool.ruff]"), ("Makefile", "lint:\n\t@uv run x\n"));
+            check(&[settings, recipes, (".venv/pyvenv.cfg", ""), (program, "")])
+        };
+        assert_eq!(with("other"), "");
+        assert_eq!(with("uv"), "make lint");
+        assert_eq!(with("ruff"), "ruff check");
+        assert_eq!(with(".venv/bin/ruff"), ".venv/bin/python -m ruff check");
+    }
+
+    #[test]
+    fn the_main_language_comes_first() {
+        let package = ("package.json", r#"{"scripts": {"test": "vitest"}}"#);
+        assert!(check(&[package, ("test_a.py", "")]).ends_with("unittest; npm test"));
+        assert!(check(&[package, ("test_a.py", ""), ("a.ts", "")]).starts_with("npm test; "));
+    }
+
+    #[test]
     fn checks_follow_the_projects_own_tools() {
         let package = r#"{"scripts": {"test": "vitest", "dev": "vite", "lint": "eslint"}}"#;
         assert_eq!(check(&[("package.json", package)]), "npm test; npm run lint");
@@ -177,7 +228,7 @@ mod tests {
             "yarn run test; yarn run lint"
         );
         assert_eq!(
-            check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", "")]),
+            check(&[("pyproject.toml", "[tool.pytest]\n[tool.ruff]"), ("uv.lock", ""), ("uv", "")]),
             "uv run pytest; uv run ruff check"
         );
         assert!(
