@@ -186,7 +186,7 @@ test("search and listing page through everything once, and honour ignore files",
   const client = await world.stdio();
   const pages = async (name, args) => {
     let text = "";
-    for (let cursor; cursor !== null; ) {
+    for (let cursor; cursor !== null;) {
       const page = await client.call(name, { ...args, cursor });
       text += `${page}\n`;
       cursor = cursorIn(page);

@@ -102,7 +102,8 @@ test("a plan gets past nothing that a lone call could not", async (t) => {
   await refused([write, step("file_write", { path: "x", content: "", project: "other" })], /^invalid_argument/);
   await refused([write, step("file_delete", { path: { files_of: "1" } })], /^invalid_argument/);
   await refused([{ ...write, after: ["2"] }, step("project_open", {}, { after: ["1"] })], /^invalid_argument/);
-  await refused([write, fix, fix], /^conflict/);
+  await refused([write, fix, fix], /^no_match: Step 3/);
+  await refused([write, fix, step("file_delete", { path: "a.py" })], /^conflict: Steps 2 and 3/);
   await refused(Array(65).fill(step("project_open", {})), /^invalid_argument/);
   fs.symlinkSync(".env", world.path("link"));
   const listed = [step("directory_list", { glob: "link" }), step("file_read", { paths: { files_of: "1" } })];
@@ -167,4 +168,39 @@ test("a cancelled plan stops its command and skips the rest", async (t) => {
   await until(() => world.exists("begun"));
   assert.match(await call("shell_cancel", { id }), /^0 of 2 steps succeeded.*cancelled.*was skipped/s);
   assert.ok(!world.exists("later"));
+});
+
+const chain = [
+  fix,
+  step("file_write", { path: "new/n.txt", content: "first\n" }),
+  step("file_edit", { path: "./a.py", old_text: "return 1", new_text: "return 3" }, { after: [] }),
+  step("file_patch", { patch: "--- a/new/n.txt\n+++ b/new/n.txt\n@@\n-first\n+second\n" }),
+];
+
+test("steps change one file in turn, as their card shows, and are undone as one", async (t) => {
+  const { world, client } = await start(t, "ask");
+  fs.chmodSync(world.path("a.py"), 0o750);
+  const id = await client.ask("plan_apply", { steps: chain });
+  const changed = ({ hunks }) => hunks.match(/^[-+].*/gm).join();
+  assert.deepEqual((await world.card()).previews.map(changed), [
+    "-    return 2,+    return 1",
+    "+first",
+    "-    return 1,+    return 3",
+    "-first,+second",
+  ]);
+  await world.cli("approve", id);
+  assert.match(await client.call("action_status", { id }), /^4 of 4 /);
+  assert.deepEqual([world.read("a.py"), world.read("new/n.txt")], ["def one():\n    return 3\n", "second\n"]);
+  assert.equal(fs.statSync(world.path("a.py")).mode & 0o777, 0o750);
+  await world.cli("undo");
+  assert.deepEqual([world.read("a.py"), world.exists("new")], [files["a.py"], false]);
+});
+
+test("steps on one file are rolled back together, and never overwrite a command between them", async (t) => {
+  const { world, apply } = await start(t, "project");
+  assert.match(await apply([...chain, sh("false")], { rollback: true }), /edits were taken back/);
+  assert.deepEqual([world.read("a.py"), world.exists("new")], [files["a.py"], false]);
+  const again = step("file_edit", { path: "a.py", old_text: "1", new_text: "3" });
+  assert.match(await apply([fix, sh("echo '# mine' >> a.py"), again]), /## 3 file_edit\nstale/);
+  assert.equal(world.read("a.py"), "def one():\n    return 1\n# mine\n");
 });

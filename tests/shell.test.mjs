@@ -55,7 +55,7 @@ test("large output gives its start, its end and a cursor for all between", async
   assert.match(reply, /^exit 0 .*\n1\n2\n[\d\n]*\[about \d+ bytes left out.*\n[\d\n]*\n100000\n\[chk_.*: fin.txt\]$/);
   assert.ok(world.exists("fin.txt"));
   const numbers = [];
-  for (let cursor = 0; !Number.isNaN(cursor); ) {
+  for (let cursor = 0; !Number.isNaN(cursor);) {
     const page = await client.call("shell_status", { id: idIn(reply), cursor });
     numbers.push(...page.match(/^\d+$/gm));
     cursor = Number(page.match(/cursor=(\d+)/)?.[1]);

@@ -290,3 +290,14 @@ test("the history marks what is undone, and the log names it", async (t) => {
   await world.cli("undo", plan, "--only", "b");
   assert.match((await world.run("history")).stdout, /file_write b, file_write c \(2 files, partly undone\)/);
 });
+
+test("an undo of several checkpoints marks only those that it took back whole", async (t) => {
+  const world = await World.create(t, { mode: "edit", files: { a: "1", b: "1", c: "1" } });
+  const { call } = await world.stdio();
+  const write = (path, content) => call("file_write", { path, content, overwrite: true });
+  const [first] = (await write("a", "2")).match(/chk_\w+/);
+  for (const [path, content] of ["b2", "c2", "c1"]) await write(path, content);
+  await world.cli("undo", first, "--and-later", "--only", "a");
+  const undone = (await world.cli("history")).map((checkpoint) => checkpoint.undone);
+  assert.deepEqual(undone, [null, "wholly", "wholly", "partly", "wholly"]);
+});

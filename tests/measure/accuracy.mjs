@@ -137,7 +137,7 @@ async function sample() {
 
 async function referencesOf(client, at) {
   const found = new Map();
-  for (let cursor, file; ; ) {
+  for (let cursor, file; ;) {
     const text = await client.call("code_references", { ...at, max_results: 1000, cursor });
     for (const line of text.split("\n").slice(1)) {
       const [, number, mark] = line.match(/^ +(\d+)([:?]) /) ?? [];

@@ -11,6 +11,7 @@ mod prune;
 mod review;
 mod tables;
 mod undo;
+mod undone;
 
 use std::{
     borrow::Cow,

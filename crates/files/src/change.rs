@@ -144,6 +144,25 @@ impl ChangeSet {
         self.new.get(hash).or_else(|| self.old.get(hash)).map(Vec::as_slice)
     }
 
+    /// For a set that was planned on the files as `left` by earlier sets. It takes along what it
+    /// starts from, which is on no disk yet, and adds what it leaves.
+    pub fn follow(&mut self, left: &mut HashMap<Place, Option<Snapshot>>) {
+        for Change { at, before, after } in &self.changes {
+            if let Some(Some((State::File { sha256, .. }, bytes))) = left.remove(&at.place) {
+                self.new.insert(sha256, bytes);
+            }
+            let file = after.as_ref().and_then(|after| {
+                let (sha256, mode) =
+                    (after.hash()?, after.mode().or(before.as_ref().and_then(State::mode)));
+                Some((
+                    State::File { sha256: sha256.to_owned(), mode },
+                    self.content(sha256)?.to_vec(),
+                ))
+            });
+            left.insert(at.place.clone(), file);
+        }
+    }
+
     /// Adds the folders that new entries need, and puts each folder before what is in it.
     pub fn complete(&mut self, root: &Root) {
         let mut planned: HashSet<_> =

@@ -20,6 +20,7 @@ use crate::{
 };
 
 const MOST_STEPS: usize = 64;
+const MOST_BYTES: usize = 512 << 20;
 /// These need a decision or a wait of their own.
 const EXCLUDED: &[&str] =
     &["plan_run", "plan_apply", "changes_undo", "shell_input", "resource_read"];
@@ -61,6 +62,9 @@ struct Admitted {
     /// Each is an earlier step.
     after: Vec<usize>,
     task: Task,
+    /// Whether it can start from a file as another such step leaves it.
+    #[serde(skip)]
+    is_chained: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,7 +106,7 @@ impl Plan {
             rolls_back,
             stamps: Vec::new(),
         };
-        let mut writers = HashMap::new();
+        let (mut writers, mut bytes) = (HashMap::new(), 0);
         for (number, step) in (1..).zip(steps) {
             let id = step.id.clone().unwrap_or_else(|| number.to_string());
             let about = |error: Error| {
@@ -115,25 +119,38 @@ impl Plan {
                     ),
                 )
             };
-            let admitted = plan.admit_step(id.clone(), step, planner, only_reads).map_err(about)?;
-            let effects =
-                if let Task::Planned(_, effects) = &admitted.task { &effects[..] } else { &[] };
-            for path in effects.iter().filter_map(Effect::written) {
-                if let Some(other) =
-                    writers.insert(path.clone(), id.clone()).filter(|other| *other != id)
-                {
+            let mut admitted =
+                plan.admit_step(id.clone(), step, planner, only_reads).map_err(about)?;
+            if let Task::Planned(work, effects) = &admitted.task {
+                bytes += work.get().len();
+                if bytes > MOST_BYTES {
                     bail!(
-                        Conflict,
-                        "Steps {other} and {id} change the same file, so nothing ran. Put all of its edits in one step."
+                        TooLarge,
+                        "The plan's changes come to over 512 MiB, so nothing ran. Split it."
                     );
+                }
+                let index = plan.steps.len();
+                let written = effects.iter().filter_map(Effect::written);
+                let earlier = written.filter_map(|path| writers.insert(path.clone(), index));
+                for earlier in earlier.filter(|earlier| *earlier != index) {
+                    let other = &plan.steps[earlier];
+                    if !(other.is_chained && admitted.is_chained) {
+                        bail!(
+                            Conflict,
+                            "Steps {} and {id} change the same file, so nothing ran. Use two calls.",
+                            other.id
+                        );
+                    }
+                    admitted.after.push(earlier);
                 }
             }
             plan.steps.push(admitted);
         }
-        for (path, id) in &writers {
+        for (path, index) in &writers {
             let folders =
                 Path::new(path).ancestors().filter_map(|folder| writers.get(folder.to_str()?));
-            if let Some(other) = folders.into_iter().find(|other| *other != id) {
+            if let Some(other) = folders.into_iter().find(|other| *other != index) {
+                let [id, other] = [index, other].map(|index| &plan.steps[*index].id);
                 bail!(
                     Conflict,
                     "Step {id} changes a file in a folder that step {other} changes, so nothing ran. Use two calls."
@@ -205,14 +222,23 @@ impl Plan {
                 summary: String::new(),
                 after,
                 task: Task::Later(step.arguments),
+                is_chained: false,
             });
         }
         let call = (tool.parse)(&step.arguments.into())?;
         let summary = shorten(&call.summary(), 300).into_owned();
-        let (work, effects) = planner.step(nature, call)?;
+        let (mut work, effects) = planner.step(nature, call)?;
+        let is_chained = work.chained().map(|set| set.follow(&mut planner.drafts)).is_some();
         let work =
             work.store().map_err(|cause| error!(Internal, "It cannot be stored: {cause}."))?;
-        Ok(Admitted { id, tool: step.tool, summary, after, task: Task::Planned(work, effects) })
+        Ok(Admitted {
+            id,
+            tool: step.tool,
+            summary,
+            after,
+            task: Task::Planned(work, effects),
+            is_chained,
+        })
     }
 
     pub fn show(&self, card: &mut Showing<'_>) {

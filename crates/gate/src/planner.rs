@@ -1,6 +1,11 @@
 //! The plan step: a tool's only way to files, which notes each effect before it is touched.
 
-use std::{collections::HashSet, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    io, mem,
+    path::PathBuf,
+    sync::Arc,
+};
 
 use deskgate_api::{
     Commands, IoContext, Mode, Project, Result, Settings, bail, error, limits::EDIT_BYTES,
@@ -29,6 +34,8 @@ pub(crate) struct Planner<'a> {
     /// Whether planning has looked at something that the client may not read unasked. If so, even
     /// a failure is told only with the owner's consent.
     pub saw_guarded: bool,
+    /// Files as the earlier steps of a plan leave them.
+    pub drafts: HashMap<Place, Option<Snapshot>>,
 }
 
 impl<'a> Planner<'a> {
@@ -41,6 +48,7 @@ impl<'a> Planner<'a> {
             effects: Vec::new(),
             declared: HashSet::new(),
             saw_guarded: false,
+            drafts: HashMap::new(),
         }
     }
 
@@ -208,6 +216,9 @@ impl<'a> Planner<'a> {
 
     /// The file at a place that has been declared, if there is one.
     pub fn file(&self, at: &Located) -> Result<Option<Snapshot>> {
+        if let Some(draft) = self.drafts.get(&at.place) {
+            return Ok(draft.clone());
+        }
         let root = self.root()?;
         match root.metadata(&at.place) {
             Err(error) if is_absent(&error) => Ok(None),
@@ -268,6 +279,7 @@ impl<'a> Planner<'a> {
     ) -> Result<(Box<dyn Work>, Vec<Effect>)> {
         let mut own = Planner {
             purpose: self.purpose.clone(),
+            drafts: mem::take(&mut self.drafts),
             ..Planner::new(self.core, self.standing, self.root)
         };
         let work = nature
@@ -275,6 +287,7 @@ impl<'a> Planner<'a> {
             .map(|scope| own.declare(Effect::Use { scope }))
             .transpose()
             .and_then(|_| call.plan(&mut own));
+        self.drafts = own.drafts;
         own.effects.iter().try_for_each(|effect| self.declare(effect.clone()))?;
         Ok((work?, own.effects))
     }

@@ -22,7 +22,7 @@ pub struct Listing {
 /// make sense for it.
 #[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct Shared {
-    /// Needed only if there are several.
+    /// Needed if there are several.
     pub project: Option<String>,
     /// Why, in one line, for the owner.
     pub purpose: Option<String>,

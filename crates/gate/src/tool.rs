@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use deskgate_api::{Result, Scope, ToolSet, error, shorten};
+use deskgate_files::ChangeSet;
 use deskgate_shell::Job;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -29,6 +30,12 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
 
     /// Puts on the owner's card what the effects alone do not say.
     fn show(_work: &Self::Work, _card: &mut Showing<'_>) {}
+
+    /// For a tool that gets contents from [`Planner::file`] alone. In a plan, such steps can change
+    /// a file one after another.
+    fn chained(_work: &mut Self::Work) -> Option<&mut ChangeSet> {
+        None
+    }
 
     fn execute(work: Self::Work, run: &Execution<'_>) -> Result<Outcome>;
 }
@@ -95,6 +102,7 @@ pub(crate) trait Call: Send {
 pub(crate) trait Work: Send {
     fn store(&self) -> serde_json::Result<Box<RawValue>>;
     fn show(&self, card: &mut Showing<'_>);
+    fn chained(&mut self) -> Option<&mut ChangeSet>;
     fn execute(self: Box<Self>, run: &Execution<'_>) -> Result<Outcome>;
 }
 
@@ -188,6 +196,10 @@ impl<T: Tool> Work for Planned<T> {
 
     fn show(&self, card: &mut Showing<'_>) {
         T::show(&self.0, card);
+    }
+
+    fn chained(&mut self) -> Option<&mut ChangeSet> {
+        T::chained(&mut self.0)
     }
 
     fn execute(self: Box<Self>, run: &Execution<'_>) -> Result<Outcome> {

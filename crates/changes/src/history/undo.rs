@@ -1,11 +1,12 @@
 //! Works out how to take checkpoints back, without destroying anything that came later.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    cmp::Reverse,
+    collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
 
-use deskgate_api::{IoContext, Result, Undone, bail, error, shorten};
+use deskgate_api::{IoContext, Result, bail, error, shorten};
 use deskgate_files::{Change, ChangeSet, Place, Root, State};
 use serde::{Deserialize, Serialize};
 
@@ -40,49 +41,6 @@ pub struct Undo {
 }
 
 impl History {
-    /// The newest checkpoint that changed something and is neither undone nor an undo, so that
-    /// repeated undos step back.
-    pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
-        let latest = self.latest(None, 2000)?;
-        let undos = undos_in_force(&latest);
-        for checkpoint in latest.iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id)) {
-            let origin = &checkpoint.origin;
-            if origin.undoes.is_empty()
-                && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))
-                && self.changes_of(checkpoint)?.iter().any(differs)
-            {
-                return Ok(Some(checkpoint.clone()));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Those of `latest` that are undone.
-    pub fn how_far_undone(&self, latest: &[Checkpoint]) -> Result<HashMap<String, Undone>> {
-        let paths = |checkpoint: &Checkpoint| {
-            let changes = self.changes_of(checkpoint)?.into_iter();
-            let real = changes.filter(|change| differs(change) && !Self::is_folder_only(change));
-            Ok::<_, deskgate_api::Error>(HashSet::<_>::from_iter(
-                real.map(|change| change.at.place),
-            ))
-        };
-        let (undos, mut undone) = (undos_in_force(latest), HashMap::new());
-        for (checkpoint, undos) in latest.iter().filter_map(|own| Some((own, undos.get(&*own.id)?)))
-        {
-            let mut left = paths(checkpoint)?;
-            for undo in undos {
-                // What several checkpoints did to a path can come to nothing, and need no undoing.
-                match undo.origin.undoes.len() {
-                    1 => left = &left - &paths(undo)?,
-                    _ => left.clear(),
-                }
-            }
-            let how = if left.is_empty() { Undone::Wholly } else { Undone::Partly };
-            undone.insert(checkpoint.id.clone(), how);
-        }
-        Ok(undone)
-    }
-
     /// Refs and the staging area only make sense on the branch that they were changed on.
     fn check_branch(&mut self, root: &Root, first: i64, own: &[&Change]) -> Result<()> {
         let git_folders = own
@@ -108,10 +66,8 @@ impl History {
     }
 
     pub fn plan_undo(&mut self, root: &Root, selection: &Selection<'_>) -> Result<Undo> {
-        if self.is_in_use() {
-            self.absorb(root)?;
-        }
-        let Selection { id, and_later, client_id, only } = *selection;
+        self.absorb_if_in_use(root)?;
+        let Selection { id, and_later, client_id, .. } = *selection;
         let first = match id {
             Some(id) => self.find(id)?.filter(|found| {
                 client_id.is_none_or(|own| found.origin.client_id.as_deref() == Some(own))
@@ -129,9 +85,35 @@ impl History {
         let chosen = if and_later {
             self.tables().checkpoints(first.number, client_id, i64::MAX)?
         } else {
-            vec![first.clone()]
+            vec![first]
         };
+        self.plan(root, chosen, selection)
+    }
 
+    /// Takes back just these, as one.
+    pub fn plan_undo_of(&mut self, root: &Root, mut chosen: Vec<Checkpoint>) -> Result<Undo> {
+        self.absorb_if_in_use(root)?;
+        chosen.sort_by_key(|checkpoint| Reverse(checkpoint.number));
+        self.plan(
+            root,
+            chosen,
+            &Selection { id: None, and_later: true, client_id: None, only: None },
+        )
+    }
+
+    fn absorb_if_in_use(&mut self, root: &Root) -> Result<()> {
+        if self.is_in_use() { self.absorb(root) } else { Ok(()) }
+    }
+
+    /// `chosen` has the newest first.
+    fn plan(
+        &mut self,
+        root: &Root,
+        chosen: Vec<Checkpoint>,
+        selection: &Selection<'_>,
+    ) -> Result<Undo> {
+        let Selection { and_later, client_id, only, .. } = *selection;
+        let first = chosen.last().ok_or_else(|| error!(NotFound, "There is nothing to undo."))?;
         // For each path: its first state, its last, and whether anyone else came in between.
         let (mut paths, is_chosen) = (BTreeMap::<String, (Change, bool)>::new(), chooser(only));
         for checkpoint in chosen.iter().rev() {
@@ -270,21 +252,6 @@ impl History {
         choices.dedup();
         choices
     }
-}
-
-/// By the id that they take back, the undos in `latest` that are not undone themselves.
-fn undos_in_force(latest: &[Checkpoint]) -> HashMap<&str, Vec<&Checkpoint>> {
-    let mut undos = HashMap::<_, Vec<_>>::new();
-    for undo in latest {
-        if !undos.contains_key(&*undo.id) {
-            undo.origin.undoes.iter().for_each(|id| undos.entry(&**id).or_default().push(undo));
-        }
-    }
-    undos
-}
-
-fn differs(change: &Change) -> bool {
-    !State::same(change.before.as_ref(), change.after.as_ref())
 }
 
 impl Undo {

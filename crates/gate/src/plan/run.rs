@@ -3,7 +3,6 @@
 use std::{fmt::Write, sync::Arc, thread};
 
 use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES, shorten};
-use deskgate_changes::Selection;
 use deskgate_platform::random_id;
 use deskgate_policy::{Standing, Verdict, approve, decide};
 use serde_json::{Map, Value};
@@ -279,23 +278,19 @@ impl Plan {
             (run.project()?, run.core.origin(run.action), Vec::new());
         let mut ids: Vec<_> = parts.iter().map(|(action, _)| action.checkpoint_id()).collect();
         let _one_edit_at_a_time = run.core.lock_project(&project.id);
-        let edits = parts.iter().rev().filter(|(_, nature)| *nature == Nature::Edits);
+        let edits = parts.iter().filter(|(_, nature)| *nature == Nature::Edits);
         let take_back = || {
             run.history(|history, root| {
                 let made = edits
                     .filter_map(|(edit, _)| history.find(&edit.checkpoint_id()).transpose())
                     .collect::<Result<Vec<_>>>()?;
-                let just =
-                    |id| Selection { id: Some(id), and_later: false, client_id: None, only: None };
-                // All of them or none.
-                made.iter()
-                    .try_for_each(|edit| history.plan_undo(root, &just(&edit.id)).map(drop))?;
-                for edit in &made {
-                    let (undo, id) = (history.plan_undo(root, &just(&edit.id))?, random_id("chk"));
-                    history.undo(root, &id, origin.clone(), undo)?;
-                    ids.push(id);
+                if made.is_empty() {
+                    return Ok(false);
                 }
-                Ok(!made.is_empty())
+                let (undo, id) = (history.plan_undo_of(root, made)?, random_id("chk"));
+                history.undo(root, &id, origin.clone(), undo)?;
+                ids.push(id);
+                Ok(true)
             })
         };
         let taken_back = match self.rolls_back && has_failed {

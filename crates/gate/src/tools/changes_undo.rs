@@ -6,8 +6,8 @@ use deskgate_policy::Effect;
 
 use super::prelude::*;
 
-/// Take back one of your edits or commands, unless that would destroy later work. After a slow
-/// command it asks the owner. Undoing an undo's id brings the work back.
+/// Take back one of your edits or commands, unless that would destroy later work. For a command
+/// of over 0.5 s it asks the owner, which file_delete need not. Undoing an undo's id brings the work back.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChangesUndo {

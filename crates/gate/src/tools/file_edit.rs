@@ -106,6 +106,10 @@ impl Tool for FileEdit {
         card.changes(&work.set);
     }
 
+    fn chained(work: &mut Work) -> Option<&mut ChangeSet> {
+        Some(&mut work.set)
+    }
+
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let Work { set, replacements, first_line } = work;
         let ((shown, hash), done) = (written(&set), count(replacements, "replacement"));

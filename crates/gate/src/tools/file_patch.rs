@@ -258,6 +258,10 @@ impl Tool for FilePatch {
         work.set.iter().for_each(|set| card.changes(set));
     }
 
+    fn chained(work: &mut Work) -> Option<&mut ChangeSet> {
+        work.set.as_mut()
+    }
+
     fn execute(Work { set, report }: Work, run: &Execution<'_>) -> Result<Outcome> {
         Ok(match set {
             Some(set) => {

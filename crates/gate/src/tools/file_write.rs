@@ -59,6 +59,10 @@ impl Tool for FileWrite {
         card.changes(set);
     }
 
+    fn chained(set: &mut ChangeSet) -> Option<&mut ChangeSet> {
+        Some(set)
+    }
+
     fn execute(set: ChangeSet, run: &Execution<'_>) -> Result<Outcome> {
         let verb = if set.changes[0].before.is_none() { "Created" } else { "Replaced" };
         let (shown, hash) = written(&set);

@@ -1,0 +1,76 @@
+//! Tells which checkpoints are undone, and how far.
+
+use std::collections::{HashMap, HashSet};
+
+use deskgate_api::{Result, Undone};
+use deskgate_files::{Change, Place, State};
+
+use super::{Checkpoint, History};
+
+impl History {
+    /// The newest checkpoint that changed something and is neither undone nor an undo, so that
+    /// repeated undos step back.
+    pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
+        let latest = self.latest(None, 2000)?;
+        let undos = undos_in_force(&latest);
+        for checkpoint in latest.iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id)) {
+            let origin = &checkpoint.origin;
+            if origin.undoes.is_empty()
+                && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))
+                && self.changes_of(checkpoint)?.iter().any(differs)
+            {
+                return Ok(Some(checkpoint.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Those of `latest` that are undone.
+    pub fn how_far_undone(&self, latest: &[Checkpoint]) -> Result<HashMap<String, Undone>> {
+        let (undos, mut settled, mut undone) =
+            (undos_in_force(latest), HashMap::new(), HashMap::new());
+        for (checkpoint, undos) in latest.iter().filter_map(|own| Some((own, undos.get(&*own.id)?)))
+        {
+            let mut left = self.changes_of(checkpoint)?;
+            left.retain(|change| differs(change) && !Self::is_folder_only(change));
+            for undo in undos {
+                if !settled.contains_key(&undo.id) {
+                    settled.insert(&undo.id, self.settled_by(undo)?);
+                }
+                left.retain(|change| !settled[&undo.id].contains(&change.at.place));
+            }
+            let how = if left.is_empty() { Undone::Wholly } else { Undone::Partly };
+            undone.insert(checkpoint.id.clone(), how);
+        }
+        Ok(undone)
+    }
+
+    /// The paths that `undo` put back, and those where its checkpoints together came to nothing.
+    fn settled_by(&self, undo: &Checkpoint) -> Result<HashSet<Place>> {
+        let mut net = HashMap::<_, Change>::new();
+        for checkpoint in undo.origin.undoes.iter().rev().filter_map(|id| self.find(id).transpose())
+        {
+            for change in self.changes_of(&checkpoint?)? {
+                let after = change.after.clone();
+                net.entry(change.at.place.clone()).or_insert(change).after = after;
+            }
+        }
+        let void = net.into_values().filter(|change| !differs(change));
+        Ok(void.chain(self.changes_of(undo)?).map(|change| change.at.place).collect())
+    }
+}
+
+/// By the id that they take back, the undos in `latest` that are not undone themselves.
+fn undos_in_force(latest: &[Checkpoint]) -> HashMap<&str, Vec<&Checkpoint>> {
+    let mut undos = HashMap::<_, Vec<_>>::new();
+    for undo in latest {
+        if !undos.contains_key(&*undo.id) {
+            undo.origin.undoes.iter().for_each(|id| undos.entry(&**id).or_default().push(undo));
+        }
+    }
+    undos
+}
+
+fn differs(change: &Change) -> bool {
+    !State::same(change.before.as_ref(), change.after.as_ref())
+}
