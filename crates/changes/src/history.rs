@@ -7,6 +7,7 @@
 mod absorb;
 mod edit;
 mod objects;
+mod pass;
 mod prune;
 mod review;
 mod tables;

@@ -8,7 +8,10 @@ use std::{borrow::Cow, time::Instant};
 use deskgate_api::{IoContext, Result, bail};
 use deskgate_files::{Change, ChangeSet, Root, State, journal};
 
-use super::{History, Origin, absorb, tables::Tables};
+use super::{
+    History, Origin, absorb,
+    tables::{Packed, Tables},
+};
 
 impl History {
     /// Records `set` as the checkpoint `id`, and then carries it out, whole or not at all.
@@ -62,18 +65,19 @@ fn keep_contents(tables: &Tables<'_>, root: &Root, set: &ChangeSet, change: &Cha
     for hash in [before, after].into_iter().flatten() {
         match set.content(hash) {
             _ if tables.has_blob(hash)? => {}
-            Some(bytes) => tables.add_blob(hash, bytes)?,
-            None if Some(hash) == before => match root
-                .snapshot(&change.at.place)
-                .about(&change.at.shown)?
-            {
-                Some((found, bytes)) if found.hash() == before => tables.add_blob(hash, &bytes)?,
-                _ => bail!(
-                    Stale,
-                    "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
-                    change.at.shown
-                ),
-            },
+            Some(bytes) => tables.add_blob(hash, &Packed::of(bytes))?,
+            None if Some(hash) == before => {
+                match root.snapshot(&change.at.place).about(&change.at.shown)? {
+                    Some((found, bytes)) if found.hash() == before => {
+                        tables.add_blob(hash, &Packed::of(&bytes))?
+                    }
+                    _ => bail!(
+                        Stale,
+                        "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
+                        change.at.shown
+                    ),
+                }
+            }
             // A moved file's content comes in with the change that removes it.
             None => {}
         }

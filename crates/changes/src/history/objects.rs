@@ -184,6 +184,9 @@ impl Objects {
 
 /// A hard link, or a copy where the two are on different drives.
 fn link(from: &Path, to: &Path) -> io::Result<()> {
+    if fs::hard_link(from, to).is_ok() {
+        return Ok(());
+    }
     fs::create_dir_all(to.parent().unwrap_or(to))?;
     fs::hard_link(from, to).or_else(|_| {
         let partial = to.with_extension("tmp_copy");

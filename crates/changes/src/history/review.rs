@@ -7,11 +7,7 @@ use deskgate_files::{Place, Root, State};
 use deskgate_index::Kind;
 use deskgate_platform::now;
 
-use super::{
-    History,
-    absorb::{BASELINE_AT, changed_at},
-    prune::PRUNED_THROUGH,
-};
+use super::{History, absorb::BASELINE_AT, pass::changed_at, prune::PRUNED_THROUGH};
 use crate::page::{Page, on_disk, render};
 
 pub enum Since<'a> {
