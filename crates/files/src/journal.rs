@@ -6,17 +6,18 @@
 
 use std::{
     borrow::Cow,
-    collections::HashSet,
+    collections::{HashMap, HashSet, VecDeque},
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use deskgate_api::{IoContext, Result, bail};
+use deskgate_platform::copy_access;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Place, Root, State};
+use crate::{Change, Place, Root, State, is_absent, open_in};
 
 #[derive(Serialize, Deserialize)]
 struct Journal<'a> {
@@ -139,9 +140,9 @@ impl Journal<'_> {
 
     fn run<'c>(&self, root: &Root, content: impl Fn(&str) -> Result<Cow<'c, [u8]>>) -> Result<()> {
         let numbered = || self.changes.iter().enumerate();
-        for (index, change) in numbered() {
+        for ((index, change), former) in numbered().zip(self.formers()) {
             let bytes = change.after.as_ref().and_then(State::hash).map(&content).transpose()?;
-            self.stage(root, index, bytes.as_deref()).about(&change.at.shown)?;
+            self.stage(root, index, bytes.as_deref(), former).about(&change.at.shown)?;
         }
         for (index, change) in numbered().rev().filter(|(_, change)| change.before.is_some()) {
             check(root, change, change.before.as_ref())?;
@@ -169,7 +170,27 @@ impl Journal<'_> {
         Ok(())
     }
 
-    fn stage(&self, root: &Root, index: usize, bytes: Option<&[u8]>) -> io::Result<()> {
+    /// For each change, where its file is now. A move keeps the order of files that are alike.
+    fn formers(&self) -> impl Iterator<Item = Option<&Place>> {
+        let mut leaving = HashMap::<_, VecDeque<_>>::new();
+        for Change { at, before, after } in self.changes.iter() {
+            if let (Some(State::File { sha256, .. }), None) = (before, after) {
+                leaving.entry(&**sha256).or_default().push_back(&at.place);
+            }
+        }
+        self.changes.iter().map(move |Change { at, before, after }| match before {
+            Some(State::File { .. }) => Some(&at.place),
+            _ => leaving.get_mut(after.as_ref()?.hash()?)?.pop_front(),
+        })
+    }
+
+    fn stage(
+        &self,
+        root: &Root,
+        index: usize,
+        bytes: Option<&[u8]>,
+        former: Option<&Place>,
+    ) -> io::Result<()> {
         let change = &self.changes[index];
         match (&change.after, bytes) {
             (Some(State::Link { target }), _) => {
@@ -181,16 +202,15 @@ impl Journal<'_> {
             }
             (Some(after), Some(bytes)) => {
                 let (dir, new, _) = self.spares(root, index)?;
-                let old = root.metadata(&change.at.place).ok().filter(|old| old.is_file());
-                write_new(
-                    &dir,
-                    &new,
-                    bytes,
-                    after
-                        .mode()
-                        .or_else(|| change.before.as_ref().filter(|_| old.is_some())?.mode()),
-                    old,
-                )
+                let open = |place| root.parent(place).and_then(|(dir, name)| open_in(&dir, &name));
+                // One that has gone is found by the check of its content.
+                let old = former
+                    .map(open)
+                    .filter(|old| !old.as_ref().is_err_and(is_absent))
+                    .transpose()?;
+                let kept = change.before.as_ref().filter(|before| before.hash().is_some());
+                let mode = after.mode().or(kept.and_then(State::mode));
+                write_new(&dir, &new, bytes, mode, old)
             }
             _ => Ok(()),
         }
@@ -300,22 +320,30 @@ fn check(root: &Root, change: &Change, state: Option<&State>) -> Result<()> {
     Ok(())
 }
 
+/// `old` is the file that it takes the place of.
 #[cfg(unix)]
 fn write_new(
     dir: &Dir,
     name: &str,
     bytes: &[u8],
     mode: Option<u32>,
-    old: Option<cap_std::fs::Metadata>,
+    old: Option<(File, Metadata)>,
 ) -> io::Result<()> {
-    use cap_std::fs::{MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
+    use std::os::unix::fs::{PermissionsExt, fchown};
+
+    use cap_std::fs::{MetadataExt, OpenOptionsExt};
     let private_at_first = if mode.is_some() { 0o600 } else { 0o666 };
     let mut file = dir
-        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?;
+        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?
+        .into_std();
+    if let Some((old, found)) = old {
+        // Only root may give a file away, but anyone may give it to a group of their own.
+        _ = fchown(&file, Some(found.uid()), Some(found.gid()))
+            .or_else(|_| fchown(&file, None, Some(found.gid())));
+        copy_access(&old.into_std(), &file)?;
+    }
     file.write_all(bytes)?;
-    // Only root may give a file away, and for others the owner is right already.
-    old.inspect(|old| _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())));
-    mode.map(|mode| file.set_permissions(Permissions::from_mode(mode))).transpose()?;
+    mode.map(|mode| file.set_permissions(fs::Permissions::from_mode(mode))).transpose()?;
     file.sync_data()
 }
 
@@ -325,9 +353,10 @@ fn write_new(
     name: &str,
     bytes: &[u8],
     _: Option<u32>,
-    _: Option<cap_std::fs::Metadata>,
+    old: Option<(File, Metadata)>,
 ) -> io::Result<()> {
-    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
+    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?.into_std();
+    old.map(|(old, _)| copy_access(&old.into_std(), &file)).transpose()?;
     file.write_all(bytes).and_then(|()| file.sync_data())
 }
 

@@ -2,6 +2,7 @@
 //!
 //! This is the only crate with `unsafe` code.
 
+mod access;
 mod arena;
 mod browser;
 #[cfg(windows)]
@@ -29,6 +30,7 @@ mod vfork;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use access::copy_access;
 pub use arena::with_syntax_tree;
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
