@@ -20,6 +20,8 @@ pub(crate) const LARGEST: usize = 2 << 20;
 /// A file whose lines are longer than this on average is minified.
 const LONGEST_AVERAGE: usize = 500;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+/// For finding the parts of a change. Past this, parsing all between them is quicker.
+const SPLITTING: Duration = Duration::from_millis(2);
 const MOST_ERRORS: usize = 100;
 
 pub(crate) struct Problem {
@@ -128,7 +130,7 @@ pub fn introduced_error(path: &str, before: &str, after: &str) -> Option<String>
 
 /// Whether the text near the change shows that it broke nothing, so that the rest need not be read.
 fn is_harmless(path: &str, before: &str, after: &str) -> bool {
-    let parts = Difference::of(before, after).parts(before);
+    let parts = Difference::of(before, after).parts(before, SPLITTING);
     let messages = |text: &str| {
         Some(Vec::from_iter(problems(path, text)?.into_iter().map(|problem| problem.message)))
     };

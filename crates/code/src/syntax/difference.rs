@@ -38,16 +38,15 @@ impl<'t> Difference<'t> {
         Self { old: start..end, new: &after[start..new.len() - (old.len() - end)] }
     }
 
-    /// Its parts that are some lines apart. With many, or when finding them is slow, it stays whole.
-    pub fn parts(self, before: &str) -> Vec<Self> {
+    /// Its parts that are some lines apart. With many, or when finding them outlasts `patience`, it stays whole.
+    pub fn parts(self, before: &str, patience: Duration) -> Vec<Self> {
         let old = &before[self.old.clone()];
         if !(SHORTEST_SPLIT..=LARGEST).contains(&old.len().min(self.new.len())) {
             return vec![self];
         }
         let [olds, news]: [Vec<_>; 2] =
             [old, self.new].map(|text| text.split_inclusive('\n').collect());
-        let diff =
-            TextDiff::configure().timeout(Duration::from_millis(2)).diff_slices(&olds, &news);
+        let diff = TextDiff::configure().timeout(patience).diff_slices(&olds, &news);
         let groups = diff.grouped_ops(LINES_APART / 2);
         if groups.len() > MOST_PARTS {
             return vec![self];

@@ -60,7 +60,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::syntax::{is_harmless, new_problem};
+    use crate::syntax::{PATIENCE, is_harmless, new_problem};
 
     const PYTHON: &str = r#"class Cart:
     """Holds items.
@@ -154,7 +154,7 @@ More text
     fn changes_far_apart_are_checked_each_by_itself() {
         let before = format!("import a\n\n{PYTHON}\n{PYTHON}\nend(1)\n");
         let after = before.replace("import a", "import a, b").replace("end(1)", "end(2)");
-        let parts = Difference::of(&before, &after).parts(&before);
+        let parts = Difference::of(&before, &after).parts(&before, PATIENCE);
         assert_eq!(Vec::from_iter(parts.iter().map(|part| part.new)), [", b", "2"]);
         assert!(is_harmless("a.py", &before, &after));
         assert!(!is_harmless("a.py", &before, &after.replace("end(2)", "end(2 2)")));
@@ -185,7 +185,7 @@ More text
             let [head, old, new, middle, other_old, other_new, tail] = pieces;
             let middle = middle + &"\n  line\n".repeat(gap);
             let [before, after] = [[old, other_old], [new, other_new]].map(|[one, other]| [&*head, &one, &middle, &other, &tail].concat());
-            let parts = Difference::of(&before, &after).parts(&before);
+            let parts = Difference::of(&before, &after).parts(&before, PATIENCE);
             prop_assert_eq!(applied(&before, &parts), &*after);
             let outlines: Vec<_> = Excerpt::statements(&before, &parts).iter().map(Excerpt::outline).collect();
             let cut = outlines.iter().flat_map(|outline| outline.parts.iter().map(|part| &outline.before[part.old.clone()]));
