@@ -293,11 +293,13 @@ test("a snapshot has what a person sees, under the names that they read", async 
 });
 
 test("a picture comes with what overflows and what is too faint", async (t) => {
+  const overPicture =
+    '<p style="margin-top: 200vh; color: white"><img style="position: absolute; z-index: -1">Over</p>';
   const faint = '<p class="faint" style="color: #bbb">Faint</p>';
   const { first, act, call } = await open(t, {
-    "/": `<!doctype html><h1>Plain</h1>${faint}${faint}<button disabled>Off</button><div id="wide" style="width: 700px">Wide</div>`,
+    "/": `<!doctype html><h1>Plain</h1>${faint}${faint}<button disabled>Off</button><div id="wide" style="width: 700px">Wide</div>${overPicture}`,
   });
-  assert.ok(first.endsWith(`\n[Contrast below AA, one of each kind: ${idOf(first, "Faint")} 1.91]`), first);
+  assert.ok(first.endsWith(`\n[Contrast below AA in view, one of each kind: ${idOf(first, "Faint")} 1.91]`), first);
   assert.doesNotMatch(first, /overflows/);
   assert.doesNotMatch(await call("snapshot", { picture: false }), /Contrast/);
   assert.match(await act("resize", undefined, { viewport: { width: 375, height: 700 } }), /to 708 px with <div#wide>/);

@@ -60,18 +60,22 @@ function hasBackground(element) {
   return !/^rgba\(0, 0, 0, 0\) none/.test(getComputedStyle(element).background);
 }
 
+/** What is at its middle, from the top down. @param {Element} element @returns {Element[]} */
+function stackAt(element) {
+  const box = element.getBoundingClientRect();
+  return document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+}
+
 /** By WCAG's formula, against the colours of the elements around it, or else why it is unknown.
  * @param {Element} element @returns {{ratio: number, needed: number, behind: number[]} | string} */
 function contrastOf(element) {
   const layers = [];
   for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement)
     layers.unshift(getComputedStyle(own));
-  const [style, box] = [getComputedStyle(element), element.getBoundingClientRect()];
-  const stack = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+  const [style, stack] = [getComputedStyle(element), stackAt(element)];
   const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || hasBackground(own);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
-  if (other && !other.contains(element) && stack.includes(element))
-    return `it lies over ${selectorOf(other)}`;
+  if (other && !other.contains(element) && stack.includes(element)) return `it lies over ${selectorOf(other)}`;
   const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (
     new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
   );
@@ -88,8 +92,7 @@ function contrastOf(element) {
     behind = cover(layer.backgroundColor);
     isKnown = layer.backgroundImage === "none" && (isKnown || layer.backgroundColor.startsWith("rgb("));
   }
-  if (!isKnown || layers.some((layer) => layer.opacity !== "1"))
-    return "of a background image or opacity";
+  if (!isKnown || layers.some((layer) => layer.opacity !== "1")) return "of a background image or opacity";
   const linear = (/** @type {number} */ part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4);
   const [low, high] = [behind, cover(style.color)]
     .map(([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05)

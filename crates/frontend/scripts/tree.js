@@ -175,8 +175,14 @@ function faintAmong(elements) {
     [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") && !own.matches(":disabled");
   const kindOf = (/** @type {Element} */ own) =>
     [own.localName, own.getAttribute("class"), own.getAttribute("style"), own.parentElement?.className].join();
-  const kinds = [...Map.groupBy(elements.filter(hasText), kindOf).values()].slice(0, MOST_KINDS);
+  const isInView = (/** @type {Element} */ own) => {
+    const { top, bottom } = own.getBoundingClientRect();
+    return top >= 0 && bottom <= innerHeight;
+  };
+  const kinds = [...Map.groupBy(elements.filter(isInView).filter(hasText), kindOf).values()].slice(0, MOST_KINDS);
   return kinds.flatMap(([element]) => {
+    // Only then is it known what lies behind it.
+    if (!stackAt(element).includes(element)) return [];
     const contrast = contrastOf(element);
     return typeof contrast !== "string" && contrast.ratio < contrast.needed
       ? [`${idOf(element)} ${contrast.ratio.toFixed(2)}`]
@@ -191,8 +197,10 @@ function remarks(cover, faint) {
   const widest = wide > innerWidth && [...document.querySelectorAll("body *")].slice(0, 3000).find(reaches);
   return [
     cover ? `${selectorOf(cover)} covers the page.` : "",
-    wide > innerWidth ? `The page overflows sideways, to ${wide} px${widest ? ` with ${selectorOf(widest)}` : ""}.` : "",
-    faint.length > 0 ? `Contrast below AA, one of each kind: ${faint.join(", ")}` : "",
+    wide > innerWidth
+      ? `The page overflows sideways, to ${wide} px${widest ? ` with ${selectorOf(widest)}` : ""}.`
+      : "",
+    faint.length > 0 ? `Contrast below AA in view, one of each kind: ${faint.join(", ")}` : "",
   ].filter(Boolean);
 }
 
