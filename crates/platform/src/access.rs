@@ -12,6 +12,8 @@ pub fn copy_access(from: &File, to: &File) -> io::Result<()> {
 
 #[cfg(target_os = "linux")]
 fn copy(from: &File, to: &File) -> io::Result<()> {
+    use std::ffi::OsString;
+
     use xattr::FileExt;
 
     const LIST: &str = "system.posix_acl_access";
@@ -19,94 +21,55 @@ fn copy(from: &File, to: &File) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(Vec::new()),
         names => names.map(Vec::from_iter),
     };
-    let carry = |name: &std::ffi::OsStr| {
-        from.get_xattr(name)?.map_or(Ok(()), |value| to.set_xattr(name, &value))
+    let carry =
+        |name: &OsString| from.get_xattr(name)?.map_or(Ok(()), |value| to.set_xattr(name, &value));
+    // Capabilities and signatures stay behind, since they vouch for the old content. Some NFS
+    // servers show a list for every file, and take none.
+    let (own, starts) = (names(from)?, ["user.", "security.selinux", "system.nfs4_acl"]);
+    let is_kept = |name: &&OsString| {
+        starts.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
     };
-    // Capabilities and signatures stay behind, since they vouch for the old content.
-    let (lists, notes): (Vec<_>, Vec<_>) = names(from)?
-        .into_iter()
-        .filter(|name| {
-            let starts = ["user.", "security.selinux", "system.nfs4_acl", LIST];
-            starts.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
-        })
-        .partition(|name| name.as_encoded_bytes().starts_with(b"system."));
-    notes.iter().for_each(|name| _ = carry(name));
-    if lists.is_empty() && names(to)?.iter().any(|name| name == LIST) {
-        return to.remove_xattr(LIST);
+    own.iter().filter(is_kept).for_each(|name| _ = carry(name));
+    match own.iter().find(|name| *name == LIST) {
+        Some(list) => carry(list),
+        None if names(to)?.iter().any(|name| name == LIST) => to.remove_xattr(LIST),
+        None => Ok(()),
     }
-    lists.iter().try_for_each(|name| carry(name))
 }
 
 #[cfg(target_os = "macos")]
 #[expect(unsafe_code)]
 fn copy(from: &File, to: &File) -> io::Result<()> {
-    use std::os::fd::AsRawFd;
-
-    let part = |flags| {
-        // SAFETY: both descriptors are open, and the state may be null.
-        match unsafe {
-            libc::fcopyfile(from.as_raw_fd(), to.as_raw_fd(), std::ptr::null_mut(), flags)
-        } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+    use std::{
+        ffi::{c_int, c_void},
+        os::fd::AsRawFd,
+        ptr::null_mut,
     };
-    _ = part(libc::COPYFILE_XATTR);
-    part(libc::COPYFILE_ACL).or_else(|error| {
-        if error.raw_os_error() == Some(libc::ENOTSUP) { Ok(()) } else { Err(error) }
-    })
+
+    // `fcopyfile` would keep the new file's inherited entries in the place of the old one's.
+    unsafe extern "C" {
+        fn acl_get_fd(file: c_int) -> *mut c_void;
+        fn acl_set_fd(file: c_int, list: *mut c_void) -> c_int;
+        fn acl_init(entries: c_int) -> *mut c_void;
+        fn acl_free(list: *mut c_void) -> c_int;
+    }
+    let (from, to) = (from.as_raw_fd(), to.as_raw_fd());
+    // SAFETY: both descriptors are open, and each list is freed once, after its last use.
+    unsafe {
+        libc::fcopyfile(from, to, null_mut(), libc::COPYFILE_XATTR);
+        let [old, new] = [from, to].map(|file| acl_get_fd(file));
+        if old.is_null() && new.is_null() {
+            return Ok(());
+        }
+        let list = if old.is_null() { acl_init(0) } else { old };
+        let result =
+            if acl_set_fd(to, list) == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+        [list, new].into_iter().filter(|list| !list.is_null()).for_each(|list| _ = acl_free(list));
+        result
+    }
 }
 
 #[cfg(windows)]
-#[expect(unsafe_code)]
-fn copy(from: &File, to: &File) -> io::Result<()> {
-    use std::os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle};
-
-    use windows_sys::Win32::{
-        Security::{
-            DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, SE_DACL_AUTO_INHERIT_REQ,
-            SetKernelObjectSecurity, SetSecurityDescriptorControl,
-        },
-        Storage::FileSystem::{FILE_SHARE_READ, FILE_SHARE_WRITE, ReOpenFile, WRITE_DAC},
-    };
-
-    // A drive without access lists gives none for either file.
-    let list = |file: &File| {
-        let (handle, mut length) = (file.as_raw_handle(), 0);
-        // SAFETY: the first call only asks for the length, and the second gets that many bytes.
-        unsafe {
-            GetKernelObjectSecurity(
-                handle,
-                DACL_SECURITY_INFORMATION,
-                std::ptr::null_mut(),
-                0,
-                &mut length,
-            );
-            let mut words = vec![0u64; length.div_ceil(8) as usize];
-            let start = words.as_mut_ptr().cast();
-            (GetKernelObjectSecurity(handle, DACL_SECURITY_INFORMATION, start, length, &mut length)
-                != 0)
-                .then_some(words)
-        }
-    };
-    let mut old = match (list(from), list(to)) {
-        (old, new) if old == new => return Ok(()),
-        (old, _) => old.ok_or(io::ErrorKind::PermissionDenied)?,
-    };
-    let descriptor = old.as_mut_ptr().cast();
-    // SAFETY: `descriptor` is one that Windows wrote, and the new handle is owned here.
-    let is_set = unsafe {
-        let reopened =
-            ReOpenFile(to.as_raw_handle(), WRITE_DAC, FILE_SHARE_READ | FILE_SHARE_WRITE, 0);
-        let handle = OwnedHandle::try_from(HandleOrInvalid::from_raw_handle(reopened))
-            .map_err(|_| io::Error::last_os_error())?;
-        // Without this, later changes to the folder's list would no longer reach the file.
-        SetSecurityDescriptorControl(
-            descriptor,
-            SE_DACL_AUTO_INHERIT_REQ,
-            SE_DACL_AUTO_INHERIT_REQ,
-        );
-        SetKernelObjectSecurity(handle.as_raw_handle(), DACL_SECURITY_INFORMATION, descriptor) != 0
-    };
-    if is_set { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
+use windows::copy;
+#[cfg(windows)]
+mod windows;
