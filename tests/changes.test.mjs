@@ -218,4 +218,7 @@ test("a minified file is only named in a review, until it is the path", async (t
     /out.js \(added, \+1 -0, minified: set path to see it\)\n\nprose.md.*worded/s,
   );
   assert.match(await call("show_changes", { path: "out.js" }), /\+bundled/);
+  await call("show_changes", { since: "review" });
+  world.write({ "out.js": `rebuilt();${"x();".repeat(2000)}\n`, a: "2" });
+  assert.match(await call("show_changes", { since: "review" }), /\+rebuilt/);
 });

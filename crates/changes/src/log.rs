@@ -103,7 +103,7 @@ impl<'a> Subject<'a> {
         let heading = format!("{}\n{}\nChanges", one_line(&commit), shorten(&body, 4000))
             .replace("\n\nChanges", "\nChanges");
         let read = |id: Option<Oid>| id.map(|id| self.repo.blob(id)).transpose();
-        let page = render(&heading, files, cursor, |_, [before, after]| {
+        let page = render(&heading, files, cursor, true, |_, [before, after]| {
             Ok((read(*before)?, read(*after)?))
         });
         Ok(page.text + page.cut.as_deref().unwrap_or_default())

@@ -30,11 +30,13 @@ pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Vec<u8>>> {
     Ok(found.filter(|(state, _)| !State::is_folder(Some(state))).map(|(_, bytes)| bytes))
 }
 
-/// `cursor` is a path and a line of its diff, as an earlier page gave them.
+/// `cursor` is a path and a line of its diff, as an earlier page gave them. `may_fold` is for a
+/// diff that can be asked for again.
 pub(crate) fn render<T>(
     heading: &str,
     mut files: Vec<(String, T)>,
     cursor: Option<&str>,
+    may_fold: bool,
     load: impl Fn(&str, &T) -> Result<Versions>,
 ) -> Page {
     files.sort_by(|a, b| path_order(&a.0, &b.0));
@@ -62,7 +64,7 @@ pub(crate) fn render<T>(
                 earlier[index].1 = Some(before.unwrap_or_default())
                     .filter(|bytes| index < MOST_KEPT && bytes.len() <= KEPT_BYTES);
                 let mut title = format!("{}, +{} -{}", found.change, found.added, found.removed);
-                let is_folded = files.len() > 1 && is_minified(path, &found.hunks);
+                let is_folded = may_fold && files.len() > 1 && is_minified(path, &found.hunks);
                 if is_folded {
                     title += ", minified: set path to see it";
                 }
@@ -97,6 +99,9 @@ pub(crate) fn render<T>(
 }
 
 fn is_minified(path: &str, hunks: &str) -> bool {
+    let changed = hunks.lines().filter(|line| line.starts_with(['+', '-']));
+    let (lines, bytes) =
+        changed.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len()));
     [".js", ".mjs", ".cjs", ".css", ".map"].iter().any(|end| path.ends_with(end))
-        && hunks.len() > LINE_BYTES * hunks.lines().count()
+        && bytes > LINE_BYTES * lines
 }

@@ -57,7 +57,7 @@ pub fn uncommitted(
         Ok((committed.map(|id| repo.blob(id)).transpose()?, on_disk(root, path)?))
     };
     let folded = fold_generated(&mut files, start);
-    let mut page = render("Changes since the last commit", files, cursor, load);
+    let mut page = render("Changes since the last commit", files, cursor, true, load);
     for (folder, files) in folded.iter().filter(|_| cursor.is_none()) {
         let (folder, files) = (visible_line(folder), count(*files, "new file"));
         _ = write!(

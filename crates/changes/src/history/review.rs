@@ -109,7 +109,7 @@ impl History {
             };
             Ok((before, on_disk(root, path)?))
         };
-        Ok(Some(render(&heading, files, cursor, load)))
+        Ok(Some(render(&heading, files, cursor, !matches!(since, Since::Review { .. }), load)))
     }
 
     /// Notes where the history stands, so that the client's review counts for no later change.
