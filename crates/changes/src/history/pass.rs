@@ -14,7 +14,7 @@ use super::{
 
 pub(super) const MOST_BYTES: u64 = 2 << 30;
 /// A larger file is read when its turn comes, which bounds the memory.
-const AHEAD_BYTES: u64 = 2 << 20;
+const AHEAD_BYTES: u64 = 512 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cover {
@@ -26,8 +26,8 @@ pub(super) enum Cover {
     Repository,
 }
 
-/// A file that was read before its turn, with the metadata from before the read.
-pub(super) struct Ahead(Metadata, Snapshot, Packed);
+/// A file that was read before its turn, with the metadata and stamp from before the read.
+pub(super) struct Ahead((Metadata, String), Snapshot, Packed);
 
 /// One pass over the sighted paths.
 pub(super) struct Pass<'a> {
@@ -76,9 +76,10 @@ impl<'a> Pass<'a> {
         let (Cover::UpTo(most), place) = (cover, Place::from_text(path)) else { return None };
         let found = self.metadata(&place).filter(|found| found.len() <= most.min(AHEAD_BYTES))?;
         let (dir, name) = self.folder_of(&place)?;
-        let snapshot = snapshot_in(dir, name, &found).ok()?;
+        let seen = stamped(found);
+        let snapshot = snapshot_in(dir, name, &seen.0).ok()?;
         let packed = Packed::of(&snapshot.1);
-        Some(Ahead(found, snapshot, packed))
+        Some(Ahead(seen, snapshot, packed))
     }
 
     pub fn look_at(
@@ -96,16 +97,15 @@ impl<'a> Pass<'a> {
         let was_uncovered = was_seen && before.is_none();
         let (found, read, packed) = match ahead {
             Some(Ahead(found, read, packed)) => (Some(found), Some(read), Some(packed)),
-            None => (self.metadata(&place), None, None),
+            None => (self.metadata(&place).map(stamped), None, None),
         };
-        let Some(found) = found else {
+        let Some((found, stamp)) = found else {
             if was_uncovered {
                 self.lost.push(path.to_owned());
             }
             self.note(place, before, None);
             return if was_seen { tables.set_known(path, None) } else { Ok(()) };
         };
-        let stamp = stamp(&found);
         let most = match cover {
             Cover::Unlisted => return if was_seen { tables.set_known(path, None) } else { Ok(()) },
             // What was covered stays so, however it grows.
@@ -186,12 +186,10 @@ pub(super) fn changed_at(found: &Metadata) -> i128 {
         .map_or_default(|since| since.as_nanos() as i128);
 }
 
-/// Empty for an entry so fresh that it could change again within its file system's tick.
-fn stamp(found: &Metadata) -> String {
-    let at = changed_at(found);
-    if i128::from(now()) - at / 1_000_000 < 2000 {
-        String::new()
-    } else {
-        format!("{at} {}", found.len())
-    }
+/// The stamp is empty for an entry so fresh that it could change again within its file system's tick.
+fn stamped(found: Metadata) -> (Metadata, String) {
+    let at = changed_at(&found);
+    let is_fresh = i128::from(now()) - at / 1_000_000 < 2000;
+    let stamp = if is_fresh { String::new() } else { format!("{at} {}", found.len()) };
+    (found, stamp)
 }
