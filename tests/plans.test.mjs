@@ -204,3 +204,25 @@ test("steps on one file are rolled back together, and never overwrite a command 
   assert.match(await apply([fix, sh("echo '# mine' >> a.py"), again]), /## 3 file_edit\nstale/);
   assert.equal(world.read("a.py"), "def one():\n    return 1\n# mine\n");
 });
+
+test("steps on one file keep its permissions right, share a hash, and can cancel out", async (t) => {
+  const { world, client, apply } = await start(t, "project");
+  const mode = (path) => fs.statSync(world.path(path)).mode & 0o777;
+  const edit = (path, old_text, new_text, more) => step("file_edit", { path, old_text, new_text, ...more });
+  await apply([step("file_write", { path: "c", content: "1" }), sh("chmod 600 c"), edit("c", "1", "2")]);
+  assert.deepEqual([world.read("c"), mode("c")], ["2", 0o600]);
+
+  const patch = "diff --git a/c b/c\nold mode 100644\nnew mode 100755\n";
+  const executable = [step("file_patch", { patch }), edit("c", "2", "3")];
+  await apply([...executable, sh("false")], { rollback: true });
+  assert.deepEqual([world.read("c"), mode("c")], ["2", 0o600]);
+  await apply(executable);
+  assert.equal(mode("c"), 0o700);
+  await world.cli("undo");
+  assert.deepEqual([world.read("c"), mode("c")], ["2", 0o600]);
+
+  const known = { expected_sha256: (await client.call("file_read", { path: "c" })).match(/sha256 (\w+)/)[1] };
+  const thereAndBack = [edit("c", "2", "4", known), edit("c", "4", "2", known), sh("false")];
+  assert.match(await apply(thereAndBack, { rollback: true }), /^2 of 3 .*edits were taken back/s);
+  assert.match(await apply([edit("c", "2", "4"), edit("c", "4", "5", { expected_sha256: "0".repeat(64) })]), /^stale/);
+});

@@ -188,7 +188,9 @@ impl History {
             // The last number stays, so that a review in between does not count for all of it.
             for part in parts.iter().rev().skip(1) {
                 let earlier = "INSERT INTO changes SELECT ?1, path, before, after FROM changes WHERE number = ?2
-                               ON CONFLICT DO UPDATE SET before = excluded.before";
+                               ON CONFLICT DO UPDATE SET before = excluded.before, after = iif(
+                                   after ->> 'mode' IS NULL AND excluded.after ->> 'kind' = 'file',
+                                   json_replace(after, '$.mode', excluded.after ->> 'mode'), after)";
                 tables.run(earlier, [last.number, part.number])?;
                 tables.remove_checkpoint(&part.id)?;
             }

@@ -14,7 +14,7 @@ use std::{
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use deskgate_api::{IoContext, Result, bail};
-use deskgate_platform::copy_access;
+use deskgate_platform::{copy_access, sha256_hex};
 use serde::{Deserialize, Serialize};
 
 use crate::{Change, Place, Root, State, is_absent, open_in};
@@ -171,10 +171,13 @@ impl Journal<'_> {
     }
 
     /// For each change, where its file is now. A move keeps the order of files that are alike.
+    /// Empty ones are alike by chance.
     fn formers(&self) -> impl Iterator<Item = Option<&Place>> {
-        let mut leaving = HashMap::<_, VecDeque<_>>::new();
+        let (mut leaving, empty) = (HashMap::<_, VecDeque<_>>::new(), sha256_hex(""));
         for Change { at, before, after } in self.changes.iter() {
-            if let (Some(State::File { sha256, .. }), None) = (before, after) {
+            if let (Some(State::File { sha256, .. }), None) = (before, after)
+                && *sha256 != empty
+            {
                 leaving.entry(&**sha256).or_default().push_back(&at.place);
             }
         }
@@ -208,9 +211,7 @@ impl Journal<'_> {
                     .map(open)
                     .filter(|old| !old.as_ref().is_err_and(is_absent))
                     .transpose()?;
-                let kept = change.before.as_ref().filter(|before| before.hash().is_some());
-                let mode = after.mode().or(kept.and_then(State::mode));
-                write_new(&dir, &new, bytes, mode, old)
+                write_new(&dir, &new, bytes, after.mode(), old)
             }
             _ => Ok(()),
         }
@@ -332,6 +333,7 @@ fn write_new(
     use std::os::unix::fs::{PermissionsExt, fchown};
 
     use cap_std::fs::{MetadataExt, OpenOptionsExt};
+    let mode = mode.or(old.as_ref().map(|(_, found)| found.mode() & 0o7777));
     let private_at_first = if mode.is_some() { 0o600 } else { 0o666 };
     let mut file = dir
         .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?
@@ -343,7 +345,11 @@ fn write_new(
         copy_access(&old.into_std(), &file)?;
     }
     file.write_all(bytes)?;
-    mode.map(|mode| file.set_permissions(fs::Permissions::from_mode(mode))).transpose()?;
+    // On a network drive, setting the mode can rewrite the list that has just set it.
+    let now = file.metadata()?.permissions().mode() & 0o7777;
+    mode.filter(|mode| *mode != now)
+        .map(|mode| file.set_permissions(fs::Permissions::from_mode(mode)))
+        .transpose()?;
     file.sync_data()
 }
 

@@ -1,4 +1,6 @@
 //! Who can read a file does not change when it is edited or moved.
+
+#![cfg(test)]
 #![cfg(target_os = "linux")]
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};

@@ -87,42 +87,52 @@ impl History {
         } else {
             vec![first]
         };
-        self.plan(root, chosen, selection)
+        let (undo, has_loss) = self.plan(root, chosen, selection)?;
+        if undo.set.changes.is_empty() && !has_loss {
+            bail!(
+                Conflict,
+                "That is undone already, so nothing was changed. For an earlier change, give its id."
+            );
+        }
+        Ok(undo)
     }
 
     /// Takes back just these, as one.
     pub fn plan_undo_of(&mut self, root: &Root, mut chosen: Vec<Checkpoint>) -> Result<Undo> {
         self.absorb_if_in_use(root)?;
         chosen.sort_by_key(|checkpoint| Reverse(checkpoint.number));
-        self.plan(
-            root,
-            chosen,
-            &Selection { id: None, and_later: true, client_id: None, only: None },
-        )
+        let all = Selection { id: None, and_later: true, client_id: None, only: None };
+        self.plan(root, chosen, &all).map(|(undo, _)| undo)
     }
 
     fn absorb_if_in_use(&mut self, root: &Root) -> Result<()> {
         if self.is_in_use() { self.absorb(root) } else { Ok(()) }
     }
 
-    /// `chosen` has the newest first.
+    /// `chosen` has the newest first. It also tells whether they lost any of git's objects.
     fn plan(
         &mut self,
         root: &Root,
         chosen: Vec<Checkpoint>,
         selection: &Selection<'_>,
-    ) -> Result<Undo> {
+    ) -> Result<(Undo, bool)> {
         let Selection { and_later, client_id, only, .. } = *selection;
         let first = chosen.last().ok_or_else(|| error!(NotFound, "There is nothing to undo."))?;
         // For each path: its first state, its last, and whether anyone else came in between.
         let (mut paths, is_chosen) = (BTreeMap::<String, (Change, bool)>::new(), chooser(only));
         for checkpoint in chosen.iter().rev() {
-            for change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
+            for mut change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
                 let (net, broken) =
                     paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
                 *broken |= [&change.before, &change.after]
                     .iter()
                     .all(|state| !State::same_content(net.after.as_ref(), state.as_ref()));
+                // A change that names no permissions keeps those that an earlier one set.
+                if let (Some(State::File { mode, .. }), Some(State::File { mode: set, .. })) =
+                    (&mut change.after, &net.after)
+                {
+                    *mode = mode.or(*set);
+                }
                 net.after = change.after;
             }
         }
@@ -195,12 +205,6 @@ impl History {
                 shorten(&conflicts.join(", "), 2000)
             );
         }
-        if changes.is_empty() && !has_loss {
-            bail!(
-                Conflict,
-                "That is undone already, so nothing was changed. For an earlier change, give its id."
-            );
-        }
         let what = match first.origin.undoes.first() {
             Some(undone) => format!("{} (the undo of {undone})", first.id),
             None => format!(
@@ -215,13 +219,14 @@ impl History {
         } else {
             what
         };
-        Ok(Undo {
+        let undo = Undo {
             set: ChangeSet::of(changes),
             git_folders,
             overlapped: chosen.iter().any(|checkpoint| checkpoint.overlapped),
             summary,
             checkpoints: chosen.into_iter().map(|checkpoint| checkpoint.id).collect(),
-        })
+        };
+        Ok((undo, has_loss))
     }
 
     /// Carries out an undo, as the checkpoint `id`.

@@ -2,7 +2,7 @@
 
 use deskgate_api::{Result, bail, visible_line};
 use deskgate_code::{Language, introduced_error};
-use deskgate_files::{Change, ChangeSet, Snapshot, State, text};
+use deskgate_files::{Change, ChangeSet, Located, Snapshot, State, text};
 
 use crate::{execution::Execution, planner::Planner};
 
@@ -11,10 +11,12 @@ const MOST_CHECKED: usize = 50;
 
 /// Checks the hash that the client knows a file by. Its first 12 digits are enough.
 pub(super) fn check_hash(
+    planner: &Planner<'_>,
     expected: Option<&str>,
+    at: &Located,
     found: Option<&Snapshot>,
-    shown: &str,
 ) -> Result<()> {
+    let shown = &at.shown;
     let Some(expected) = expected.map(str::to_ascii_lowercase) else { return Ok(()) };
     if expected.len() < SHORTEST_HASH || !expected.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         bail!(
@@ -22,7 +24,12 @@ pub(super) fn check_hash(
             "The hash given for {shown} is not one. Copy it from the heading that file_read gave."
         );
     }
-    if !found.and_then(|(state, _)| state.hash()).is_some_and(|hash| hash.starts_with(&expected)) {
+    let fits = |(state, _): &Snapshot| state.hash().is_some_and(|hash| hash.starts_with(&expected));
+    // In a plan, the client knows a file as it is before the earlier steps.
+    let at_the_start = || planner.root().ok()?.snapshot(&at.place).ok()?;
+    if !(found.is_some_and(fits)
+        || planner.drafts.contains_key(&at.place) && at_the_start().as_ref().is_some_and(fits))
+    {
         bail!(
             Stale,
             "{shown} has changed since it had that hash. Read it again, then repeat the change."

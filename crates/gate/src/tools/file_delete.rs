@@ -43,7 +43,7 @@ impl Tool for FileDelete {
             );
         }
         let found = changes[0].before.clone().map(|state| (state, Vec::new()));
-        check_hash(self.expected_sha256.as_deref(), found.as_ref(), &at.shown)?;
+        check_hash(planner, self.expected_sha256.as_deref(), &at, found.as_ref())?;
         Ok(ChangeSet::of(changes))
     }
 

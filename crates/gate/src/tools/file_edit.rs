@@ -72,7 +72,7 @@ impl Tool for FileEdit {
             .file(&at)?
             .ok_or_else(|| root.explain(&at, &std::io::ErrorKind::NotFound.into()))?;
         let shown = &at.shown;
-        check_hash(self.expected_sha256.as_deref(), Some(&before), shown)?;
+        check_hash(planner, self.expected_sha256.as_deref(), &at, Some(&before))?;
         let Some(text) = text::decode(&before.1) else {
             bail!(Encoding, "{shown} is a binary file. Change it with execute_shell.");
         };

@@ -189,7 +189,7 @@ impl Tool for FilePatch {
                 (None, Some(_)) => {
                     bail!(Stale, "{path} exists, though its base hash says that it must not.")
                 }
-                (hash, found) => check_hash(hash.as_deref(), found.as_ref(), path)?,
+                (hash, found) => check_hash(planner, hash.as_deref(), &at, found.as_ref())?,
             }
         }
         let mut drafts =
@@ -236,7 +236,8 @@ impl Tool for FilePatch {
                 .as_ref()
                 .is_none_or(|(state, _)| state.mode().is_none_or(|old| Some(old) == mode));
             if before.as_ref().map(|(_, bytes)| bytes) != content.as_ref() || !same_mode {
-                set.put(at, before, content, mode);
+                let new_mode = mode.filter(|_| before.is_none() || !same_mode);
+                set.put(at, before, content, new_mode);
             }
         }
         if set.changes.is_empty() {

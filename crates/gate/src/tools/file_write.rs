@@ -44,7 +44,7 @@ impl Tool for FileWrite {
         }
         let at = planner.changing(&self.path)?;
         let (before, shown) = (planner.file(&at)?, &at.shown);
-        check_hash(self.expected_sha256.as_deref(), before.as_ref(), shown)?;
+        check_hash(planner, self.expected_sha256.as_deref(), &at, before.as_ref())?;
         check_overwrite(self.overwrite || self.expected_sha256.is_some(), before.as_ref(), shown)?;
         let after = match before.as_ref().and_then(|(_, bytes)| text::decode(bytes)) {
             Some(text) => text.overwrite(&self.content, shown)?,
