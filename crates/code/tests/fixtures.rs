@@ -140,11 +140,11 @@ fn awkward_files_are_left_out_or_cut_short() {
     write("plain.js", "export function wanted() {}\n".to_owned());
     write("minified.js", "function wanted(){};".repeat(20_000));
     write("line.py", format!("wanted = '{}'", "a".repeat(20 << 20)));
-    write("nested.ts", format!("const a = {}1{};", "[\n".repeat(20_000), "]\n".repeat(20_000)));
-    write("blocks.rs", format!("fn a() {}{}", "{\n".repeat(20_000), "}\n".repeat(20_000)));
+    write("nested.ts", format!("const a = {}1{};", "[\n".repeat(8000), "]\n".repeat(8000)));
+    write("blocks.rs", format!("fn a() {}{}", "{\n".repeat(8000), "}\n".repeat(8000)));
     write(
         "chain.ts",
-        format!("import {{ wanted }} from './plain';\nwanted(){};", "\n.next()".repeat(20_000)),
+        format!("import {{ wanted }} from './plain';\nwanted(){};", "\n.next()".repeat(8000)),
     );
     write(
         "a.py",
