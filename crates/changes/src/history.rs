@@ -8,6 +8,7 @@ mod absorb;
 mod edit;
 mod objects;
 mod pass;
+mod preview;
 mod prune;
 mod review;
 mod tables;
@@ -15,15 +16,14 @@ mod undo;
 mod undone;
 
 use std::{
-    borrow::Cow,
     collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Code, FileDiff, IoContext, Millis, Result};
-use deskgate_files::{Change, ChangeSet, Endings, Place, Root, State, diff};
+use deskgate_api::{Code, IoContext, Millis, Result};
+use deskgate_files::{Change, Place, Root, State};
 use deskgate_index::FileList;
 use deskgate_platform::{DataDir, create_private_dir};
 use deskgate_store::failure;
@@ -188,9 +188,7 @@ impl History {
             // The last number stays, so that a review in between does not count for all of it.
             for part in parts.iter().rev().skip(1) {
                 let earlier = "INSERT INTO changes SELECT ?1, path, before, after FROM changes WHERE number = ?2
-                               ON CONFLICT DO UPDATE SET before = excluded.before, after = iif(
-                                   after ->> 'mode' IS NULL AND excluded.after ->> 'kind' = 'file',
-                                   json_replace(after, '$.mode', excluded.after ->> 'mode'), after)";
+                               ON CONFLICT DO UPDATE SET before = excluded.before";
                 tables.run(earlier, [last.number, part.number])?;
                 tables.remove_checkpoint(&part.id)?;
             }
@@ -218,60 +216,6 @@ impl History {
 
     pub fn changes_of(&self, checkpoint: &Checkpoint) -> Result<Vec<Change>> {
         self.tables().changes(checkpoint.number)
-    }
-
-    /// A diff for each file and link, until they come to `most` bytes. The rest only name the change.
-    pub fn diffs(&self, root: &Root, set: &ChangeSet, most: usize) -> Vec<FileDiff> {
-        let mut room = most;
-        let shown =
-            set.changes.iter().filter(|change| !Self::is_folder_only(change)).map(|change| {
-                let read = |state: &Option<State>| match state
-                    .as_ref()
-                    .filter(|state| !State::is_folder(Some(state)))?
-                {
-                    _ if room == 0 => Some(Cow::from(&[][..])),
-                    State::File { sha256, .. } => {
-                        let on_disk = || {
-                            root.snapshot(&change.at.place)
-                                .ok()?
-                                .filter(|(found, _)| found.hash() == Some(sha256))
-                                .map(|(_, bytes)| bytes)
-                        };
-                        // A moved file's new name is shown without its content.
-                        Some(
-                            set.content(sha256)
-                                .map(Cow::from)
-                                .or_else(|| {
-                                    self.tables().blob(sha256).ok().or_else(on_disk).map(Cow::from)
-                                })
-                                .unwrap_or_default(),
-                        )
-                    }
-                    State::Link { target } => {
-                        Some(format!("a link to {target}\n").into_bytes().into())
-                    }
-                    State::Folder { .. } => None,
-                };
-                let (before, after) = (read(&change.before), read(&change.after));
-                let mut found = diff(
-                    &change.at.place.text(),
-                    before.as_deref(),
-                    after.as_deref(),
-                    Endings::Shown,
-                );
-                let modes = [&change.before, &change.after]
-                    .map(|state| state.as_ref().and_then(State::mode));
-                if room == 0 {
-                    found.hunks = "\\ There is too much to show this file's lines too\n".to_owned();
-                } else if let [Some(before), Some(after)] = modes
-                    && before != after
-                {
-                    found.hunks.insert_str(0, &format!("\\ Mode {before:o} becomes {after:o}\n"));
-                }
-                room = room.saturating_sub(found.hunks.len());
-                found
-            });
-        shown.collect()
     }
 
     /// Whether a change only makes or removes a folder.

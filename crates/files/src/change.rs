@@ -1,7 +1,7 @@
 //! Planned changes: for each path, what must be there now and what will be there afterwards.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
     io,
     path::Path,
 };
@@ -11,15 +11,24 @@ use deskgate_api::limits::KEPT_BYTES;
 use deskgate_platform::sha256_hex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Located, Place, Root, open_in, root::read_to_end};
+use crate::{Located, Place, Rights, Root, open_in, root::read_to_end};
 
-/// What is at a path. With no mode, a new entry gets the usual one and an old one keeps its own.
+/// What is at a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum State {
-    File { sha256: String, mode: Option<u32> },
-    Link { target: String },
-    Folder { mode: Option<u32> },
+    File {
+        sha256: String,
+        #[serde(flatten)]
+        rights: Rights,
+    },
+    Link {
+        target: String,
+    },
+    Folder {
+        #[serde(flatten)]
+        rights: Rights,
+    },
 }
 
 /// A state, with the file's bytes or the link's target.
@@ -36,8 +45,8 @@ pub struct Change {
 pub struct ChangeSet {
     pub changes: Vec<Change>,
     /// Contents that exist nowhere yet, by their hash.
-    #[serde(with = "base64_values")]
-    new: HashMap<String, Vec<u8>>,
+    #[serde(with = "crate::base64_values")]
+    new: BTreeMap<String, Vec<u8>>,
     /// Contents that planning has read, to save reading them again.
     #[serde(skip)]
     old: HashMap<String, Vec<u8>>,
@@ -51,11 +60,15 @@ impl State {
         }
     }
 
-    pub fn mode(&self) -> Option<u32> {
+    pub fn rights(&self) -> Option<&Rights> {
         match self {
-            State::File { mode, .. } | State::Folder { mode } => *mode,
+            State::File { rights, .. } | State::Folder { rights } => Some(rights),
             State::Link { .. } => None,
         }
+    }
+
+    pub fn mode(&self) -> Option<u32> {
+        self.rights()?.mode
     }
 
     pub fn is_folder(state: Option<&Self>) -> bool {
@@ -91,12 +104,8 @@ impl Root {
 }
 
 pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Snapshot> {
-    #[cfg(unix)]
-    let mode = Some(cap_std::fs::MetadataExt::mode(metadata) & 0o7777);
-    #[cfg(not(unix))]
-    let mode = None;
     if metadata.is_dir() {
-        return Ok((State::Folder { mode }, Vec::new()));
+        return Ok((State::Folder { rights: Rights::of_folder(dir, name, metadata) }, Vec::new()));
     }
     if metadata.is_symlink() {
         let target = dir
@@ -110,8 +119,9 @@ pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Sna
         let why = "it is over 128 MiB, which undo cannot keep. Use execute_shell";
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }
+    let rights = Rights::of(&file, &metadata)?;
     let bytes = read_to_end(file, &metadata)?;
-    Ok((State::File { sha256: sha256_hex(&bytes), mode }, bytes))
+    Ok((State::File { sha256: sha256_hex(&bytes), rights }, bytes))
 }
 
 impl ChangeSet {
@@ -126,12 +136,12 @@ impl ChangeSet {
         at: Located,
         before: Option<Snapshot>,
         content: Option<Vec<u8>>,
-        mode: Option<u32>,
+        rights: Option<Rights>,
     ) {
         let after = content.map(|bytes| {
             let sha256 = sha256_hex(&bytes);
             self.new.insert(sha256.clone(), bytes);
-            State::File { sha256, mode }
+            State::File { sha256, rights: rights.unwrap_or_default() }
         });
         let before = before.map(|(state, bytes)| {
             self.old.extend(state.hash().map(|hash| (hash.to_owned(), bytes)));
@@ -152,15 +162,45 @@ impl ChangeSet {
                 self.new.insert(sha256, bytes);
             }
             let file = after.as_ref().and_then(|after| {
-                let (sha256, mode) =
-                    (after.hash()?, after.mode().or(before.as_ref().and_then(State::mode)));
+                let named = [Some(after), before.as_ref()]
+                    .into_iter()
+                    .flatten()
+                    .find(|state| state.mode().is_some());
+                let (sha256, rights) =
+                    (after.hash()?, named.and_then(State::rights).cloned().unwrap_or_default());
                 Some((
-                    State::File { sha256: sha256.to_owned(), mode },
+                    State::File { sha256: sha256.to_owned(), rights },
                     self.content(sha256)?.to_vec(),
                 ))
             });
             left.insert(at.place.clone(), file);
         }
+    }
+
+    /// Takes each file's rights as they are now, since they may have changed after the planning.
+    pub fn refresh_rights(&mut self, root: &Root) {
+        for Change { at, before, after } in &mut self.changes {
+            if let Some(State::File { rights, .. }) = before
+                && let Ok(now) = root.rights(&at.place)
+            {
+                *rights = now;
+                if let Some(State::File { rights: new @ Rights { mode: None, .. }, .. }) = after {
+                    new.clone_from(rights);
+                }
+            }
+        }
+    }
+
+    /// Notes the rights that the system has given to new files, and tells whether there were any.
+    pub fn note_new_rights(&mut self, root: &Root) -> bool {
+        let mut is_any = false;
+        for Change { at, after, .. } in &mut self.changes {
+            if let Some(State::File { rights: new @ Rights { mode: None, .. }, .. }) = after {
+                *new = root.rights(&at.place).unwrap_or_default();
+                is_any |= new.mode.is_some();
+            }
+        }
+        is_any
     }
 
     /// Adds the folders that new entries need, and puts each folder before what is in it.
@@ -179,7 +219,7 @@ impl ChangeSet {
             .iter_mut()
             .filter(|change| change.after.is_none() && parents.contains(&change.at.place))
         {
-            change.after = Some(State::Folder { mode: None });
+            change.after = Some(State::Folder { rights: Rights::default() });
         }
         let mut folders = Vec::new();
         for change in self.changes.iter().filter(|change| change.before.is_none()) {
@@ -189,7 +229,7 @@ impl ChangeSet {
             folders.extend(missing.map(|place| Change {
                 at: change.at.folder(place),
                 before: None,
-                after: Some(State::Folder { mode: None }),
+                after: Some(State::Folder { rights: Rights::default() }),
             }));
         }
         self.changes.append(&mut folders);
@@ -229,6 +269,21 @@ impl ChangeSet {
             }
         }
     }
+}
+
+/// For each change that adds a file, the one that removes the same content, if there is one. A move
+/// keeps the order of files that are alike. Empty ones are alike by chance.
+pub fn moves(changes: &[Change]) -> HashMap<usize, usize> {
+    let (mut leaving, empty) = (HashMap::<_, VecDeque<_>>::new(), sha256_hex(""));
+    for (index, change) in changes.iter().enumerate().filter(|(_, change)| change.after.is_none()) {
+        let hash = change.before.as_ref().and_then(State::hash).filter(|hash| *hash != empty);
+        hash.inspect(|hash| leaving.entry(*hash).or_default().push_back(index));
+    }
+    let added = changes.iter().enumerate().filter(|(_, change)| change.before.is_none());
+    let source = |change: &Change, leaving: &mut HashMap<&str, VecDeque<usize>>| {
+        leaving.get_mut(change.after.as_ref()?.hash()?)?.pop_front()
+    };
+    added.filter_map(|(index, change)| Some((index, source(change, &mut leaving)?))).collect()
 }
 
 impl Place {
@@ -281,29 +336,5 @@ impl Located {
 
     fn folder(&self, place: Place) -> Self {
         Self { shown: format!("a folder of {}", self.shown), place }
-    }
-}
-
-mod base64_values {
-    use std::collections::HashMap;
-
-    use data_encoding::BASE64;
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-
-    pub fn serialize<S: Serializer>(
-        map: &HashMap<String, Vec<u8>>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(map.iter().map(|(hash, bytes)| (hash, BASE64.encode(bytes))))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<HashMap<String, Vec<u8>>, D::Error> {
-        let texts = HashMap::<String, String>::deserialize(deserializer)?;
-        texts
-            .into_iter()
-            .map(|(hash, text)| Ok((hash, BASE64.decode(text.as_bytes()).map_err(Error::custom)?)))
-            .collect()
     }
 }

@@ -31,6 +31,22 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: En
         return diff;
     };
     let (old_lines, new_lines) = (old.lines(), new.lines());
+    let [old_form, new_form] = [&old, &new].map(text::Text::form);
+    let ending = |text: &text::Text<'_>| if text.content.contains("\r\n") { "CRLF" } else { "LF" };
+    if change == Change::Modified
+        && old_form != new_form
+        && (old_lines == new_lines || !before.is_ascii() && !after.is_ascii())
+    {
+        _ = writeln!(diff.hunks, "\\ {old_form} becomes {new_form}");
+    }
+    if endings == Endings::Ignored
+        && change == Change::Modified
+        && old_lines == new_lines
+        && ending(&old) != ending(&new)
+    {
+        _ = writeln!(diff.hunks, "\\ {} becomes {}", ending(&old), ending(&new));
+        return diff;
+    }
     // Carriage returns are noise, unless they are part of what changes.
     let restyled =
         endings == Endings::Shown && old.content.contains('\r') != new.content.contains('\r');
@@ -59,6 +75,20 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: En
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_that_no_line_shows_is_named() {
+        let hunks = |before: &[u8], after: &[u8]| {
+            diff("f", Some(before), Some(after), Endings::Ignored).hunks
+        };
+        assert_eq!(hunks(b"\xEF\xBB\xBFa\n", b"a\n"), "\\ UTF-8 with a BOM becomes UTF-8\n");
+        assert_eq!(
+            hunks(b"caf\xE9 cr\xE8me\n", "café crème\n".as_bytes()),
+            "\\ windows-1252 becomes UTF-8\n"
+        );
+        assert_eq!(hunks(b"a\r\n", b"a\n"), "\\ CRLF becomes LF\n");
+        assert_eq!(hunks(b"caf\xE9\n", b"tea\n"), "@@ -1 +1 @@\n-café\n+tea\n");
+    }
 
     #[test]
     fn carriage_returns_show_only_when_they_change() {

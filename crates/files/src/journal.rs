@@ -6,18 +6,18 @@
 
 use std::{
     borrow::Cow,
-    collections::{HashMap, HashSet, VecDeque},
+    collections::HashSet,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_std::fs::{Dir, File, OpenOptions};
 use deskgate_api::{IoContext, Result, bail};
-use deskgate_platform::{copy_access, sha256_hex};
+use deskgate_platform::copy_access;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Place, Root, State, is_absent, open_in};
+use crate::{Change, Place, Rights, Root, State, is_absent, moves, open_in};
 
 #[derive(Serialize, Deserialize)]
 struct Journal<'a> {
@@ -140,7 +140,15 @@ impl Journal<'_> {
 
     fn run<'c>(&self, root: &Root, content: impl Fn(&str) -> Result<Cow<'c, [u8]>>) -> Result<()> {
         let numbered = || self.changes.iter().enumerate();
-        for ((index, change), former) in numbered().zip(self.formers()) {
+        let moves = moves(&self.changes);
+        for (index, change) in numbered() {
+            let former = change
+                .before
+                .as_ref()
+                .and_then(State::hash)
+                .map(|_| index)
+                .or(moves.get(&index).copied());
+            let former = former.map(|index| &self.changes[index].at.place);
             let bytes = change.after.as_ref().and_then(State::hash).map(&content).transpose()?;
             self.stage(root, index, bytes.as_deref(), former).about(&change.at.shown)?;
         }
@@ -164,27 +172,10 @@ impl Journal<'_> {
         for (_, change) in
             numbered().rev().filter(|(_, change)| State::is_folder(change.after.as_ref()))
         {
-            set_folder_mode(root, &change.at.place, change.after.as_ref())
+            set_folder_rights(root, &change.at.place, change.after.as_ref())
                 .about(&change.at.shown)?;
         }
         Ok(())
-    }
-
-    /// For each change, where its file is now. A move keeps the order of files that are alike.
-    /// Empty ones are alike by chance.
-    fn formers(&self) -> impl Iterator<Item = Option<&Place>> {
-        let (mut leaving, empty) = (HashMap::<_, VecDeque<_>>::new(), sha256_hex(""));
-        for Change { at, before, after } in self.changes.iter() {
-            if let (Some(State::File { sha256, .. }), None) = (before, after)
-                && *sha256 != empty
-            {
-                leaving.entry(&**sha256).or_default().push_back(&at.place);
-            }
-        }
-        self.changes.iter().map(move |Change { at, before, after }| match before {
-            Some(State::File { .. }) => Some(&at.place),
-            _ => leaving.get_mut(after.as_ref()?.hash()?)?.pop_front(),
-        })
     }
 
     fn stage(
@@ -203,7 +194,7 @@ impl Journal<'_> {
                 #[cfg(windows)]
                 return dir.symlink_file(target, new);
             }
-            (Some(after), Some(bytes)) => {
+            (Some(State::File { rights, .. }), Some(bytes)) => {
                 let (dir, new, _) = self.spares(root, index)?;
                 let open = |place| root.parent(place).and_then(|(dir, name)| open_in(&dir, &name));
                 // One that has gone is found by the check of its content.
@@ -211,7 +202,7 @@ impl Journal<'_> {
                     .map(open)
                     .filter(|old| !old.as_ref().is_err_and(is_absent))
                     .transpose()?;
-                write_new(&dir, &new, bytes, after.mode(), old)
+                write_new(&dir, &new, bytes, rights, old.map(|(file, _)| file))
             }
             _ => Ok(()),
         }
@@ -286,7 +277,7 @@ impl Journal<'_> {
             };
             if !exists(&dir, &name) && State::is_folder(change.before.as_ref()) {
                 dir.create_dir(name).and_then(|()| {
-                    set_folder_mode(root, &change.at.place, change.before.as_ref())
+                    set_folder_rights(root, &change.at.place, change.before.as_ref())
                 })?;
             } else if !exists(&dir, &name) && exists(&stage, &old) {
                 stage.rename(old, &dir, name)?;
@@ -327,56 +318,44 @@ fn write_new(
     dir: &Dir,
     name: &str,
     bytes: &[u8],
-    mode: Option<u32>,
-    old: Option<(File, Metadata)>,
+    rights: &Rights,
+    old: Option<File>,
 ) -> io::Result<()> {
-    use std::os::unix::fs::{PermissionsExt, fchown};
-
-    use cap_std::fs::{MetadataExt, OpenOptionsExt};
-    let mode = mode.or(old.as_ref().map(|(_, found)| found.mode() & 0o7777));
-    let private_at_first = if mode.is_some() { 0o600 } else { 0o666 };
+    use cap_std::fs::{OpenOptionsExt, Permissions, PermissionsExt};
+    let private_at_first = if rights.mode.is_some() { 0o600 } else { 0o666 };
     let mut file = dir
-        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?
-        .into_std();
-    if let Some((old, found)) = old {
-        // Only root may give a file away, but anyone may give it to a group of their own.
-        _ = fchown(&file, Some(found.uid()), Some(found.gid()))
-            .or_else(|_| fchown(&file, None, Some(found.gid())));
-        copy_access(&old.into_std(), &file)?;
-    }
+        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?;
+    rights.give(&file)?;
+    old.map(|old| copy_access(&old, &file)).transpose()?;
     file.write_all(bytes)?;
     // On a network drive, setting the mode can rewrite the list that has just set it.
     let now = file.metadata()?.permissions().mode() & 0o7777;
-    mode.filter(|mode| *mode != now)
-        .map(|mode| file.set_permissions(fs::Permissions::from_mode(mode)))
-        .transpose()?;
+    let mode = rights.mode.filter(|mode| *mode != now);
+    mode.map(|mode| file.set_permissions(Permissions::from_mode(mode))).transpose()?;
     file.sync_data()
 }
 
 #[cfg(windows)]
-fn write_new(
-    dir: &Dir,
-    name: &str,
-    bytes: &[u8],
-    _: Option<u32>,
-    old: Option<(File, Metadata)>,
-) -> io::Result<()> {
-    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?.into_std();
-    old.map(|(old, _)| copy_access(&old.into_std(), &file)).transpose()?;
+fn write_new(dir: &Dir, name: &str, bytes: &[u8], _: &Rights, old: Option<File>) -> io::Result<()> {
+    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
+    old.map(|old| copy_access(&old, &file)).transpose()?;
     file.write_all(bytes).and_then(|()| file.sync_data())
 }
 
-fn set_folder_mode(root: &Root, place: &Place, state: Option<&State>) -> io::Result<()> {
-    let (dir, Some(mode)) = (root.folder(place)?, state.and_then(State::mode)) else {
+#[cfg(unix)]
+fn set_folder_rights(root: &Root, place: &Place, state: Option<&State>) -> io::Result<()> {
+    let dir = root.folder(place)?;
+    let Some(rights @ Rights { mode: Some(mode), .. }) = state.and_then(State::rights) else {
         return Ok(());
     };
-    #[cfg(unix)]
-    return dir.set_permissions(".", cap_std::fs::PermissionsExt::from_mode(mode));
-    #[cfg(windows)]
-    {
-        _ = (dir, mode);
-        Ok(())
-    }
+    // One that cannot be opened may be about to get the mode that allows that.
+    dir.open(".").map_or(Ok(()), |folder| rights.give(&folder))?;
+    dir.set_permissions(".", cap_std::fs::PermissionsExt::from_mode(*mode))
+}
+
+#[cfg(windows)]
+fn set_folder_rights(root: &Root, place: &Place, _: Option<&State>) -> io::Result<()> {
+    root.folder(place).map(drop)
 }
 
 /// Makes the names in a folder last through a power cut. Windows does that by itself.

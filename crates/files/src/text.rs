@@ -86,6 +86,12 @@ impl<'a> Text<'a> {
         (self.encoding != UTF_8).then(|| self.encoding.name())
     }
 
+    /// The encoding's name, and whether it is marked.
+    pub(crate) fn form(&self) -> String {
+        let mark = if self.split().0.is_empty() { "" } else { " with a BOM" };
+        format!("{}{mark}", self.encoding.name())
+    }
+
     /// The bytes of this file after [`Self::lines`] was changed to `lines`. Every line that stays
     /// keeps its bytes.
     pub fn rewrite(&self, lines: &str, shown: &str) -> Result<Vec<u8>> {

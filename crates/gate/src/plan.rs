@@ -5,7 +5,7 @@ mod run;
 
 use std::{collections::HashMap, path::Path, time::SystemTime};
 
-use deskgate_api::{Error, Preview, Result, Scope, bail, error, shorten};
+use deskgate_api::{Code, Error, Preview, Result, Scope, bail, error, shorten};
 use deskgate_policy::Effect;
 pub(crate) use receipt::{issue as issue_receipt, verify};
 use schemars::JsonSchema;
@@ -109,7 +109,10 @@ impl Plan {
         let (mut writers, mut bytes) = (HashMap::new(), 0);
         for (number, step) in (1..).zip(steps) {
             let id = step.id.clone().unwrap_or_else(|| number.to_string());
-            let about = |error: Error| {
+            let about = |mut error: Error| {
+                if error.code == Code::NotFound && number > 1 {
+                    error.message += " If an earlier step makes it, use two calls.";
+                }
                 Error::new(
                     error.code,
                     format!(

@@ -2,44 +2,49 @@
 //!
 //! Without the list, the new file would take its folder's, and more people could read it.
 
-use std::{fs::File, io};
-
-/// Call it while `to` is still empty, and set the mode afterwards.
-pub fn copy_access(from: &File, to: &File) -> io::Result<()> {
-    copy(from, to)
-        .map_err(|cause| io::Error::other(format!("its access list cannot be kept ({cause})")))
-}
+#[cfg(target_os = "macos")]
+use std::collections::BTreeMap;
+use std::io;
+#[cfg(unix)]
+use std::os::fd::AsFd as Open;
+#[cfg(windows)]
+use std::os::windows::io::AsHandle as Open;
 
 #[cfg(target_os = "linux")]
-fn copy(from: &File, to: &File) -> io::Result<()> {
-    use std::ffi::OsString;
+use linux::copy;
+#[cfg(target_os = "linux")]
+pub use linux::{attributes, set_attributes};
+#[cfg(windows)]
+use windows::copy;
 
-    use xattr::FileExt;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(windows)]
+mod windows;
 
-    const LIST: &str = "system.posix_acl_access";
-    let names = |file: &File| match file.list_xattr() {
-        Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(Vec::new()),
-        names => names.map(Vec::from_iter),
-    };
-    let carry =
-        |name: &OsString| from.get_xattr(name)?.map_or(Ok(()), |value| to.set_xattr(name, &value));
-    // Capabilities and signatures stay behind, since they vouch for the old content. Some NFS
-    // servers show a list for every file, and take none.
-    let (own, starts) = (names(from)?, ["user.", "security.selinux", "system.nfs4_acl"]);
-    let is_kept = |name: &&OsString| {
-        starts.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
-    };
-    own.iter().filter(is_kept).for_each(|name| _ = carry(name));
-    match own.iter().find(|name| *name == LIST) {
-        Some(list) => carry(list),
-        None if names(to)?.iter().any(|name| name == LIST) => to.remove_xattr(LIST),
-        None => Ok(()),
-    }
+/// Call it while `to` is still empty, and set the mode afterwards. It leaves out what
+/// `attributes` gives.
+pub fn copy_access(from: &impl Open, to: &impl Open) -> io::Result<()> {
+    copy(from, to).map_err(not_kept)
+}
+
+fn not_kept(cause: io::Error) -> io::Error {
+    io::Error::other(format!("its access list cannot be kept ({cause})"))
+}
+
+#[cfg(target_os = "macos")]
+pub fn attributes(_: &impl Open) -> io::Result<BTreeMap<String, Vec<u8>>> {
+    Ok(BTreeMap::new())
+}
+
+#[cfg(target_os = "macos")]
+pub fn set_attributes(_: &impl Open, _: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(target_os = "macos")]
 #[expect(unsafe_code)]
-fn copy(from: &File, to: &File) -> io::Result<()> {
+fn copy(from: &impl Open, to: &impl Open) -> io::Result<()> {
     use std::{
         ffi::{c_int, c_void},
         os::fd::AsRawFd,
@@ -53,7 +58,7 @@ fn copy(from: &File, to: &File) -> io::Result<()> {
         fn acl_init(entries: c_int) -> *mut c_void;
         fn acl_free(list: *mut c_void) -> c_int;
     }
-    let (from, to) = (from.as_raw_fd(), to.as_raw_fd());
+    let (from, to) = (from.as_fd().as_raw_fd(), to.as_fd().as_raw_fd());
     // SAFETY: both descriptors are open, and each list is freed once, after its last use.
     unsafe {
         libc::fcopyfile(from, to, null_mut(), libc::COPYFILE_XATTR);
@@ -68,8 +73,3 @@ fn copy(from: &File, to: &File) -> io::Result<()> {
         result
     }
 }
-
-#[cfg(windows)]
-use windows::copy;
-#[cfg(windows)]
-mod windows;

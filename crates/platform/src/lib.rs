@@ -31,6 +31,8 @@ mod vfork;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use access::copy_access;
+#[cfg(unix)]
+pub use access::{attributes, set_attributes};
 pub use arena::with_syntax_tree;
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};

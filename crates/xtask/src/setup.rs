@@ -45,6 +45,8 @@ const LINUX: &[(Need, Probe, &str)] = &[
     (Need::Desktop, Library("wayland-client"), "libwayland-dev"),
     (Need::Desktop, Library("xcb-randr"), "libxcb1-dev libxcb-randr0-dev"),
     (Need::Tests, Program("clangd"), "clangd"),
+    (Need::Tests, Program("setfacl"), "acl"),
+    (Need::Tests, Program("setfattr"), "attr"),
     (Need::Tests, Program("openbox"), "openbox"),
     (Need::Tests, Program("xlogo"), "x11-apps"),
     (Need::Tests, Program("dunst"), "dunst"),

@@ -27,6 +27,7 @@ impl History {
             self.windows.iter_mut().for_each(|window| window.overlapped = true);
         }
         set.complete(root);
+        set.refresh_rights(root);
         let has_baseline = self.write(|tables| {
             set.changes.iter().try_for_each(|change| keep_contents(tables, root, &set, change))?;
             let has_baseline = tables.mark(absorb::BASELINE_AT)?.is_some();
@@ -46,8 +47,14 @@ impl History {
         }
         self.edited_at = Some(began);
         // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
-        if has_baseline {
-            _ = self.write(|tables| tables.advance_baseline(&set.changes));
+        let has_new = set.note_new_rights(root);
+        if has_baseline || has_new {
+            _ = self.write(|tables| {
+                has_new
+                    .then(|| tables.add_changes(id, Some(&origin), false, &set.changes))
+                    .transpose()?;
+                has_baseline.then(|| tables.advance_baseline(&set.changes)).transpose()
+            });
         }
         Ok(())
     }

@@ -121,18 +121,12 @@ impl History {
         // For each path: its first state, its last, and whether anyone else came in between.
         let (mut paths, is_chosen) = (BTreeMap::<String, (Change, bool)>::new(), chooser(only));
         for checkpoint in chosen.iter().rev() {
-            for mut change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
+            for change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
                 let (net, broken) =
                     paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
                 *broken |= [&change.before, &change.after]
                     .iter()
                     .all(|state| !State::same_content(net.after.as_ref(), state.as_ref()));
-                // A change that names no permissions keeps those that an earlier one set.
-                if let (Some(State::File { mode, .. }), Some(State::File { mode: set, .. })) =
-                    (&mut change.after, &net.after)
-                {
-                    *mode = mode.or(*set);
-                }
                 net.after = change.after;
             }
         }
@@ -166,11 +160,11 @@ impl History {
             };
             let now = found.as_ref().map(|(state, _)| state);
             // Permissions that the change left alone are whoever's set them since.
-            if let Some(State::File { mode, .. }) = &mut before
-                && let Some(State::File { mode: current, .. }) = now
-                && after.as_ref().and_then(State::mode).is_none_or(|set| Some(set) == *mode)
+            if let Some(State::File { rights, .. }) = &mut before
+                && let Some(State::File { rights: current, .. }) = now
+                && after.as_ref().and_then(State::rights).is_none_or(|set| set.agree(rights))
             {
-                *mode = *current;
+                rights.clone_from(current);
             }
             if State::same(now, before.as_ref()) {
                 continue;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write};
 
 use deskgate_api::{error, limits::EDIT_BYTES};
-use deskgate_files::{ChangeSet, Located, Snapshot, patch};
+use deskgate_files::{ChangeSet, Located, Rights, Snapshot, patch};
 
 use super::{
     editing::{check_hash, commit_and_check},
@@ -41,7 +41,7 @@ struct Draft {
     at: Located,
     before: Option<Snapshot>,
     content: Option<Vec<u8>>,
-    mode: Option<u32>,
+    rights: Rights,
 }
 
 struct Drafts<'p, 'a> {
@@ -64,9 +64,10 @@ impl Drafts<'_, '_> {
                 });
             let before = if emptied { None } else { self.planner.file(&at)? };
             self.count(before.as_ref().map_or_default(|(_, bytes)| bytes.len()))?;
-            let (content, mode) =
-                before.as_ref().map(|(state, bytes)| (bytes.clone(), state.mode())).unzip();
-            self.by_place.insert(key.clone(), Draft { at, before, content, mode: mode.flatten() });
+            let content = before.as_ref().map(|(_, bytes)| bytes.clone());
+            let rights =
+                before.as_ref().and_then(|(state, _)| state.rights()).cloned().unwrap_or_default();
+            self.by_place.insert(key.clone(), Draft { at, before, content, rights });
         }
         self.by_place.get_mut(&key).ok_or_else(|| error!(Internal, "A draft is missing."))
     }
@@ -83,10 +84,10 @@ impl Drafts<'_, '_> {
     fn apply(
         &mut self,
         file: &patch::FilePatch<'_>,
-        sources: &mut BTreeMap<String, (Vec<u8>, Option<u32>)>,
+        sources: &mut BTreeMap<String, (Vec<u8>, Rights)>,
     ) -> Result<String> {
         let name = file.to.as_ref().or(file.from.as_ref()).map_or_default(String::as_str);
-        let (old, mode) = match &file.from {
+        let (old, mut rights) = match &file.from {
             Some(from)
                 if file.to.as_ref().is_some_and(|to| to != from) && sources.contains_key(from) =>
             {
@@ -120,11 +121,12 @@ impl Drafts<'_, '_> {
             );
         }
         draft.content = Some(new);
-        draft.mode = match (file.executable, mode) {
+        rights.mode = match (file.executable, rights.mode) {
             (Some(true), mode) => Some(mode.map_or(0o755, |mode| mode | (mode & 0o444) >> 2)),
             (Some(false), mode) => mode.map(|mode| mode & !0o111),
             (None, mode) => mode,
         };
+        draft.rights = rights;
         Ok(match &file.from {
             None => format!("A {to} +{added}"),
             Some(from) if from == to => format!("M {to} +{added} -{removed}"),
@@ -146,7 +148,7 @@ impl Drafts<'_, '_> {
         Ok(())
     }
 
-    fn take(&mut self, path: &str, keep: bool) -> Result<(Vec<u8>, Option<u32>)> {
+    fn take(&mut self, path: &str, keep: bool) -> Result<(Vec<u8>, Rights)> {
         let draft = self.get(path)?;
         let content = if keep { draft.content.clone() } else { draft.content.take() };
         let missing = || {
@@ -155,7 +157,7 @@ impl Drafts<'_, '_> {
                 "{path} does not exist, so nothing was changed. Paths are relative to the project."
             )
         };
-        Ok((content.ok_or_else(missing)?, draft.mode))
+        Ok((content.ok_or_else(missing)?, draft.rights.clone()))
     }
 }
 
@@ -231,13 +233,13 @@ impl Tool for FilePatch {
             .collect::<Result<Vec<_>>>()?;
 
         let mut set = ChangeSet::default();
-        for Draft { at, before, content, mode } in drafts.by_place.into_values() {
-            let same_mode = before
-                .as_ref()
-                .is_none_or(|(state, _)| state.mode().is_none_or(|old| Some(old) == mode));
-            if before.as_ref().map(|(_, bytes)| bytes) != content.as_ref() || !same_mode {
-                let new_mode = mode.filter(|_| before.is_none() || !same_mode);
-                set.put(at, before, content, new_mode);
+        for Draft { at, before, content, rights } in drafts.by_place.into_values() {
+            let old = before.as_ref().and_then(|(state, _)| state.rights());
+            let new_rights = old.is_none_or(|old| !old.agree(&rights)).then_some(rights);
+            if before.as_ref().map(|(_, bytes)| bytes) != content.as_ref()
+                || old.is_some() && new_rights.is_some()
+            {
+                set.put(at, before, content, new_rights);
             }
         }
         if set.changes.is_empty() {

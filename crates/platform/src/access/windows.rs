@@ -2,9 +2,8 @@
 #![expect(unsafe_code)]
 
 use std::{
-    fs::File,
     io,
-    os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle},
+    os::windows::io::{AsHandle, AsRawHandle, HandleOrInvalid, OwnedHandle},
     ptr::null_mut,
 };
 
@@ -27,7 +26,7 @@ struct List {
 }
 
 /// Setting a list takes a right that many shares withhold, so it is done only where it matters.
-pub(super) fn copy(from: &File, to: &File) -> io::Result<()> {
+pub(super) fn copy(from: &impl AsHandle, to: &impl AsHandle) -> io::Result<()> {
     let Some(old) = List::of(from) else { return Ok(()) };
     let is_same = |new: List| (new.is_protected(), new.own()) == (old.is_protected(), old.own());
     if List::of(to).is_some_and(is_same) {
@@ -41,7 +40,7 @@ pub(super) fn copy(from: &File, to: &File) -> io::Result<()> {
     // SAFETY: the new handle is owned here, and `old` outlives the call.
     let code = unsafe {
         let reopened = ReOpenFile(
-            to.as_raw_handle(),
+            to.as_handle().as_raw_handle(),
             READ_CONTROL | WRITE_DAC,
             FILE_SHARE_READ | FILE_SHARE_WRITE,
             0,
@@ -63,12 +62,12 @@ pub(super) fn copy(from: &File, to: &File) -> io::Result<()> {
 
 impl List {
     /// `None` on a drive without access lists.
-    fn of(file: &File) -> Option<Self> {
+    fn of(file: &impl AsHandle) -> Option<Self> {
         let mut list = Self { descriptor: null_mut(), entries: null_mut() };
         // SAFETY: the handle is open, and the parts that are not asked for may be null.
         let code = unsafe {
             GetSecurityInfo(
-                file.as_raw_handle(),
+                file.as_handle().as_raw_handle(),
                 SE_FILE_OBJECT,
                 DACL_SECURITY_INFORMATION,
                 null_mut(),
