@@ -67,8 +67,8 @@ test("an edit that waited keeps what the owner set meanwhile, and a card names a
   assert.deepEqual([world.read("d/a"), rights("d/a")], ["1\n", set]);
   await client.ask("file_move", { from: "plain", to: "z" });
   assert.deepEqual((await world.card()).previews.map(({ hunks }) => hunks).sort(), [
+    "\\ Moved from plain\n@@ -0,0 +1 @@\n+one\n",
     "\\ Moved to z\n",
-    "\\ Moved unchanged from plain\n@@ -0,0 +1 @@\n+one\n",
   ]);
 });
 
@@ -82,4 +82,32 @@ test("a plan with a chmod is one checkpoint, and one that comes to nothing is no
   assert.equal((await world.cli("history")).length, 1);
   await world.cli("undo", "--all");
   assert.deepEqual([world.read("plain"), rights("plain")], ["one\n", before[3]]);
+});
+
+test("neither a move nor an undo gives back access that the owner has taken away", async (t) => {
+  const { world, client, run, rights } = await start(t, "ask");
+  const allow = async (tool, args, meanwhile = "true") => {
+    const id = await client.ask(tool, args);
+    run(meanwhile);
+    await world.cli("approve", id);
+    await client.call("action_status", { id });
+  };
+  await allow("execute_shell", { command: "chmod u+x d/a; echo two > d/a" });
+  run("setfacl -x u:1001 d/a");
+  await world.cli("undo", "--all");
+  assert.equal(world.read("d/a"), "one\n");
+  assert.doesNotMatch(rights("d/a"), /1001/);
+  await allow("file_move", { from: "d/b", to: "c" }, "setfacl -x u:1002 d/b; setfacl -m u:1006:r d/b");
+  assert.deepEqual(rights("c").match(/user:\d+/g), ["user:1006"]);
+  run("setfacl -b c");
+  await world.cli("undo");
+  assert.doesNotMatch(rights("d/b"), /user:\d/);
+});
+
+test("a command that only changes an access list can be undone", async (t) => {
+  const { world, client, rights, before } = await start(t, "full");
+  const id = idIn(await client.call("execute_shell", { command: "setfacl -m u:1006:r d/b" }), "chk");
+  assert.match((await world.run("history", id)).stdout, /access list changes/);
+  await world.cli("undo", "--all");
+  assert.equal(rights("d/b"), before[2]);
 });

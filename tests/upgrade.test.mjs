@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { request, toolCall } from "./support/raw.mjs";
 import { until, World } from "./support/world.mjs";
 
@@ -52,6 +54,36 @@ test("a data folder of format 2 keeps its clients, grants, results and undo", as
   assert.equal((await world.run("jobs", "show", "job_hyeofnqyigp3")).stdout, "made\n");
   await world.cli("undo", "chk_lkcfo6op7eti", "--and-later");
   assert.deepEqual([world.read("a.txt"), world.exists("b.txt")], ["one\ntwo\n", false]);
+});
+
+test("a history of format 1 learns the access lists, and shows no change for that", async (t) => {
+  const world = await World.create(t, { mode: "full", files: { a: "one\n" } });
+  const list = () => execSync("getfacl -n a", { cwd: world.project, encoding: "utf8" });
+  const sh = (command) => world.run("call", "execute_shell", JSON.stringify({ command }));
+  execSync("setfacl -m u:1001:rw a", { cwd: world.project });
+  const before = list();
+  // A file that is any younger is read again anyway.
+  await sleep(2100);
+  await sh("true");
+  await world.cli("stop");
+  const database = new DatabaseSync(fs.globSync(path.join(world.data, "history/*/history.db"))[0]);
+  database.exec("UPDATE baseline SET state = json_remove(state, '$.owner', '$.attributes'); PRAGMA user_version = 1");
+  database.close();
+  await sh("rm a");
+  assert.equal((await world.cli("history")).length, 1);
+  await world.cli("undo", "--all");
+  assert.equal(list(), before);
+});
+
+test("a history of format 2 brings a file back with its access list", async (t) => {
+  const world = await World.create(t, { mode: null });
+  fs.cpSync(path.join(import.meta.dirname, "stored/2-history-2"), world.data, { recursive: true });
+  const database = new DatabaseSync(path.join(world.data, "deskgate.db"));
+  database.prepare("UPDATE projects SET path = ?").run(world.project);
+  database.close();
+  await world.cli("undo");
+  assert.equal(world.read("a.txt"), "one\n");
+  assert.match(execSync("getfacl -n a.txt", { cwd: world.project, encoding: "utf8" }), /user:1001:rw-.*\ngroup::---/);
 });
 
 test("a call that fits a released tool list still fits", async (t) => {

@@ -110,7 +110,7 @@ impl History {
             .about("The data folder")?;
         let db = deskgate_store::open_database(
             &folder.join("history.db"),
-            &[include_str!("../migrations/1.sql")],
+            &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")],
         )?;
         Ok(Self {
             db,

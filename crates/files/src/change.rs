@@ -86,7 +86,9 @@ impl State {
     /// As [`Self::same_content`], and with the same permissions where both are known.
     pub fn same(a: Option<&Self>, b: Option<&Self>) -> bool {
         Self::same_content(a, b)
-            && a.and_then(Self::mode).zip(b.and_then(Self::mode)).is_none_or(|(a, b)| a == b)
+            && a.and_then(Self::rights)
+                .zip(b.and_then(Self::rights))
+                .is_none_or(|(a, b)| a.agree(b))
     }
 }
 
@@ -179,14 +181,19 @@ impl ChangeSet {
 
     /// Takes each file's rights as they are now, since they may have changed after the planning.
     pub fn refresh_rights(&mut self, root: &Root) {
-        for Change { at, before, after } in &mut self.changes {
-            if let Some(State::File { rights, .. }) = before
-                && let Ok(now) = root.rights(&at.place)
-            {
-                *rights = now;
-                if let Some(State::File { rights: new @ Rights { mode: None, .. }, .. }) = after {
-                    new.clone_from(rights);
-                }
+        let targets: HashMap<_, _> =
+            moves(&self.changes).into_iter().map(|(to, from)| (from, to)).collect();
+        for index in 0..self.changes.len() {
+            let Change { at, before: Some(State::File { rights, .. }), .. } =
+                &mut self.changes[index]
+            else {
+                continue;
+            };
+            let Ok(now) = root.rights(&at.place) else { continue };
+            let then = std::mem::replace(rights, now.clone());
+            let successor = &mut self.changes[*targets.get(&index).unwrap_or(&index)].after;
+            if let Some(State::File { rights, .. }) = successor {
+                rights.rebase(&then, &now);
             }
         }
     }

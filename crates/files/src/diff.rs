@@ -44,7 +44,12 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: En
         && old_lines == new_lines
         && ending(&old) != ending(&new)
     {
-        _ = writeln!(diff.hunks, "\\ {} becomes {}", ending(&old), ending(&new));
+        _ = writeln!(
+            diff.hunks,
+            "\\ Only the line endings differ: {}, then {}",
+            ending(&old),
+            ending(&new)
+        );
         return diff;
     }
     // Carriage returns are noise, unless they are part of what changes.
@@ -86,7 +91,7 @@ mod tests {
             hunks(b"caf\xE9 cr\xE8me\n", "café crème\n".as_bytes()),
             "\\ windows-1252 becomes UTF-8\n"
         );
-        assert_eq!(hunks(b"a\r\n", b"a\n"), "\\ CRLF becomes LF\n");
+        assert_eq!(hunks(b"a\r\n", b"a\n"), "\\ Only the line endings differ: CRLF, then LF\n");
         assert_eq!(hunks(b"caf\xE9\n", b"tea\n"), "@@ -1 +1 @@\n-café\n+tea\n");
     }
 

@@ -321,7 +321,7 @@ fn write_new(
     rights: &Rights,
     old: Option<File>,
 ) -> io::Result<()> {
-    use cap_std::fs::{OpenOptionsExt, Permissions, PermissionsExt};
+    use cap_std::fs::{MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
     let private_at_first = if rights.mode.is_some() { 0o600 } else { 0o666 };
     let mut file = dir
         .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?;
@@ -329,8 +329,8 @@ fn write_new(
     old.map(|old| copy_access(&old, &file)).transpose()?;
     file.write_all(bytes)?;
     // On a network drive, setting the mode can rewrite the list that has just set it.
-    let now = file.metadata()?.permissions().mode() & 0o7777;
-    let mode = rights.mode.filter(|mode| *mode != now);
+    let now = file.metadata()?;
+    let mode = rights.mode_in(now.gid()).filter(|mode| *mode != now.mode() & 0o7777);
     mode.map(|mode| file.set_permissions(Permissions::from_mode(mode))).transpose()?;
     file.sync_data()
 }

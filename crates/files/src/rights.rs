@@ -20,12 +20,31 @@ pub struct Rights {
 }
 
 impl Rights {
-    /// Whether they agree in all that is known of both.
+    /// Whether they let in the same people, as far as both are known.
     pub fn agree(&self, other: &Self) -> bool {
-        match self.owner.and(other.owner) {
-            Some(_) => self == other,
-            None => self.mode.zip(other.mode).is_none_or(|(own, other)| own == other),
+        let is_same_list = || self.lists().eq(other.lists());
+        self.mode.zip(other.mode).is_none_or(|(own, other)| own == other)
+            && self.owner.zip(other.owner).is_none_or(|(own, other)| own == other && is_same_list())
+    }
+
+    /// These were meant to follow `then`, and the file has `now`. What somebody has set since stays.
+    pub fn rebase(&mut self, then: &Self, now: &Self) {
+        if self.mode.is_none() || then.mode.is_none() || self == then || !then.agree(now) {
+            self.clone_from(now);
+        } else if self.owner.is_none() {
+            *self = Self { mode: self.mode, ..now.clone() };
         }
+    }
+
+    /// The mode for a file that has come to be in `group`. Another group gets no more than everyone does.
+    #[cfg(unix)]
+    pub(crate) fn mode_in(&self, group: u32) -> Option<u32> {
+        let is_other = self.owner.is_some_and(|(_, own)| own != group);
+        self.mode.map(|mode| if is_other { mode & (!0o2070 | (mode & 0o7) << 3) } else { mode })
+    }
+
+    fn lists(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
+        self.attributes.iter().filter(|(name, _)| !name.starts_with("user."))
     }
 
     #[cfg(unix)]
@@ -69,5 +88,29 @@ impl Root {
     pub fn rights(&self, place: &Place) -> io::Result<Rights> {
         let (file, found) = self.parent(place).and_then(|(dir, name)| open_in(&dir, &name))?;
         Rights::of(&file, &found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rights(mode: u32, group: Option<u32>) -> Rights {
+        Rights { mode: Some(mode), owner: group.map(|group| (1, group)), ..Rights::default() }
+    }
+
+    #[test]
+    fn a_bare_mode_takes_the_rest_from_the_file() {
+        let mut wanted = rights(0o640, None);
+        wanted.rebase(&rights(0o740, None), &rights(0o740, Some(5)));
+        assert_eq!(wanted, rights(0o640, Some(5)));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn another_group_gains_nothing() {
+        assert_eq!(rights(0o660, Some(5)).mode_in(5), Some(0o660));
+        assert_eq!(rights(0o660, Some(5)).mode_in(6), Some(0o600));
+        assert_eq!(rights(0o664, Some(5)).mode_in(6), Some(0o644));
     }
 }

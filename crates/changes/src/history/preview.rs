@@ -29,20 +29,23 @@ impl History {
                 });
             let mut found =
                 diff(&change.at.place.text(), before.as_deref(), after.as_deref(), Endings::Shown);
-            let modes =
-                [&change.before, &change.after].map(|state| state.as_ref().and_then(State::mode));
-            let note = match (source, target, modes) {
-                (_, Some(to), _) => Some(format!("Moved to {}", to.text())),
-                _ if room == 0 => {
-                    Some("There is too much to show this file's lines too".to_owned())
+            let former = &set.changes[*sources.get(&index).unwrap_or(&index)].before;
+            let [old, new] =
+                [former, &change.after].map(|state| state.as_ref().and_then(State::rights));
+            let rights = old.zip(new).filter(|(old, new)| !old.agree(new)).map(|(old, new)| {
+                match old.mode.zip(new.mode) {
+                    Some((old, new)) if old != new => format!("Mode {old:o} becomes {new:o}"),
+                    _ => "Its owner, group or access list changes".to_owned(),
                 }
-                (Some(from), ..) => Some(format!("Moved unchanged from {}", from.text())),
-                (.., [Some(old), Some(new)]) if old != new => {
-                    Some(format!("Mode {old:o} becomes {new:o}"))
-                }
-                _ => None,
-            };
-            note.inspect(|note| found.hunks.insert_str(0, &format!("\\ {}\n", visible_line(note))));
+            });
+            let notes = [
+                target.map(|to| format!("Moved to {}", to.text())),
+                source.map(|from| format!("Moved from {}", from.text())),
+                rights,
+                (room == 0).then(|| "There is too much to show this file's lines too".to_owned()),
+            ];
+            let notes = notes.iter().flatten().map(|note| format!("\\ {}\n", visible_line(note)));
+            found.hunks.insert_str(0, &String::from_iter(notes));
             room = room.saturating_sub(found.hunks.len());
             found
         };

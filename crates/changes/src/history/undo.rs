@@ -159,12 +159,10 @@ impl History {
                 objects::same_staging(&self.tables(), &at.place, after, &found.1, &self.folder)
             };
             let now = found.as_ref().map(|(state, _)| state);
-            // Permissions that the change left alone are whoever's set them since.
             if let Some(State::File { rights, .. }) = &mut before
                 && let Some(State::File { rights: current, .. }) = now
-                && after.as_ref().and_then(State::rights).is_none_or(|set| set.agree(rights))
             {
-                rights.clone_from(current);
+                rights.rebase(after.as_ref().and_then(State::rights).unwrap_or(current), current);
             }
             if State::same(now, before.as_ref()) {
                 continue;
@@ -173,7 +171,16 @@ impl History {
                 && (State::same_content(now, after.as_ref())
                     || found.as_ref().zip(after.as_ref()).is_some_and(is_staging))
             {
-                changes.push(Change { at, before: now.cloned(), after: before });
+                // Where a file is moved back, this shows whether somebody has set its rights since.
+                let then = if before.is_none()
+                    && State::same_content(now, after.as_ref())
+                    && !State::is_folder(now)
+                {
+                    after
+                } else {
+                    now.cloned()
+                };
+                changes.push(Change { at, before: then, after: before });
             } else if !State::same_content(now, before.as_ref()) {
                 conflicts.push(at.shown);
             }

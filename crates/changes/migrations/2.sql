@@ -1,0 +1,2 @@
+-- A state now has the owner and access list too, so each file is looked at again.
+UPDATE baseline SET stamp = '';
