@@ -4,8 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     mem,
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
-    thread,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -18,7 +17,7 @@ use super::{
     History,
     objects::{self, Objects},
     pass::{Cover, MOST_BYTES, Pass},
-    tables::{Known, Tables},
+    tables::Tables,
 };
 use crate::git_folder_of;
 
@@ -47,8 +46,6 @@ const DEPENDENCIES: &[&str] =
     &["node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 /// So that the database's log stays small during a first baseline.
 const BATCH: usize = 2000;
-/// How many files are handed from one thread to the other at a time.
-const AHEAD: usize = 16;
 
 /// The paths to look at.
 struct Sighted {
@@ -106,7 +103,7 @@ impl History {
         let was_in_step = mem::replace(&mut self.in_step, false);
         let Sighted { mut paths, all, robbed } = self.sight(root, !was_in_step);
         if !paths.is_empty() || all || !robbed.is_empty() {
-            let known: Option<HashMap<_, _>> =
+            let mut known: Option<HashMap<_, _>> =
                 all.then(|| self.tables().all_known()).transpose()?.map(HashMap::from_iter);
             paths.extend(
                 known
@@ -124,7 +121,17 @@ impl History {
                 .map_or_default(|window| window.began.elapsed().as_nanos() as i128);
             pass.since = i128::from(now() - 10) * 1_000_000 - running_for;
             pass.changes.extend(robbed.iter().map(|folder| objects::loss(root, folder)));
-            self.compare(root, &paths, known, &mut pass)?;
+            for batch in paths.chunks(BATCH).chain([&[][..]]) {
+                self.write(|tables| {
+                    for (path, cover) in batch {
+                        let old = known
+                            .as_mut()
+                            .map_or_else(|| tables.known(path), |known| Ok(known.remove(path)))?;
+                        pass.look_at(tables, path, *cover, old, &self.folder)?;
+                    }
+                    self.attribute(tables, &mem::take(&mut pass.changes))
+                })?;
+            }
             if pass.is_first {
                 self.tables().set_mark(BASELINE_AT, now())?;
             }
@@ -134,49 +141,6 @@ impl History {
         }
         self.in_step = true;
         Ok(())
-    }
-
-    /// `known` has the whole baseline, or else each path is looked up.
-    fn compare(
-        &self,
-        root: &Root,
-        paths: &[(String, Cover)],
-        mut known: Option<HashMap<String, Known>>,
-        pass: &mut Pass<'_>,
-    ) -> Result<()> {
-        thread::scope(|scope| {
-            // A first baseline reads every file, which takes about as long as storing them does.
-            let (sender, receiver) = mpsc::sync_channel(4);
-            pass.is_first.then_some(sender).map(|sender| {
-                scope.spawn(move || {
-                    let mut reader = Pass::new(root, true, true);
-                    paths.chunks(AHEAD).try_for_each(|chunk| {
-                        let read =
-                            chunk.iter().map(|(path, cover)| reader.read_ahead(path, *cover));
-                        sender.send(Vec::from_iter(read)).ok()
-                    })
-                })
-            });
-            let mut ahead = receiver.into_iter().flatten();
-            paths.chunks(BATCH).chain([&[][..]]).try_for_each(|batch| {
-                self.write(|tables| {
-                    for (path, cover) in batch {
-                        let old = known
-                            .as_mut()
-                            .map_or_else(|| tables.known(path), |known| Ok(known.remove(path)))?;
-                        pass.look_at(
-                            tables,
-                            path,
-                            *cover,
-                            old,
-                            ahead.next().flatten(),
-                            &self.folder,
-                        )?;
-                    }
-                    self.attribute(tables, &mem::take(&mut pass.changes))
-                })
-            })
-        })
     }
 
     fn attribute(&self, tables: &Tables<'_>, changes: &[Change]) -> Result<()> {

@@ -8,10 +8,7 @@ use std::{borrow::Cow, time::Instant};
 use deskgate_api::{IoContext, Result, bail};
 use deskgate_files::{Change, ChangeSet, Root, State, journal};
 
-use super::{
-    History, Origin, absorb,
-    tables::{Packed, Tables},
-};
+use super::{History, Origin, absorb, tables::Tables};
 
 impl History {
     /// Records `set` as the checkpoint `id`, and then carries it out, whole or not at all.
@@ -72,11 +69,11 @@ fn keep_contents(tables: &Tables<'_>, root: &Root, set: &ChangeSet, change: &Cha
     for hash in [before, after].into_iter().flatten() {
         match set.content(hash) {
             _ if tables.has_blob(hash)? => {}
-            Some(bytes) => tables.add_blob(hash, &Packed::of(bytes))?,
+            Some(bytes) => tables.add_blob(hash, bytes)?,
             None if Some(hash) == before => {
                 match root.snapshot(&change.at.place).about(&change.at.shown)? {
                     Some((found, bytes)) if found.hash() == before => {
-                        tables.add_blob(hash, &Packed::of(&bytes))?
+                        tables.add_blob(hash, &bytes)?
                     }
                     _ => bail!(
                         Stale,

@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata};
 use deskgate_api::{Result, limits::KEPT_BYTES};
-use deskgate_files::{Change, Located, Place, Root, Snapshot, State, snapshot_in};
+use deskgate_files::{Change, Located, Place, Root, State, snapshot_in};
 use deskgate_platform::now;
 
 use super::{
     objects,
-    tables::{Known, Packed, Tables},
+    tables::{Known, Tables},
 };
 
 pub(super) const MOST_BYTES: u64 = 2 << 30;
-/// A larger file is read when its turn comes, which bounds the memory.
-const AHEAD_BYTES: u64 = 512 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cover {
@@ -25,9 +23,6 @@ pub(super) enum Cover {
     /// A `.git` folder. Undo leaves a new repository in place.
     Repository,
 }
-
-/// A file that was read before its turn, with the metadata and stamp from before the read.
-pub(super) struct Ahead((Metadata, String), Snapshot, Packed);
 
 /// One pass over the sighted paths.
 pub(super) struct Pass<'a> {
@@ -72,40 +67,26 @@ impl<'a> Pass<'a> {
         self.folder_of(place).and_then(|(dir, name)| dir.symlink_metadata(name).ok())
     }
 
-    pub fn read_ahead(&mut self, path: &str, cover: Cover) -> Option<Ahead> {
-        let (Cover::UpTo(most), place) = (cover, Place::from_text(path)) else { return None };
-        let found = self.metadata(&place).filter(|found| found.len() <= most.min(AHEAD_BYTES))?;
-        let (dir, name) = self.folder_of(&place)?;
-        let seen = stamped(found);
-        let snapshot = snapshot_in(dir, name, &seen.0).ok()?;
-        let packed = Packed::of(&snapshot.1);
-        Some(Ahead(seen, snapshot, packed))
-    }
-
     pub fn look_at(
         &mut self,
         tables: &Tables<'_>,
         path: &str,
         cover: Cover,
         old: Option<Known>,
-        ahead: Option<Ahead>,
         scratch: &Path,
     ) -> Result<()> {
         let place = Place::from_text(path);
         let (was_seen, old_stamp, before) =
             old.map_or((false, String::new(), None), |old| (true, old.stamp, old.state));
         let was_uncovered = was_seen && before.is_none();
-        let (found, read, packed) = match ahead {
-            Some(Ahead(found, read, packed)) => (Some(found), Some(read), Some(packed)),
-            None => (self.metadata(&place).map(stamped), None, None),
-        };
-        let Some((found, stamp)) = found else {
+        let Some(found) = self.metadata(&place) else {
             if was_uncovered {
                 self.lost.push(path.to_owned());
             }
             self.note(place, before, None);
             return if was_seen { tables.set_known(path, None) } else { Ok(()) };
         };
+        let stamp = stamp(&found);
         let most = match cover {
             Cover::Unlisted => return if was_seen { tables.set_known(path, None) } else { Ok(()) },
             // What was covered stays so, however it grows.
@@ -132,11 +113,9 @@ impl<'a> Pass<'a> {
         {
             self.lost.push(path.to_owned());
         }
-        let snapshot = most.and_then(|_| {
-            read.or_else(|| {
-                self.folder_of(&place).and_then(|(dir, name)| snapshot_in(dir, name, &found).ok())
-            })
-        });
+        let snapshot = most
+            .and_then(|_| self.folder_of(&place))
+            .and_then(|(dir, name)| snapshot_in(dir, name, &found).ok());
         let Some((mut state, bytes)) = snapshot else {
             if before.is_some_and(|state| !State::is_folder(Some(&state))) {
                 self.lost.push(path.to_owned());
@@ -150,9 +129,7 @@ impl<'a> Pass<'a> {
             {
                 state = old.clone()
             }
-            (Some(hash), _) if !tables.has_blob(hash)? => {
-                tables.add_blob(hash, &packed.unwrap_or_else(|| Packed::of(&bytes)))?
-            }
+            (Some(hash), _) if !tables.has_blob(hash)? => tables.add_blob(hash, &bytes)?,
             _ => {}
         }
         self.room = self.room.saturating_sub(if was_seen { 0 } else { bytes.len() as u64 });
@@ -186,10 +163,12 @@ pub(super) fn changed_at(found: &Metadata) -> i128 {
         .map_or_default(|since| since.as_nanos() as i128);
 }
 
-/// The stamp is empty for an entry so fresh that it could change again within its file system's tick.
-fn stamped(found: Metadata) -> (Metadata, String) {
-    let at = changed_at(&found);
-    let is_fresh = i128::from(now()) - at / 1_000_000 < 2000;
-    let stamp = if is_fresh { String::new() } else { format!("{at} {}", found.len()) };
-    (found, stamp)
+/// Empty for an entry so fresh that it could change again within its file system's tick.
+fn stamp(found: &Metadata) -> String {
+    let at = changed_at(found);
+    if i128::from(now()) - at / 1_000_000 < 2000 {
+        String::new()
+    } else {
+        format!("{at} {}", found.len())
+    }
 }

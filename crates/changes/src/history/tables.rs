@@ -20,15 +20,6 @@ pub(super) struct Known {
     pub state: Option<State>,
 }
 
-/// A file's content as it is stored.
-pub(super) struct Packed(Vec<u8>);
-
-impl Packed {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self(lz4_flex::block::compress_prepend_size(bytes))
-    }
-}
-
 impl Tables<'_> {
     pub fn rows<T>(
         &self,
@@ -59,8 +50,11 @@ impl Tables<'_> {
         Ok(self.number("SELECT 1 FROM blobs WHERE hash = ?", [hash])?.is_some())
     }
 
-    pub fn add_blob(&self, hash: &str, packed: &Packed) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO blobs VALUES (?, ?)", params![hash, packed.0])
+    pub fn add_blob(&self, hash: &str, bytes: &[u8]) -> Result<()> {
+        self.run(
+            "INSERT OR IGNORE INTO blobs VALUES (?, ?)",
+            params![hash, lz4_flex::block::compress_prepend_size(bytes)],
+        )
     }
 
     pub fn blob(&self, hash: &str) -> Result<Vec<u8>> {
