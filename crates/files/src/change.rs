@@ -189,7 +189,7 @@ impl ChangeSet {
             else {
                 continue;
             };
-            let Ok(now) = root.rights(&at.place) else { continue };
+            let now = root.rights(&at.place).unwrap_or_else(|_| rights.clone());
             let then = std::mem::replace(rights, now.clone());
             let successor = &mut self.changes[*targets.get(&index).unwrap_or(&index)].after;
             if let Some(State::File { rights, .. }) = successor {

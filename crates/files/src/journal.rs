@@ -17,7 +17,7 @@ use deskgate_api::{IoContext, Result, bail};
 use deskgate_platform::copy_access;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Place, Rights, Root, State, is_absent, moves, open_in};
+use crate::{Change, Place, Rights, Root, State, is_absent, moves};
 
 #[derive(Serialize, Deserialize)]
 struct Journal<'a> {
@@ -196,10 +196,9 @@ impl Journal<'_> {
             }
             (Some(State::File { rights, .. }), Some(bytes)) => {
                 let (dir, new, _) = self.spares(root, index)?;
-                let open = |place| root.parent(place).and_then(|(dir, name)| open_in(&dir, &name));
                 // One that has gone is found by the check of its content.
                 let old = former
-                    .map(open)
+                    .map(|place| root.open_place(place))
                     .filter(|old| !old.as_ref().is_err_and(is_absent))
                     .transpose()?;
                 write_new(&dir, &new, bytes, rights, old.map(|(file, _)| file))

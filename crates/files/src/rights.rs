@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io};
 use cap_std::fs::{Dir, File, Metadata};
 use serde::{Deserialize, Serialize};
 
-use crate::{Place, Root, open_in};
+use crate::{Place, Root};
 
 /// With no mode, a new entry gets the usual rights and an old one keeps its own. Windows has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +86,10 @@ impl Rights {
 impl Root {
     /// Those of the file that is at `place` now.
     pub fn rights(&self, place: &Place) -> io::Result<Rights> {
-        let (file, found) = self.parent(place).and_then(|(dir, name)| open_in(&dir, &name))?;
+        if cfg!(windows) {
+            return Ok(Rights::default());
+        }
+        let (file, found) = self.open_place(place)?;
         Rights::of(&file, &found)
     }
 }

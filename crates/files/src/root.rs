@@ -169,8 +169,11 @@ impl Root {
 
     /// Opens an ordinary file for reading.
     pub fn open_file(&self, at: &Located) -> Result<(File, Metadata)> {
-        let opened = self.parent(&at.place).and_then(|(dir, name)| open_in(&dir, &name));
-        opened.map_err(|error| self.explain(at, &error))
+        self.open_place(&at.place).map_err(|error| self.explain(at, &error))
+    }
+
+    pub(crate) fn open_place(&self, place: &Place) -> io::Result<(File, Metadata)> {
+        self.parent(place).and_then(|(dir, name)| open_in(&dir, &name))
     }
 
     /// Reads a whole file that is small enough to edit.
