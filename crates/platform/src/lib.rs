@@ -51,7 +51,7 @@ pub use spawn::{
     has_display, hide_console, limit_memory, own_program, sibling_program, spawn_detached,
 };
 pub use terminal::{Streams, host_terminal_if_asked};
-pub use token::{random_id, random_token, sha256_hex};
+pub use token::{random_id, random_token, sha256, sha256_hex};
 pub use tree::ProcessTree;
 
 /// Writes a line to the server's log. Unlike `eprintln!`, it does not panic when the disk is full.

@@ -13,7 +13,6 @@ use data_encoding::{BASE64, BASE64URL_NOPAD};
 use deskgate_api::{Code, Error};
 use deskgate_gate::{Entrance, Issued, Redemption};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{Failure, Issuer, Parameters, read_body, scope_text};
 use crate::{http::single, public::Site};
@@ -65,7 +64,8 @@ fn grant(entrance: &Entrance, given: &Parameters, issuer: &str) -> Result<Issued
             authorization_code: given.required("code")?,
             oauth_id: given.required("client_id")?,
             redirect_uri: given.optional("redirect_uri")?,
-            challenge: &BASE64URL_NOPAD.encode(&Sha256::digest(given.required("code_verifier")?)),
+            challenge: &BASE64URL_NOPAD
+                .encode(deskgate_platform::sha256(given.required("code_verifier")?).as_ref()),
             resource: &resource,
         }),
         "refresh_token" => entrance.refresh(
