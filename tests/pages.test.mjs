@@ -57,6 +57,8 @@ test("each page does its job", async (t) => {
     (await world.cli("approvals")).map(({ id }) => id),
     [late],
   );
+  // The buttons are disabled when the decided cards go, and the driver calls a click on such a one done.
+  await until(() => window.script("return document.querySelectorAll('.approval').length === 1"));
   await window.click("Always allow");
   await window.click("Screenshots");
   await window.sees("To ChatGPT in shop");
