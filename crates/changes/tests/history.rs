@@ -92,3 +92,25 @@ fn pruning_drops_the_oldest_and_leaves_the_latest_whole() {
     assert_eq!(kept_after(now() + 1, i64::MAX), 1);
     assert_eq!(project.undo(&mut history), content(18));
 }
+
+#[test]
+#[cfg(unix)]
+fn only_an_undo_may_cost_a_group_its_access() {
+    let project = Project::new();
+    let (mut history, file) = (project.history(), project.root.path().join("f"));
+    project.edit(&mut history, "chk_0", "old");
+    let mut write = |id: &str, mode: u32, undoes: Vec<String>| {
+        // Not even root can give a file to this group.
+        let rights = serde_json::json!({"mode": mode, "owner": [u32::MAX, u32::MAX]});
+        let (at, mut set) = (project.root.locate("f").unwrap(), ChangeSet::default());
+        let before = project.root.snapshot(&at.place).unwrap();
+        set.put(at, before, Some(id.into()), serde_json::from_value(rights).unwrap());
+        let result = history.apply(&project.root, id, Origin { undoes, ..origin() }, set);
+        (result.map_err(|error| error.code), fs::read_to_string(&file).unwrap())
+    };
+    assert_eq!(write("chk_1", 0o640, vec![]), (Err(deskgate_api::Code::Refused), "old".into()));
+    assert_eq!(fs::read_dir(project.root.path()).unwrap().count(), 1);
+    assert_eq!(write("chk_2", 0o644, vec![]), (Ok(()), "chk_2".into()));
+    assert_eq!(write("chk_3", 0o640, vec!["chk_2".into()]), (Ok(()), "chk_3".into()));
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+}

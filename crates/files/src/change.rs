@@ -50,6 +50,9 @@ pub struct ChangeSet {
     /// Contents that planning has read, to save reading them again.
     #[serde(skip)]
     old: HashMap<String, Vec<u8>>,
+    /// Is set just before it is carried out.
+    #[serde(skip)]
+    pub is_undo: bool,
 }
 
 impl State {

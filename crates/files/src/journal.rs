@@ -12,12 +12,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cap_std::fs::{Dir, File, OpenOptions};
+use cap_std::fs::Dir;
 use deskgate_api::{IoContext, Result, bail};
-use deskgate_platform::copy_access;
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Place, Rights, Root, State, is_absent, moves};
+use crate::{
+    Change, ChangeSet, Place, Root, State, is_absent, moves,
+    root::read_to_end,
+    write::{Kept, set_folder_rights, write_new},
+};
 
 #[derive(Serialize, Deserialize)]
 struct Journal<'a> {
@@ -35,14 +38,15 @@ pub struct RolledBack {
     pub root: PathBuf,
 }
 
-/// `content` gives the bytes for a hash. Records are kept in `folder`.
-pub fn apply<'c>(
+/// `stored` gives the bytes for a hash that `set` lacks. Records are kept in `folder`.
+pub fn apply(
     root: &Root,
     folder: &Path,
     id: &str,
-    changes: &[Change],
-    content: impl Fn(&str) -> Result<Cow<'c, [u8]>>,
+    set: &ChangeSet,
+    stored: impl Fn(&str) -> Result<Vec<u8>>,
 ) -> Result<()> {
+    let changes = &set.changes[..];
     let changing: HashSet<_> = changes.iter().map(|change| &change.at.place).collect();
     let stage = |change: &Change| {
         change
@@ -69,7 +73,7 @@ pub fn apply<'c>(
     let result = journal
         .save(&record)
         .about("Deskgate's journal")
-        .and_then(|()| journal.run(root, content))
+        .and_then(|()| journal.run(root, set, stored))
         .and_then(|()| finish().about("Deskgate's journal"));
     match &result {
         Ok(()) if journal.is_one_rename() => _ = fs::remove_file(record),
@@ -138,27 +142,39 @@ impl Journal<'_> {
         Ok((root.folder(&self.stages[index])?, name("new"), name("old")))
     }
 
-    fn run<'c>(&self, root: &Root, content: impl Fn(&str) -> Result<Cow<'c, [u8]>>) -> Result<()> {
+    fn run(
+        &self,
+        root: &Root,
+        set: &ChangeSet,
+        stored: impl Fn(&str) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        let content = |hash| {
+            set.content(hash).map_or_else(|| stored(hash).map(Cow::from), |bytes| Ok(bytes.into()))
+        };
         let numbered = || self.changes.iter().enumerate();
         let moves = moves(&self.changes);
         for (index, change) in numbered() {
-            let former = change
-                .before
-                .as_ref()
-                .and_then(State::hash)
-                .map(|_| index)
-                .or(moves.get(&index).copied());
-            let former = former.map(|index| &self.changes[index].at.place);
-            let bytes = change.after.as_ref().and_then(State::hash).map(&content).transpose()?;
-            self.stage(root, index, bytes.as_deref(), former).about(&change.at.shown)?;
+            let source = moves.get(&index).map(|source| &self.changes[*source]);
+            let former = change.before.as_ref().and_then(State::hash).map(|_| change).or(source);
+            let former = former.map(|change| &change.at.place);
+            let bytes = change.after.as_ref().and_then(State::hash).map(content).transpose()?;
+            let kept = self.stage(root, index, bytes.as_deref(), former).about(&change.at.shown)?;
+            // What comes back from the history is worth more than the group's access.
+            if kept == Kept::NotGroup && !set.is_undo {
+                bail!(
+                    Refused,
+                    "{} is in a group that the owner is not in, and would lose it. Write in place or move it with execute_shell.",
+                    change.at.shown
+                );
+            }
         }
         for (index, change) in numbered().rev().filter(|(_, change)| change.before.is_some()) {
-            check(root, change, change.before.as_ref())?;
+            check(root, set, change)?;
             self.set_aside(root, index).about(&change.at.shown)?;
         }
         for (index, change) in numbered().filter(|(_, change)| change.after.is_some()) {
             if change.before.is_none() && !State::is_folder(change.after.as_ref()) {
-                check(root, change, None)?;
+                check(root, set, change)?;
             }
             self.put_in_place(root, index).about(&change.at.shown)?;
         }
@@ -178,21 +194,23 @@ impl Journal<'_> {
         Ok(())
     }
 
+    /// A file that moves is copied too, since a job could go on writing to the old one.
     fn stage(
         &self,
         root: &Root,
         index: usize,
         bytes: Option<&[u8]>,
         former: Option<&Place>,
-    ) -> io::Result<()> {
+    ) -> io::Result<Kept> {
         let change = &self.changes[index];
         match (&change.after, bytes) {
             (Some(State::Link { target }), _) => {
                 let (dir, new, _) = self.spares(root, index)?;
                 #[cfg(unix)]
-                return dir.symlink_contents(target, new);
+                dir.symlink_contents(target, new)?;
                 #[cfg(windows)]
-                return dir.symlink_file(target, new);
+                dir.symlink_file(target, new)?;
+                Ok(Kept::All)
             }
             (Some(State::File { rights, .. }), Some(bytes)) => {
                 let (dir, new, _) = self.spares(root, index)?;
@@ -203,7 +221,7 @@ impl Journal<'_> {
                     .transpose()?;
                 write_new(&dir, &new, bytes, rights, old.map(|(file, _)| file))
             }
-            _ => Ok(()),
+            _ => Ok(Kept::All),
         }
     }
 
@@ -300,8 +318,17 @@ fn holds(root: &Root, change: &Change, state: Option<&State>) -> bool {
         .is_ok_and(|found| State::same_content(found.as_ref().map(|(state, _)| state), state))
 }
 
-fn check(root: &Root, change: &Change, state: Option<&State>) -> Result<()> {
-    if !holds(root, change, state) {
+/// Fails unless the place holds what the change was planned on.
+fn check(root: &Root, set: &ChangeSet, change: &Change) -> Result<()> {
+    let before = change.before.as_ref();
+    let is_as_planned = match before.and_then(|before| set.content(before.hash()?)) {
+        // Comparing is far quicker than hashing.
+        Some(planned) => (root.open_place(&change.at.place))
+            .and_then(|(file, found)| read_to_end(file, &found))
+            .is_ok_and(|bytes| bytes == planned),
+        None => holds(root, change, before),
+    };
+    if !is_as_planned {
         bail!(
             Stale,
             "{} changed after this was planned, so nothing was written. Read it again, then repeat the change.",
@@ -309,52 +336,6 @@ fn check(root: &Root, change: &Change, state: Option<&State>) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// `old` is the file that it takes the place of.
-#[cfg(unix)]
-fn write_new(
-    dir: &Dir,
-    name: &str,
-    bytes: &[u8],
-    rights: &Rights,
-    old: Option<File>,
-) -> io::Result<()> {
-    use cap_std::fs::{MetadataExt, OpenOptionsExt, Permissions, PermissionsExt};
-    let private_at_first = if rights.mode.is_some() { 0o600 } else { 0o666 };
-    let mut file = dir
-        .open_with(name, OpenOptions::new().write(true).create_new(true).mode(private_at_first))?;
-    rights.give(&file)?;
-    old.map(|old| copy_access(&old, &file)).transpose()?;
-    file.write_all(bytes)?;
-    // On a network drive, setting the mode can rewrite the list that has just set it.
-    let now = file.metadata()?;
-    let mode = rights.mode_in(now.gid()).filter(|mode| *mode != now.mode() & 0o7777);
-    mode.map(|mode| file.set_permissions(Permissions::from_mode(mode))).transpose()?;
-    file.sync_data()
-}
-
-#[cfg(windows)]
-fn write_new(dir: &Dir, name: &str, bytes: &[u8], _: &Rights, old: Option<File>) -> io::Result<()> {
-    let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true))?;
-    old.map(|old| copy_access(&old, &file)).transpose()?;
-    file.write_all(bytes).and_then(|()| file.sync_data())
-}
-
-#[cfg(unix)]
-fn set_folder_rights(root: &Root, place: &Place, state: Option<&State>) -> io::Result<()> {
-    let dir = root.folder(place)?;
-    let Some(rights @ Rights { mode: Some(mode), .. }) = state.and_then(State::rights) else {
-        return Ok(());
-    };
-    // One that cannot be opened may be about to get the mode that allows that.
-    dir.open(".").map_or(Ok(()), |folder| rights.give(&folder))?;
-    dir.set_permissions(".", cap_std::fs::PermissionsExt::from_mode(*mode))
-}
-
-#[cfg(windows)]
-fn set_folder_rights(root: &Root, place: &Place, _: Option<&State>) -> io::Result<()> {
-    root.folder(place).map(drop)
 }
 
 /// Makes the names in a folder last through a power cut. Windows does that by itself.

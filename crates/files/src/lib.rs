@@ -17,6 +17,7 @@ pub mod patch;
 mod rights;
 mod root;
 pub mod text;
+mod write;
 
 pub use change::{Change, ChangeSet, Snapshot, State, moves, snapshot_in};
 pub use diff::{Endings, diff};

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, io};
 
+use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, File, Metadata};
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +69,9 @@ impl Rights {
         let mode = Some(cap_std::fs::MetadataExt::mode(found) & 0o7777);
         #[cfg(windows)]
         let mode = None;
-        let rights = mode.and_then(|_: u32| Self::of(&parent.open(name).ok()?, found).ok());
+        // By now it may be a pipe, whose opening would never end.
+        let open = || parent.open_dir_nofollow(name)?.open(".");
+        let rights = mode.and_then(|_: u32| Self::of(&open().ok()?, found).ok());
         rights.unwrap_or(Self { mode, ..Self::default() })
     }
 

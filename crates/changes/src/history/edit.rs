@@ -3,7 +3,7 @@
 //! The checkpoint is stored before any file changes. Storing it after the reply would be a little
 //! quicker, but on a full disk would leave an edit that cannot be undone.
 
-use std::{borrow::Cow, time::Instant};
+use std::time::Instant;
 
 use deskgate_api::{IoContext, Result, bail};
 use deskgate_files::{Change, ChangeSet, Root, State, journal};
@@ -23,6 +23,7 @@ impl History {
             self.absorb(root)?;
             self.windows.iter_mut().for_each(|window| window.overlapped = true);
         }
+        set.is_undo = !origin.undoes.is_empty();
         set.complete(root);
         set.refresh_rights(root);
         let has_baseline = self.write(|tables| {
@@ -33,12 +34,10 @@ impl History {
             }
             tables.add_changes(id, Some(&origin), false, &set.changes).map(|()| has_baseline)
         })?;
-        let content = |hash: &str| {
-            set.content(hash)
-                .map_or_else(|| self.tables().blob(hash).map(Cow::from), |bytes| Ok(bytes.into()))
-        };
         let began = Instant::now();
-        if let Err(error) = journal::apply(root, &self.journals, id, &set.changes, content) {
+        if let Err(error) =
+            journal::apply(root, &self.journals, id, &set, |hash| self.tables().blob(hash))
+        {
             _ = self.forget(id);
             return Err(error);
         }

@@ -91,7 +91,7 @@ impl History {
         if undo.set.changes.is_empty() && !has_loss {
             bail!(
                 Conflict,
-                "That is undone already, so nothing was changed. For an earlier change, give its id."
+                "That is undone already or overridden, so nothing was changed. For an earlier change, give its id."
             );
         }
         Ok(undo)
