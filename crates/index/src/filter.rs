@@ -17,7 +17,7 @@ pub struct Filter {
 }
 
 struct Glob {
-    /// A set of one, since a set needs no regex for the usual forms.
+    /// A set, since that needs no regex for the usual forms.
     set: GlobSet,
     /// Whether it picks entries by name and depth, and so takes in no folder's contents.
     is_shallow: bool,
@@ -55,8 +55,16 @@ impl Glob {
         let bare = text.trim_start_matches('!').trim_start_matches("./").trim_end_matches('/');
         let anywhere = if bare.contains('/') { "" } else { "**/" };
         let pattern = format!("{anywhere}{}", bare.trim_start_matches('/'));
-        let built = GlobBuilder::new(&pattern).literal_separator(true).build();
-        let set = built.and_then(|glob| GlobSet::new([glob])).map_err(|error| {
+        let build = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
+        // Web frameworks name folders like `[id]`, so brackets also stand for themselves.
+        let plain = (pattern.contains('[') && pattern.contains(']'))
+            .then(|| build(&pattern.replace('[', "[[]")).ok())
+            .flatten();
+        let globs = match build(&pattern) {
+            Err(error) if plain.is_none() => Err(error),
+            glob => Ok(glob.into_iter().chain(plain)),
+        };
+        let set = globs.and_then(GlobSet::new).map_err(|error| {
             error!(InvalidArgument, "glob {text:?}: {}. Try one like src/**/*.rs.", error.kind())
         })?;
         let is_shallow = !text.starts_with('!') && text.ends_with('*');
@@ -94,6 +102,14 @@ mod tests {
         let paths = ["a", "tests/a", "tests/b", "tests/c/a", "z", "src/tests/a", "src/z"];
         let admitted = paths.map(|path| filter.admits(path));
         assert_eq!(admitted, [false, true, true, true, false, true, false]);
+    }
+
+    #[test]
+    fn brackets_are_a_class_and_also_themselves() {
+        let admits = |glob, path| Filter::new(Some(glob), "").unwrap().admits(path);
+        assert!(admits("app/[id]/*.ts", "app/[id]/a.ts") && admits("app/[id]/*.ts", "app/d/a.ts"));
+        assert!(admits("[user-id].ts", "app/[user-id].ts") && admits("[[...a]]", "[[...a]]/b"));
+        assert!(!admits("app/[id]/*.ts", "app/id/a.ts") && !admits("![id]", "[id]/a.ts"));
     }
 
     #[test]
