@@ -20,6 +20,8 @@ pub struct FilePatch<'a> {
     pub copies: bool,
     /// Whether the patch sets or clears the execute bit.
     pub executable: Option<bool>,
+    /// Whether its header says that the file was empty.
+    was_empty: bool,
     hunks: Vec<Hunk<'a>>,
 }
 

@@ -60,8 +60,9 @@ impl FilePatch<'_> {
         text.rewrite(&Target::new(Fit::Loose, &text.lines(), shown).patched(&self.hunks)?, shown)
     }
 
-    pub fn has_hunks(&self) -> bool {
-        !self.hunks.is_empty()
+    /// A deletion can also name a file alone, whatever it holds.
+    pub fn tells_content(&self) -> bool {
+        !self.hunks.is_empty() || self.was_empty
     }
 
     /// How many lines it adds and removes.

@@ -70,6 +70,8 @@ fn describe(file: &mut FilePatch<'_>, line: &str) -> Result<bool> {
             "The patch changes a link or a submodule. Do that with execute_shell."
         );
     }
+    // The ids of an empty file, by SHA-1 and by SHA-256.
+    file.was_empty |= after(["index e69de29", "index 473a0f4"]).is_some();
     if let Some(mode) = after(["new mode ", "new file mode "]) {
         file.executable = Some(mode == "100755");
     }

@@ -99,7 +99,7 @@ impl Drafts<'_, '_> {
         let new = file.apply(&old, file.from.as_deref().unwrap_or(name))?;
         let [added, removed] = file.counts();
         let Some(to) = &file.to else {
-            if file.has_hunks()
+            if file.tells_content()
                 && deskgate_files::text::decode(&new).is_none_or(|text| !text.content.is_empty())
             {
                 bail!(
