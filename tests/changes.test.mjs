@@ -25,7 +25,7 @@ test("show_changes has edits, new files and deletions, and no secret", async (t)
   const reply = await client.call("show_changes");
   assert.deepEqual(titles(reply), [
     ".env (a secret file, not shown)",
-    "a (modified, +1 -1)",
+    "a (modified, +1 -1, compared without the filter that git puts it through)",
     "gone (deleted, +0 -1)",
     "new/b (added, +1 -0)",
   ]);

@@ -3,6 +3,8 @@
 //! Git is read in-process. libgit2 has no hooks, filter drivers, text converters or file system
 //! monitor, so nothing in a repository's configuration can start a program through it.
 
+mod ancestry;
+mod changed;
 mod controls;
 mod history;
 mod hooks;

@@ -1,6 +1,7 @@
 //! Log, show and blame, for the project's part of a repository.
 
 use std::{
+    collections::HashMap,
     fmt::Write,
     path::Path,
     time::{Duration, Instant},
@@ -8,10 +9,11 @@ use std::{
 
 use deskgate_api::{Result, bail, error, limits::PAGE_BYTES, shorten};
 use deskgate_files::{Place, Root, text};
-use git2::{BlameOptions, Commit, DiffFile, DiffOptions, FileMode, Oid};
+use git2::{BlameOptions, Commit, DiffFile, DiffOptions, Oid};
 
 use crate::{
-    page::render,
+    ancestry::{Ancestry, entry},
+    page::{Versions, render},
     repository::{Repo, unreadable},
 };
 
@@ -56,22 +58,28 @@ impl<'a> Subject<'a> {
     /// `cursor` is how many commits earlier pages looked at.
     pub fn log(&self, most: usize, cursor: Option<&str>) -> Result<String> {
         let skipped = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
-        let mut walk = self.repo.git.revwalk().map_err(unreadable)?;
-        walk.push(self.commit).map_err(unreadable)?;
-        let (mut lines, mut began) = (Vec::new(), None);
-        for (index, id) in walk.enumerate().skip(skipped) {
-            if lines.len() == most || began.get_or_insert_with(Instant::now).elapsed() > WALK_TIME {
+        let mut walk = Ancestry::new(&self.repo.git, &self.own, self.commit);
+        let (mut lines, mut began, mut index) = (Vec::new(), None, 0);
+        while !walk.is_done() {
+            let is_wanted = index >= skipped;
+            if lines.len() == most
+                || is_wanted && began.get_or_insert_with(Instant::now).elapsed() > WALK_TIME
+            {
                 lines.push(format!("[more: cursor=\"{index}\"]"));
-                break;
+                return Ok(lines.join("\n"));
             }
-            let commit = id.and_then(|id| self.repo.git.find_commit(id)).map_err(unreadable)?;
-            lines.extend(self.is_touched_by(&commit).then(|| one_line(&commit)));
+            lines.extend(walk.step(is_wanted).map_err(unreadable)?.as_ref().map(one_line));
+            index += 1;
         }
-        Ok(if lines.is_empty() {
-            "No commit has changed that path.".to_owned()
-        } else {
-            lines.join("\n")
-        })
+        let text = match skipped {
+            _ if !lines.is_empty() => lines.join("\n"),
+            0 if self.own.contains('*') => {
+                bail!(InvalidArgument, "path takes no glob. Give one file or folder.")
+            }
+            0 => "No commit has changed that path.".to_owned(),
+            _ => "No earlier commit has changed that path.".to_owned(),
+        };
+        Ok(text + self.shallow_note())
     }
 
     pub fn show(&self, cursor: Option<&str>) -> Result<String> {
@@ -86,9 +94,7 @@ impl<'a> Subject<'a> {
         let changes = git
             .diff_tree_to_tree(before.as_ref(), after.as_ref(), Some(&mut options))
             .map_err(unreadable)?;
-        let blob = |file: DiffFile<'_>| {
-            (file.exists() && file.mode() != FileMode::Commit).then(|| file.id())
-        };
+        let blob = |file: DiffFile<'_>| file.exists().then(|| (file.id(), i32::from(file.mode())));
         let files = changes.deltas().filter_map(|delta| {
             Some((
                 self.repo.project_path(self.root, delta.new_file().path()?)?,
@@ -102,9 +108,20 @@ impl<'a> Subject<'a> {
         let body = String::from_utf8_lossy(commit.body_bytes().unwrap_or_default());
         let heading = format!("{}\n{}\nChanges", one_line(&commit), shorten(&body, 4000))
             .replace("\n\nChanges", "\nChanges");
-        let read = |id: Option<Oid>| id.map(|id| self.repo.blob(id)).transpose();
-        let page = render(&heading, files, cursor, true, |_, [before, after]| {
-            Ok((read(*before)?, read(*after)?))
+        let gone = files.iter().filter(|(_, [_, after])| after.is_none());
+        let gone: HashMap<_, _> = gone
+            .filter_map(|(path, [before, _])| Some((before.as_ref()?.0, path.clone())))
+            .collect();
+        let read = |entry: Option<(Oid, i32)>| {
+            entry.map(|(id, mode)| self.repo.version(id, mode)).transpose()
+        };
+        let page = render(&heading, files, cursor, true, |_, &[before, after]| {
+            let moved_from =
+                after.filter(|_| before.is_none()).and_then(|(id, _)| gone.get(&id).cloned());
+            let (before, after) = (read(before)?, read(after)?);
+            let moved_from =
+                moved_from.filter(|_| after.as_ref().is_some_and(|own| !own.bytes.is_empty()));
+            Ok(Versions { before, after, moved_from, notes: Vec::new() })
         });
         Ok(page.text + page.cut.as_deref().unwrap_or_default())
     }
@@ -147,34 +164,44 @@ impl<'a> Subject<'a> {
                 _ = write!(page, "\n[more: start_line={number}]");
                 break;
             }
-            let id = blame.get_line(number).map(|hunk| hunk.final_commit_id());
+            let hunk = blame.get_line(number);
+            let id = hunk.as_ref().map(|hunk| hunk.final_commit_id());
             if let Some(commit) =
                 id.filter(|_| id != previous).and_then(|id| git.find_commit(id).ok())
             {
+                self.check_parents(
+                    &commit,
+                    hunk.as_ref().and_then(|hunk| hunk.path()).unwrap_or(path),
+                )?;
                 _ = write!(page, "\n{}", one_line(&commit));
             }
             previous = id;
             _ = write!(page, "\n{number}\t{}", shorten(line, 500));
         }
-        Ok(page)
+        Ok(page + self.shallow_note())
     }
 
-    fn is_touched_by(&self, commit: &Commit<'_>) -> bool {
-        let version = |commit: &Commit<'_>| {
-            commit
-                .tree()
-                .ok()?
-                .get_path(Path::new(&self.own))
-                .ok()
-                .map(|entry| (entry.id(), entry.filemode()))
-        };
-        let own = || version(commit);
-        self.own.is_empty()
-            || if commit.parent_count() == 0 {
-                own().is_some()
-            } else {
-                commit.parents().all(|parent| version(&parent) != own())
+    /// Where an earlier version is missing, libgit2 gives all of its lines to the next one.
+    fn check_parents(&self, commit: &Commit<'_>, path: &Path) -> Result<()> {
+        let objects = self.repo.git.odb().map_err(unreadable)?;
+        for parent in commit.parents() {
+            if entry(&parent, path).map_err(unreadable)?.is_some_and(|(id, _)| !objects.exists(id))
+            {
+                bail!(
+                    Unavailable,
+                    "This clone lacks earlier versions of the file. Use git blame through execute_shell, which can fetch them."
+                );
             }
+        }
+        Ok(())
+    }
+
+    fn shallow_note(&self) -> &str {
+        if self.repo.git.is_shallow() {
+            "\n[This clone is shallow: its oldest commit stands for all before it]"
+        } else {
+            ""
+        }
     }
 }
 

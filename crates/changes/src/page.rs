@@ -1,6 +1,6 @@
 //! A diff of many files as a page of text. Only the files on the page are read.
 
-use std::fmt::Write;
+use std::{borrow::Cow, fmt::Write};
 
 use deskgate_api::{Change, Result, count, limits::PAGE_BYTES, shorten, visible_line};
 use deskgate_files::{Endings, Place, Root, State, diff, guard};
@@ -11,8 +11,21 @@ const KEPT_BYTES: usize = 2 << 20;
 const MOST_KEPT: usize = 50;
 const NAMES_SHOWN: usize = 40;
 
-/// A file's bytes before and after, where it existed.
-pub(crate) type Versions = (Option<Vec<u8>>, Option<Vec<u8>>);
+/// A file before and after, where it existed.
+#[derive(Default)]
+pub(crate) struct Versions {
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+    /// What its lines do not tell.
+    pub notes: Vec<String>,
+    /// A deleted file that held just the same.
+    pub moved_from: Option<String>,
+}
+
+pub(crate) struct Version {
+    pub bytes: Vec<u8>,
+    pub mode: Option<u32>,
+}
 
 pub struct Page {
     pub text: String,
@@ -23,11 +36,12 @@ pub struct Page {
 }
 
 /// The content of a file or link as it is now.
-pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Vec<u8>>> {
+pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Version>> {
     let found = root
         .snapshot(&Place::Inside(path.to_owned()))
         .map_err(|error| deskgate_api::Error::io("the file", &error))?;
-    Ok(found.filter(|(state, _)| !State::is_folder(Some(state))).map(|(_, bytes)| bytes))
+    let found = found.filter(|(state, _)| !State::is_folder(Some(state)));
+    Ok(found.map(|(state, bytes)| Version { bytes, mode: state.mode() }))
 }
 
 /// `cursor` is a path and a line of its diff, as an earlier page gave them. `may_fold` is for a
@@ -56,27 +70,17 @@ pub(crate) fn render<T>(
         let (title, hunks) = match loaded.transpose() {
             Ok(None) => ("a secret file, not shown".to_owned(), String::new()),
             Err(error) => (error.message, String::new()),
-            Ok(Some((before, after))) if before == after => {
-                ("same content; its mode or its staged version differs".to_owned(), String::new())
-            }
-            Ok(Some((before, after))) => {
-                let found = diff(path, before.as_deref(), after.as_deref(), Endings::Ignored);
-                earlier[index].1 = Some(before.unwrap_or_default())
+            Ok(Some(versions)) => {
+                let described = versions.describe(path, may_fold && files.len() > 1);
+                earlier[index].1 = Some(versions.before.map_or_default(|before| before.bytes))
                     .filter(|bytes| index < MOST_KEPT && bytes.len() <= KEPT_BYTES);
-                let mut title = format!("{}, +{} -{}", found.change, found.added, found.removed);
-                let is_folded = may_fold && files.len() > 1 && is_minified(path, &found.hunks);
-                if is_folded {
-                    title += ", minified: set path to see it";
-                }
-                // What a deleted file held is seldom needed, and often long.
-                let is_left_out =
-                    is_folded || found.change == Change::Deleted && found.removed > 40;
-                (title, if is_left_out { String::new() } else { found.hunks })
+                described
             }
         };
         let skipped = if path == from_path { from_line } else { 0 };
         let title = format!("\n{} ({title})", visible_line(path));
-        let lines = [title.as_str()].into_iter().chain(hunks.lines().skip(skipped));
+        let lines =
+            [title.into()].into_iter().chain(near_differences(&hunks).into_iter().skip(skipped));
         for (number, line) in lines.enumerate() {
             if text.len() + LINE_BYTES > PAGE_BYTES - 8192 {
                 let names: Vec<_> = remaining[index..]
@@ -92,10 +96,59 @@ pub(crate) fn render<T>(
                 );
                 return Page { text, cut: Some(cut), files: earlier };
             }
-            _ = write!(text, "\n{}", shorten(line, LINE_BYTES));
+            _ = write!(text, "\n{}", shorten(&line, LINE_BYTES));
         }
     }
     Page { text, cut: None, files: earlier }
+}
+
+impl Versions {
+    /// The words after the file's name, and its hunks.
+    fn describe(&self, path: &str, may_fold: bool) -> (String, String) {
+        let [before, after] = [&self.before, &self.after].map(Option::as_ref);
+        let modes = before.and_then(|own| own.mode).zip(after.and_then(|own| own.mode));
+        let mode = modes
+            .filter(|(old, new)| old != new)
+            .map(|(old, new)| format!("mode {old:o} becomes {new:o}"));
+        let [before, after] = [before, after].map(|version| version.map(|own| &own.bytes[..]));
+        let (mut words, mut hunks) = (Vec::new(), String::new());
+        if let Some(from) = &self.moved_from {
+            words.push(format!("moved from {}, same content", visible_line(from)));
+        } else if before == after {
+            words.push("same content".to_owned());
+        } else {
+            let found = diff(path, before, after, Endings::Named);
+            words.push(format!("{}, +{} -{}", found.change, found.added, found.removed));
+            if may_fold && is_minified(path, &found.hunks) {
+                words.push("minified: set path to see it".to_owned());
+            // What a deleted file held is seldom needed, and often long.
+            } else if found.change != Change::Deleted || found.removed <= 40 {
+                hunks = found.hunks;
+            }
+        }
+        words.extend(mode.into_iter().chain(self.notes.iter().cloned()));
+        (words.join(", "), hunks)
+    }
+}
+
+/// The lines of `hunks`. A long one that replaces another starts just before the two differ.
+fn near_differences(hunks: &str) -> Vec<Cow<'_, str>> {
+    let mut lines: Vec<_> = hunks.lines().map(Cow::from).collect();
+    for run in lines.split_mut(|line| line.starts_with([' ', '@'])) {
+        let added = run.iter().position(|line| line.starts_with('+')).unwrap_or(0);
+        let (removed, added) = run.split_at_mut(added);
+        for (old, new) in removed.iter_mut().zip(added) {
+            let shared =
+                old.bytes().zip(new.bytes()).skip(1).take_while(|(old, new)| old == new).count();
+            if shared > LINE_BYTES / 2 && old.len().max(new.len()) > LINE_BYTES {
+                let start = old.floor_char_boundary(shared - LINE_BYTES / 5);
+                for line in [old, new] {
+                    *line = format!("{}…{}", &line[..1], &line[start..]).into();
+                }
+            }
+        }
+    }
+    lines
 }
 
 fn is_minified(path: &str, hunks: &str) -> bool {

@@ -7,7 +7,9 @@ use std::{
 
 use deskgate_api::{Error, Result, bail, error};
 use deskgate_files::Root;
-use git2::{Oid, Repository, Tree};
+use git2::{FileMode, Oid, Repository, Tree};
+
+use crate::page::Version;
 
 pub(crate) struct Repo {
     pub git: Repository,
@@ -50,6 +52,26 @@ impl Repo {
             bail!(TooLarge, "too large to compare");
         }
         Ok(self.git.find_blob(id).map_err(unreadable)?.content().to_vec())
+    }
+
+    /// An entry of a tree, as git's diff shows it.
+    pub fn version(&self, id: Oid, mode: i32) -> Result<Version> {
+        if mode == i32::from(FileMode::Commit) {
+            return Ok(Version {
+                bytes: format!("Subproject commit {id}\n").into_bytes(),
+                mode: None,
+            });
+        }
+        let is_link = mode == i32::from(FileMode::Link);
+        Ok(Version { bytes: self.blob(id)?, mode: (!is_link).then_some(mode as u32 & 0o777) })
+    }
+
+    /// The commit that is checked out in a repository at this path of the working tree.
+    pub fn inner_head(&self, own: &Path) -> Option<Oid> {
+        let top = self.top.join(own);
+        // A link could lead out of the project.
+        dunce::canonicalize(&top).ok().filter(|real| *real == top)?;
+        git_folder_of(&top).and_then(|_| Repository::open(&top).ok())?.refname_to_id("HEAD").ok()
     }
 
     pub fn head_tree(&self) -> Option<Tree<'_>> {

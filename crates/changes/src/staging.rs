@@ -13,7 +13,7 @@ use std::{
 use cap_std::fs::Metadata;
 use deskgate_files::Root;
 use deskgate_index::{FileList, Kind, Reader, path_order, within};
-use git2::{Error, IndexEntry, IndexEntryExtendedFlag, Repository};
+use git2::{Error, FileMode, IndexEntry, IndexEntryExtendedFlag, Oid, Repository};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -68,6 +68,12 @@ impl Staging {
 
     pub fn skips(&self, path: &str) -> bool {
         self.find(path).is_some_and(Tracked::is_skipped)
+    }
+
+    /// Each submodule's path in the project, and its staged commit.
+    pub fn submodules(&self) -> impl Iterator<Item = (&str, Oid)> {
+        let links = self.tracked.iter().filter(|own| own.entry.mode == u32::from(FileMode::Commit));
+        links.map(|own| (&*own.path, own.entry.id))
     }
 
     /// The repository as it is now, with these entries. Drop it before another thread gets them.

@@ -86,6 +86,16 @@ impl Repositories {
                 all.entry(path).or_insert(status).insert(status);
             }
         }
+        for (path, staged) in staging.submodules() {
+            let is_moved = |own: &Cow<'_, str>| {
+                repo.inner_head(Path::new(&**own)).is_some_and(|head| head != staged)
+            };
+            if let Some(own) = moved(path, &below, &above).filter(is_moved) {
+                all.entry(own.into_owned())
+                    .or_insert(Status::WT_MODIFIED)
+                    .insert(Status::WT_MODIFIED);
+            }
+        }
         known.insert(repo.top.clone(), (staging, staged));
         all.retain(|path, _| within(path, &own).is_some());
         Ok(all)
@@ -96,7 +106,8 @@ impl Repositories {
 fn ask(git: &Repository, show: StatusShow, paths: &[String]) -> Result<Statuses, Error> {
     let mut options = StatusOptions::new();
     options.show(show).include_untracked(true).recurse_untracked_dirs(true).no_refresh(true);
-    options.exclude_submodules(true).disable_pathspec_match(true);
+    // libgit2 would look at every file of a submodule, and follow its `.git` file anywhere.
+    options.exclude_submodules(!matches!(show, StatusShow::Index)).disable_pathspec_match(true);
     let mut paths = paths.iter().filter(|path| !path.is_empty());
     paths.try_for_each(|path| options.pathspec(Path::new(path)).map(drop))?;
     let found = git.statuses(Some(&mut options))?;

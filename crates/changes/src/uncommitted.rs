@@ -1,15 +1,20 @@
 //! What differs from the last commit, in every repository that has a part in the project.
 
-use std::{collections::BTreeMap, fmt::Write, path::Path};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt::Write,
+    path::{Path, PathBuf},
+};
 
 use deskgate_api::{Result, count, visible_line};
 use deskgate_files::{Place, Root};
 use deskgate_index::within;
-use git2::{FileMode, Oid};
+use git2::{FileMode, Index};
 
 use crate::{
     Repositories,
-    page::{Page, on_disk, render},
+    changed::Changed,
+    page::{Page, render},
     repository::{Repo, unreadable},
 };
 
@@ -37,25 +42,37 @@ pub fn uncommitted(
         .chain(below.into_iter().map(String::as_str))
         .map(|path| Repo::holding(&absolute(path)));
     let repos: Vec<_> = repos.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let mut files: Vec<(String, (&Repo, Option<Oid>))> = Vec::new();
+    let mut files = BTreeMap::new();
     for repo in &repos {
         let tree = repo.head_tree();
-        let statuses = all.statuses(repo, root, start).map_err(unreadable)?;
-        // A path that ends in a slash is another repository.
-        for own in statuses.keys().filter(|path| !path.ends_with('/')).map(Path::new) {
-            let committed = tree
-                .as_ref()
-                .and_then(|tree| tree.get_path(own).ok())
-                .filter(|entry| entry.filemode() != i32::from(FileMode::Tree));
-            let path = repo
-                .project_path(root, own)
-                .filter(|path| !absolute(path).starts_with(root.hidden()));
-            files.extend(path.map(|path| (path, (repo, committed.map(|entry| entry.id())))));
+        for (own, status) in all.statuses(repo, root, start).map_err(unreadable)? {
+            // A path that ends in a slash is another repository.
+            let (is_repository, own) = (own.ends_with('/'), PathBuf::from(own.trim_suffix('/')));
+            let committed = tree.as_ref().and_then(|tree| tree.get_path(&own).ok());
+            let committed = committed
+                .map(|entry| (entry.id(), entry.filemode()))
+                .filter(|(_, mode)| *mode != i32::from(FileMode::Tree));
+            let path = repo.project_path(root, &own).filter(|path| {
+                !absolute(path).starts_with(root.hidden())
+                    && (!is_repository || path != start && repo.inner_head(&own).is_some())
+            });
+            // A file can be in an outer repository and in an inner one.
+            if let Some(path) = path {
+                files.entry(path).or_insert(Changed { repo, own, committed, status });
+            }
         }
     }
-    let load = |path: &str, (repo, committed): &(&Repo, Option<Oid>)| {
-        Ok((committed.map(|id| repo.blob(id)).transpose()?, on_disk(root, path)?))
-    };
+    // Looking up an attribute would read the whole staging area again.
+    repos
+        .iter()
+        .for_each(|repo| _ = Index::new().and_then(|mut empty| repo.git.set_index(&mut empty)));
+    let deleted = files
+        .iter()
+        .filter(|(_, file)| file.status.is_wt_deleted() || file.status.is_index_deleted());
+    let deleted: HashMap<_, _> =
+        deleted.filter_map(|(path, file)| Some((file.committed?.0, path.clone()))).collect();
+    let load = |path: &str, file: &Changed<'_>| file.versions(root, path, &deleted);
+    let mut files = Vec::from_iter(files);
     let folded = fold_generated(&mut files, start);
     let mut page = render("Changes since the last commit", files, cursor, true, load);
     for (folder, files) in folded.iter().filter(|_| cursor.is_none()) {
@@ -77,10 +94,7 @@ pub fn uncommitted(
 
 /// Takes out the new files of each environment or cache below `start`, which would bury the rest.
 /// It gives their number for each folder.
-fn fold_generated<T>(
-    files: &mut Vec<(String, (T, Option<Oid>))>,
-    start: &str,
-) -> BTreeMap<String, usize> {
+fn fold_generated(files: &mut Vec<(String, Changed<'_>)>, start: &str) -> BTreeMap<String, usize> {
     let marked = files.iter().flat_map(|(path, _)| match path.rsplit_once('/') {
         // People also keep their own code beside an environment.
         Some((top, "pyvenv.cfg")) => {
@@ -99,7 +113,7 @@ fn fold_generated<T>(
             folded.insert(folder, 0);
         }
     }
-    files.retain(|(path, (_, committed))| {
+    files.retain(|(path, Changed { committed, .. })| {
         let mut folders = folded.iter_mut().filter(|_| committed.is_none());
         let own = folders.find(|(folder, _)| within(path, folder).is_some());
         own.map(|(_, count)| *count += 1).is_none()

@@ -11,8 +11,8 @@ use crate::text;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Endings {
     Shown,
-    /// For a comparison with git's version, since git may convert them.
-    Ignored,
+    /// One note stands for it, so that the other changes can be seen.
+    Named,
 }
 
 /// Compares two versions, of which one may not exist.
@@ -39,18 +39,14 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: En
     {
         _ = writeln!(diff.hunks, "\\ {old_form} becomes {new_form}");
     }
-    if endings == Endings::Ignored
-        && change == Change::Modified
-        && old_lines == new_lines
-        && ending(&old) != ending(&new)
-    {
-        _ = writeln!(
-            diff.hunks,
-            "\\ Only the line endings differ: {}, then {}",
-            ending(&old),
-            ending(&new)
-        );
-        return diff;
+    if endings == Endings::Named && change == Change::Modified && ending(&old) != ending(&new) {
+        let (old, new) = (ending(&old), ending(&new));
+        if old_lines == new_lines {
+            _ = writeln!(diff.hunks, "\\ Only the line endings differ: {old}, then {new}");
+            return diff;
+        } else if old_lines.contains('\n') && new_lines.contains('\n') {
+            _ = writeln!(diff.hunks, "\\ The line endings differ too: {old}, then {new}");
+        }
     }
     // Carriage returns are noise, unless they are part of what changes.
     let restyled =
@@ -84,7 +80,7 @@ mod tests {
     #[test]
     fn a_change_that_no_line_shows_is_named() {
         let hunks = |before: &[u8], after: &[u8]| {
-            diff("f", Some(before), Some(after), Endings::Ignored).hunks
+            diff("f", Some(before), Some(after), Endings::Named).hunks
         };
         assert_eq!(hunks(b"\xEF\xBB\xBFa\n", b"a\n"), "\\ UTF-8 with a BOM becomes UTF-8\n");
         assert_eq!(
@@ -92,6 +88,10 @@ mod tests {
             "\\ windows-1252 becomes UTF-8\n"
         );
         assert_eq!(hunks(b"a\r\n", b"a\n"), "\\ Only the line endings differ: CRLF, then LF\n");
+        assert_eq!(
+            hunks(b"a\n", b"b\r\n"),
+            "\\ The line endings differ too: LF, then CRLF\n@@ -1 +1 @@\n-a\n+b\n"
+        );
         assert_eq!(hunks(b"caf\xE9\n", b"tea\n"), "@@ -1 +1 @@\n-café\n+tea\n");
     }
 

@@ -8,7 +8,7 @@ use deskgate_index::Kind;
 use deskgate_platform::now;
 
 use super::{History, absorb::BASELINE_AT, pass::changed_at, prune::PRUNED_THROUGH};
-use crate::page::{Page, on_disk, render};
+use crate::page::{Page, Version, Versions, on_disk, render};
 
 pub enum Since<'a> {
     /// From before this checkpoint was made.
@@ -101,13 +101,15 @@ impl History {
             if path != start && self.files.lock().ignores(root, path) {
                 bail!(Refused, "ignored, not shown");
             }
-            let before = match before {
+            let mode = before.iter().flatten().find_map(State::mode);
+            let bytes = match before {
                 None => bail!(Expired, "touched outside Deskgate, which has no earlier version"),
                 Some(Some(State::File { sha256, .. })) => Some(tables.blob(sha256)?),
                 Some(Some(State::Link { target })) => Some(target.clone().into_bytes()),
                 Some(_) => None,
             };
-            Ok((before, on_disk(root, path)?))
+            let before = bytes.map(|bytes| Version { bytes, mode });
+            Ok(Versions { before, after: on_disk(root, path)?, ..Versions::default() })
         };
         Ok(Some(render(&heading, files, cursor, !matches!(since, Since::Review { .. }), load)))
     }

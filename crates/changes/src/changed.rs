@@ -1,0 +1,108 @@
+//! A path that differs from the last commit, as git would compare it.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use deskgate_api::Result;
+use deskgate_files::Root;
+use git2::{AttrCheckFlags, AttrValue, FileMode, ObjectType, Oid, Status};
+
+use crate::{
+    page::{Version, Versions, on_disk},
+    repository::Repo,
+};
+
+pub(crate) struct Changed<'r> {
+    pub repo: &'r Repo,
+    /// The repository's name for it.
+    pub own: PathBuf,
+    /// Its id and mode in the last commit.
+    pub committed: Option<(Oid, i32)>,
+    pub status: Status,
+}
+
+impl Changed<'_> {
+    /// `deleted` has the paths that are gone, by what they held.
+    pub fn versions(
+        &self,
+        root: &Root,
+        path: &str,
+        deleted: &HashMap<Oid, String>,
+    ) -> Result<Versions> {
+        let Self { repo, own, committed, status } = self;
+        let before = committed.map(|(id, mode)| repo.version(id, mode)).transpose()?;
+        let after = match repo.inner_head(own) {
+            Some(head) => Some(repo.version(head, FileMode::Commit.into())?),
+            None => on_disk(root, path)?.map(|found| self.as_staged(found, before.as_ref())),
+        };
+        let new = after
+            .as_ref()
+            .filter(|new| before.is_none() && !deleted.is_empty() && !new.bytes.is_empty());
+        let id = new.and_then(|new| Oid::hash_object(ObjectType::Blob, &new.bytes).ok());
+        let is_converted = ["filter", "working-tree-encoding"]
+            .iter()
+            .any(|name| self.attribute(name) != AttrValue::Unspecified);
+        let is_same =
+            before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.bytes == new.bytes);
+        let notes = [
+            (status.is_conflicted(), "unmerged"),
+            (
+                is_same && status.is_index_modified() && status.is_wt_modified(),
+                "but the staged version differs",
+            ),
+            (
+                is_converted && before.is_some() && after.is_some(),
+                "compared without the filter that git puts it through",
+            ),
+        ];
+        Ok(Versions {
+            before,
+            after,
+            notes: notes
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .map(|(_, note)| (*note).to_owned())
+                .collect(),
+            moved_from: id.and_then(|id| deleted.get(&id).cloned()),
+        })
+    }
+
+    /// With the mode and line endings that git would store.
+    fn as_staged(&self, Version { mut bytes, mode }: Version, before: Option<&Version>) -> Version {
+        let config = self.repo.git.config().ok();
+        let is_on = |name| {
+            config.as_ref()?.get_bool(name).ok().or(config
+                .as_ref()?
+                .get_string(name)
+                .ok()
+                .map(|_| true))
+        };
+        let is_normalised = match self.attribute("text") {
+            AttrValue::Unspecified => {
+                self.attribute("eol") != AttrValue::Unspecified
+                    || is_on("core.autocrlf") == Some(true)
+            }
+            text => text != AttrValue::False,
+        };
+        if is_normalised
+            && !bytes.contains(&0)
+            && before.is_none_or(|before| !before.bytes.contains(&b'\r'))
+        {
+            let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+            bytes = lines
+                .flat_map(|line| {
+                    line.strip_suffix(b"\r\n").map_or([line, &[]], |line| [line, b"\n"])
+                })
+                .flatten()
+                .copied()
+                .collect();
+        }
+        let mode = mode.filter(|_| is_on("core.filemode") != Some(false));
+        Version { bytes, mode: mode.map(|mode| if mode & 0o100 == 0 { 0o644 } else { 0o755 }) }
+    }
+
+    fn attribute(&self, name: &str) -> AttrValue<'_> {
+        AttrValue::from_bytes(
+            self.repo.git.get_attr_bytes(&self.own, name, AttrCheckFlags::default()).ok().flatten(),
+        )
+    }
+}
