@@ -226,3 +226,27 @@ test("steps on one file keep its permissions right, share a hash, and can cancel
   assert.match(await apply(thereAndBack, { rollback: true }), /^2 of 3 .*edits were taken back/s);
   assert.match(await apply([edit("c", "2", "4"), edit("c", "4", "5", { expected_sha256: "0".repeat(64) })]), /^stale/);
 });
+
+test("files_of takes the files that a step found, and says when it left some", async (t) => {
+  const { world, client } = await start(t, "read-only");
+  world.write({ "sub/d.txt": "inner\n", b: "unrelated\n" });
+  const read = (source, name = "paths") =>
+    client.call("plan_run", { steps: [source, step("file_read", { [name]: { files_of: "1" } })] });
+  assert.match(await read(step("directory_list", { path: "sub" })), /file_read\nsub\/d.txt .*\n1\tinner/);
+  const search = step("text_search", { query: "needle" });
+  assert.doesNotMatch(await read(search), /unrelated|Only the first/);
+  assert.match(await read(search, "path"), /file_read\n\[Only the first 1 .*\nb c.txt/);
+});
+
+test("a review counts only if its plan gave all of it", async (t) => {
+  const { world, client } = await start(t, "edit");
+  const review = step("show_changes", { since: "review" });
+  await client.call("show_changes");
+  await until(async () => /last review/.test(await client.call("show_changes", review.arguments)));
+  world.write({ long: "a line of some length\n".repeat(1200) });
+  const read = step("file_read", { path: "long" });
+  const reply = await client.call("plan_run", { steps: [review, read, read] });
+  assert.match(reply, /show_changes\n[^#]*\+a line of some length\n\[cut: call it by itself/);
+  assert.match(await client.call("plan_run", { steps: [review] }), /long \(added/);
+  assert.match(await client.call("show_changes", review.arguments), /: none$/);
+});

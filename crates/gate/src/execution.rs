@@ -24,6 +24,8 @@ pub(crate) struct Execution<'a> {
     pub caller: &'a Caller,
     pub root: Option<&'a Root>,
     pub picked: Picked,
+    /// A step's reply goes to its plan, which may cut it.
+    pub is_step: bool,
 }
 
 impl Execution<'_> {
@@ -78,6 +80,7 @@ impl Execution<'_> {
             permit: self.permit.clone(),
             action: &action,
             picked: Picked::default(),
+            is_step: true,
             ..*self
         };
         record(self.core, &action, nature, contained(|| run.run(work, nature)));

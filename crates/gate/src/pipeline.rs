@@ -93,6 +93,7 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
                 caller: &caller,
                 root: root.as_ref(),
                 picked: Default::default(),
+                is_step: false,
             };
             run.run(work?, nature).map(Some)
         }

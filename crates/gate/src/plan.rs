@@ -1,5 +1,6 @@
 //! Admits a plan whole: its shape, and each step by the policy of a lone call.
 
+mod found;
 mod receipt;
 mod run;
 

@@ -303,8 +303,16 @@ fn release(
             let caller = core.caller(action)?;
             let root = caller.project().map(|project| core.root(project)).transpose()?;
             let work = (tool.revive)(&work?).map_err(unstorable)?;
-            Execution { permit, core, action, caller: &caller, root: root.as_ref(), picked }
-                .run(work, nature)
+            Execution {
+                permit,
+                core,
+                action,
+                caller: &caller,
+                root: root.as_ref(),
+                picked,
+                is_step: false,
+            }
+            .run(work, nature)
         };
         record(core, action, nature, contained(execute));
     };

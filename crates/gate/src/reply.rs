@@ -26,6 +26,17 @@ pub struct Reply {
     pub attachments: Vec<Attachment>,
     #[serde(skip)]
     pub(crate) for_log: ForLog,
+    #[serde(skip)]
+    pub(crate) for_plan: ForPlan,
+}
+
+/// What a plan has to know of a step, and cannot read from its text.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ForPlan {
+    /// The project's files that it found.
+    pub files: Option<Vec<String>>,
+    /// Whether the client has reviewed all changes, once it gets this reply whole.
+    pub ends_review: bool,
 }
 
 /// What the activity log should say of a call, beyond its arguments and its error.
@@ -73,7 +84,12 @@ impl Reply {
             question: None,
             attachments: Vec::new(),
             for_log: ForLog::default(),
+            for_plan: ForPlan::default(),
         }
+    }
+
+    pub(crate) fn naming(text: String, files: Vec<String>) -> Self {
+        Self { for_plan: ForPlan { files: Some(files), ends_review: false }, ..text.into() }
     }
 
     pub(crate) fn interrupted() -> Self {

@@ -2,13 +2,13 @@
 
 use std::{fmt::Write, sync::Arc, thread};
 
-use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES, shorten};
+use deskgate_api::{Client, Result, bail, error, limits::PAGE_BYTES, shorten, size};
 use deskgate_platform::random_id;
 use deskgate_policy::{Standing, Verdict, approve, decide};
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 
-use super::{Admitted, Plan, Task, receipt, source_of, stamp};
+use super::{Admitted, Plan, Task, found::files_in, receipt, source_of, stamp};
 use crate::{
     Nature, Reply,
     action::{Action, State},
@@ -110,6 +110,7 @@ impl Plan {
             .collect();
         let client = Client { scopes, ..caller.client().clone() };
         let standing = Standing { client: &client, ..caller.standing(core.now()) };
+        let mut notes = String::new();
         let (work, summary): (Box<dyn Work>, _) = match &step.task {
             Task::Planned(work, effects) => {
                 let was_unasked = !run.permit.by_owner();
@@ -126,7 +127,7 @@ impl Plan {
                 )
             }
             Task::Later(arguments) => {
-                let call = (tool.parse)(&self.filled(arguments, results, run)?)?;
+                let call = (tool.parse)(&self.filled(arguments, results, run, &mut notes)?)?;
                 let (summary, mut planner) =
                     (call.summary(), Planner::new(core, standing, run.root));
                 let work = planner.step(tool.spec.nature, call);
@@ -141,24 +142,25 @@ impl Plan {
         let state = Handle::current()
             .block_on(states.wait_for(|state| !matches!(state, State::Job(_))))
             .map(|state| state.clone());
-        let reply = match state {
+        let mut reply = match state {
             Ok(State::Done(reply)) => reply,
             Ok(State::Ended(job, changes)) => job_reply(core, &action, &job, None, &changes)?,
             _ => bail!(Internal, "The step gave no result."),
         };
+        reply.text.insert_str(0, &notes);
         Ok(Done { reply, action: Some(action.clone()) })
     }
 
-    /// Puts the files that a step's reply names in the place of each `files_of`.
+    /// Puts the files that a step found in the place of each `files_of`, and notes any left over.
     fn filled(
         &self,
         arguments: &Map<String, Value>,
         results: &[Option<Option<Done>>],
         run: &Execution<'_>,
+        notes: &mut String,
     ) -> Result<Value> {
         let entries =
             run.core.workspaces.get(&run.project()?.id).files.lock().listing(run.root()?, "");
-        let listed: std::collections::HashSet<_> = file_names(&entries).into_iter().collect();
         let fill = |(name, value): (&String, &Value)| {
             let Some(id) = source_of(value) else { return Ok((name.clone(), value.clone())) };
             let source = self
@@ -167,23 +169,16 @@ impl Plan {
                 .zip(results)
                 .find(|(step, _)| step.id == id)
                 .and_then(|(_, done)| done.as_ref()?.as_ref());
-            // A path stands on a line of its own, or before a line number.
-            let lines =
-                source.into_iter().flat_map(|done| done.reply.text.lines()).filter(|line| {
-                    !line.starts_with(|c: char| c.is_ascii_digit()) || listed.contains(line)
-                });
-            let mut files = Vec::new();
-            for word in lines
-                .flat_map(|line| [line.trim()].into_iter().chain(line.split([' ', ',', ':'])))
-                .filter(|word| listed.contains(word))
-            {
-                files.extend((files.len() < MOST_FILES && !files.contains(&word)).then_some(word));
-            }
+            let files = source.map_or_default(|done| files_in(&done.reply, &file_names(&entries)));
             let first =
                 files.first().ok_or_else(|| error!(NotFound, "Step {id} named no file."))?;
+            let taken = if name == "paths" { files.len().min(MOST_FILES) } else { 1 };
+            if taken < files.len() {
+                _ = writeln!(notes, "[Only the first {taken} of the files that step {id} found]");
+            }
             Ok((
                 name.clone(),
-                if name == "paths" { files.clone().into() } else { Value::from(*first) },
+                if name == "paths" { files[..taken].into() } else { Value::from(&**first) },
             ))
         };
         arguments.iter().map(fill).collect::<Result<Map<_, _>>>().map(Value::from)
@@ -207,7 +202,8 @@ impl Plan {
         let mut text =
             format!("{} of {} steps succeeded", results.len() - failed - skipped, results.len());
         notes.iter().for_each(|note| _ = write!(text, "\n[{note}]"));
-        let (id, mut attachments) = (run.action.checkpoint_id(), Vec::new());
+        let (id, mut attachments, mut reviews) =
+            (run.action.checkpoint_id(), Vec::new(), Vec::new());
         for (step, done) in self.steps.iter().zip(results) {
             _ = write!(text, "\n## {} {}", step.id, step.tool);
             let Some(Done { reply, .. }) = done else {
@@ -231,13 +227,22 @@ impl Plan {
                     &format!("[{id} covers the plan; this step changed"),
                 );
             }
-            let end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
-            _ = write!(
-                text,
-                "\n{}{}",
-                own[..end].trim_end(),
-                if end < own.len() { "\n[cut: call it by itself for the rest]" } else { "" }
-            );
+            let mut end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
+            let is_cut = end < own.len();
+            if is_cut {
+                end = own[..end].rfind('\n').filter(|at| *at > end / 2).unwrap_or(end);
+            }
+            _ = write!(text, "\n{}", own[..end].trim_end());
+            if is_cut {
+                _ = write!(
+                    text,
+                    "\n[cut: call it by itself for the other {}]",
+                    size((own.len() - end) as u64)
+                );
+            }
+            if step.tool == "show_changes" {
+                reviews.push(reply.for_plan.ends_review && !is_cut);
+            }
             for attachment in reply.attachments {
                 if attachments.len() == MOST_PICTURES {
                     _ = write!(
@@ -249,6 +254,9 @@ impl Plan {
                 attachments.push(attachment);
                 _ = write!(text, "\n[attachment {}]", attachments.len());
             }
+        }
+        if reviews.contains(&true) && !reviews.contains(&false) {
+            tools::end_review(run)?;
         }
         let receipt = receipt::issue(run, &self.inputs, &text)?;
         let mut reply = Reply { attachments, ..format!("{text}\n[receipt {receipt}]").into() };

@@ -7,6 +7,7 @@ use deskgate_files::{Located, Place, Root};
 use deskgate_index::{Entry, Filter, Kind, path_order, walk};
 
 use super::prelude::*;
+use crate::Reply;
 
 const MOST_ENTRIES: usize = 500;
 const MOST_IGNORED: usize = 20;
@@ -124,7 +125,11 @@ impl Tool for DirectoryList {
         if !ignored.is_empty() {
             _ = write!(text, "Ignored: {}", visible_line(&ignored.join(", ")));
         }
-        Ok(text.trim_end().to_owned().into())
+        let files = entries
+            .iter()
+            .filter(|entry| entry.kind != Kind::Folder && matches!(at.place, Place::Inside(_)));
+        let files = files.take(MOST_ENTRIES).map(|entry| entry.path.to_string()).collect();
+        Ok(Outcome::Reply(Reply::naming(text.trim_end().to_owned(), files)))
     }
 }
 

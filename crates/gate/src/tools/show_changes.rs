@@ -5,6 +5,7 @@ use std::{sync::mpsc, thread, time::Duration};
 use deskgate_changes::Since;
 
 use super::prelude::*;
+use crate::Reply;
 
 /// The diff is what was asked for, so the analysis does not hold it up for long.
 const ANALYSIS: Duration = Duration::from_millis(1500);
@@ -61,28 +62,36 @@ impl Tool for ShowChanges {
         };
         let root = run.root()?;
         let page = page.map_or_else(|| run.core.changes(project, root, &start, cursor), Ok)?;
+        if page.files.is_empty() && cursor.is_none() {
+            let at = root.locate(if start.is_empty() { "." } else { &start })?;
+            root.metadata(&at.place).map_err(|error| root.explain(&at, &error))?;
+        }
         let analysis =
             cursor.is_none().then(|| run.core.analyse(project, root, &page, ANALYSIS)).flatten();
         let analysis = analysis.map(|analysis| format!("\n{analysis}")).unwrap_or_default();
         let text = page.text + &analysis + page.cut.as_deref().unwrap_or_default();
-
-        // A review counts once all of the project has been shown.
-        if start.is_empty() && page.cut.is_none() {
-            let (core, project, client_id) =
-                (run.core.clone(), project.clone(), client_id.to_owned());
-            let mark = move || {
-                core.history(&project.id, |history| {
-                    history.end_review(&core.root(&project)?, &client_id)
-                })
-            };
-            if run.history(|history, _| Ok(history.has_baseline())) == Ok(true) {
-                _ = mark();
-            } else {
-                let (done, marked) = mpsc::channel();
-                thread::spawn(move || done.send(mark()));
-                _ = marked.recv_timeout(BASELINE);
-            }
+        let mut reply = Reply::naming(text, page.files.into_iter().map(|(path, _)| path).collect());
+        reply.for_plan.ends_review = start.is_empty() && page.cut.is_none();
+        if reply.for_plan.ends_review && !run.is_step {
+            end_review(run)?;
         }
-        Ok(text.into())
+        Ok(Outcome::Reply(reply))
     }
+}
+
+/// A review counts once all of the project has been shown.
+pub(crate) fn end_review(run: &Execution<'_>) -> Result<()> {
+    let (core, project, client_id) =
+        (run.core.clone(), run.project()?.clone(), run.action.client_id.clone());
+    let mark = move || {
+        core.history(&project.id, |history| history.end_review(&core.root(&project)?, &client_id))
+    };
+    if run.history(|history, _| Ok(history.has_baseline())) == Ok(true) {
+        _ = mark();
+    } else {
+        let (done, marked) = mpsc::channel();
+        thread::spawn(move || done.send(mark()));
+        _ = marked.recv_timeout(BASELINE);
+    }
+    Ok(())
 }

@@ -9,6 +9,7 @@ use deskgate_index::{
 };
 
 use super::prelude::*;
+use crate::Reply;
 
 const DEFAULT_RESULTS: usize = 100;
 const MOST_RESULTS: usize = 1000;
@@ -127,7 +128,8 @@ impl Tool for TextSearch {
         if let Some((rows, _)) = rows {
             sketch_in_background(&sketches, root, rows);
         }
-        Ok(text.into())
+        let named = found.files.into_iter().filter(|_| matches!(at.place, Place::Inside(_)));
+        Ok(Outcome::Reply(Reply::naming(text, named.map(|file| file.path).collect())))
     }
 }
 
