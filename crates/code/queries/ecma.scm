@@ -52,6 +52,14 @@
 (export_statement value: (object [(shorthand_property_identifier) @import (pair key: (property_identifier) @name value: (_) @value) @field]))
 
 ; CommonJS
+(assignment_expression left: (member_expression) @_e
+  right: (object [(pair key: (property_identifier) @import value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source)))
+                  (spread_element (call_expression function: (identifier) @_f arguments: (arguments . (string) @source))) @glob])
+  (#eq? @_e "module.exports") (#eq? @_f "require"))
+(assignment_expression left: (member_expression object: (_) @_e property: (_) @import)
+  right: (call_expression function: (identifier) @_f arguments: (arguments . (string) @source))
+  (#any-of? @_e "exports" "module.exports") (#eq? @_f "require"))
+(call_expression function: (call_expression function: (identifier) @member arguments: (arguments . (string) @object)) (#eq? @member "require"))
 (assignment_expression left: (member_expression) @_e @default right: (_) @value (#eq? @_e "module.exports"))
 (assignment_expression left: (member_expression) @_e
   right: [(function_expression name: (_) @name @inner) @function @same

@@ -14,10 +14,12 @@
 (short_var_declaration left: (expression_list (identifier) @parameter))
 (range_clause left: (expression_list (identifier) @parameter .) right: (_) @each)
 (range_clause left: (expression_list (identifier) @parameter))
+(type_switch_statement alias: (expression_list (identifier) @parameter))
+(receive_statement left: (expression_list (identifier) @parameter) ":=")
 (parameter_declaration name: (identifier) @parameter type: (_) @type)
 (variadic_parameter_declaration name: (_) @parameter)
 (type_parameter_declaration name: (identifier) @parameter)
-[(block) (func_literal) (function_type) (for_statement) (if_statement)] @scope
+[(block) (func_literal) (function_type) (for_statement) (if_statement) (type_switch_statement) (communication_case)] @scope
 
 (import_spec name: (package_identifier) @import path: (_) @source)
 (import_spec name: (dot) @glob path: (_) @source)
@@ -27,6 +29,11 @@
 (qualified_type package: (_) @use @object name: (_) @member) @same
 (selector_expression operand: (_) @object field: (_) @member) @same
 (composite_literal type: [(type_identifier) (qualified_type) (generic_type)] @object body: (literal_value (keyed_element . (literal_element (identifier) @key))))
+(composite_literal
+  type: [(slice_type element: (_) @object) (array_type element: (_) @object) (implicit_length_array_type element: (_) @object) (map_type value: (_) @object)]
+  body: (literal_value [(literal_element (literal_value (keyed_element . (literal_element (identifier) @key))))
+                        (keyed_element (literal_element (literal_value (keyed_element . (literal_element (identifier) @key)))))])
+  (#not-match? @object "^(map)?\\["))
 (composite_literal type: (_) @inner) @same
 (call_expression function: (_) @inner) @call
 (expression_list . (_) @inner) @same

@@ -9,6 +9,7 @@
 (enum_declaration name: (_) @name interfaces: (super_interfaces (type_list (_) @base)))
 (interface_declaration name: (_) @name (extends_interfaces (type_list (_) @base)))
 (method_declaration type: (_) @type name: (_) @name) @function
+(annotation_type_element_declaration type: (_) @type name: (_) @name) @function
 (constructor_declaration name: (_) @name) @function
 (record_declaration parameters: (formal_parameters (formal_parameter type: (_) @type name: (_) @name) @field))
 (field_declaration type: (_) @type declarator: (variable_declarator name: (_) @name)) @field
@@ -17,12 +18,15 @@
 (local_variable_declaration type: (_) @type declarator: (variable_declarator name: (_) @name) (#not-eq? @type "var"))
 (formal_parameter type: (_) @type name: (_) @parameter)
 (enhanced_for_statement type: (_) @type name: (_) @parameter value: (_) @each)
+(instanceof_expression right: (_) @type name: (_) @parameter)
+(type_pattern . (_) @type (identifier) @parameter)
+(record_pattern_component . (_) @type (identifier) @parameter)
 (resource type: (_) @type name: (_) @parameter)
 (catch_formal_parameter name: (_) @parameter)
 (spread_parameter (variable_declarator name: (_) @parameter))
 (lambda_expression parameters: [(identifier) @parameter (inferred_parameters (identifier) @parameter)])
 (type_parameter (type_identifier) @parameter)
-[(block) (lambda_expression) (for_statement) (enhanced_for_statement) (catch_clause)] @scope
+[(block) (lambda_expression) (for_statement) (enhanced_for_statement) (catch_clause) (switch_rule)] @scope
 
 (import_declaration (scoped_identifier scope: (_) @source @object name: (_) @member @import) .)
 (import_declaration (scoped_identifier) @source (asterisk) @glob)
@@ -33,6 +37,7 @@
 (field_access object: (_) @object field: (_) @member) @same
 (method_invocation object: (_) @object name: (_) @member)
 (method_invocation name: (_) @inner) @call
+(annotation name: (_) @object arguments: (annotation_argument_list (element_value_pair key: (_) @member)))
 (method_reference . (_) @object (identifier) @member)
 (scoped_type_identifier . (_) @object (type_identifier) @member .) @same
 (object_creation_expression type: (_) @inner) @call

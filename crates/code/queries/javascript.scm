@@ -24,7 +24,9 @@
     right: [(function_expression) (arrow_function)])) @function)
   (#any-of? @_e "exports" "module.exports"))
 
-; Inheritance without classes
+; Members and inheritance without classes
+((call_expression function: (_) @_f arguments: (arguments . (member_expression object: (identifier) @owner property: (_) @_p) . (object))) @extension
+  (#eq? @_p "prototype") (#eq? @_f "Object.assign"))
 ((assignment_expression left: (member_expression object: (identifier) @owner property: (_) @_p)
   right: (call_expression function: (_) @_f arguments: (arguments . (member_expression object: (_) @base)))) @extension
   (#eq? @_p "prototype") (#eq? @_f "Object.create"))

@@ -14,6 +14,7 @@
 (parameters (identifier) @parameter)
 (lambda_parameters (identifier) @parameter)
 (default_parameter name: (identifier) @parameter)
+(default_parameter name: (identifier) @name value: (identifier) @value (#eq? @name @value))
 (typed_parameter (identifier) @parameter type: (_) @type)
 (typed_default_parameter name: (_) @parameter type: (_) @type)
 (list_splat_pattern (identifier) @parameter)
@@ -31,6 +32,11 @@
 (attribute object: (_) @object attribute: (_) @member) @same
 (call function: (_) @inner) @call
 (call function: (_) @object arguments: (argument_list (keyword_argument name: (_) @key)))
+(class_pattern (dotted_name) @object (case_pattern (keyword_pattern . (identifier) @key)))
+(function_definition name: (_) @_f parameters: (parameters [(identifier) @request (typed_parameter . (identifier) @request)]) (#match? @_f "^test"))
+(decorated_definition (decorator) @_d
+  definition: (function_definition parameters: (parameters [(identifier) @request (typed_parameter . (identifier) @request)]))
+  (#match? @_d "^@([a-z_]+\\.)?fixture"))
 (subscript value: (_) @inner . subscript: (_) @argument) @generic
 (generic_type (identifier) @inner (type_parameter . (_) @argument)) @generic
 (generic_type (identifier) @inner (type_parameter (_) @last .)) @generic

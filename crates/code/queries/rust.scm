@@ -55,6 +55,7 @@
 (scoped_identifier path: (identifier) @type_use)
 (scoped_type_identifier path: (identifier) @type_use)
 (token_tree [(identifier) (self) (primitive_type)] @token)
+(token_tree (identifier) @object . (token_tree . "{" (identifier) @key . ":") (#match? @object "^[A-Z]"))
 (token_tree [(string_literal) (raw_string_literal)] @placeholders)
 (lifetime (identifier) @ignore)
 (label (identifier) @ignore)

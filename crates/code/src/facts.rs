@@ -107,6 +107,8 @@ pub(crate) enum Role {
     Called,
     /// A named argument, or a key in a literal.
     Key,
+    /// A test's parameter, which names a fixture.
+    Request,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -134,7 +136,7 @@ impl Kind {
         match role {
             Role::Type => self.is_type() || matches!(self, Kind::Module | Kind::Import),
             Role::Called => !matches!(self, Kind::Field | Kind::Module | Kind::Interface),
-            Role::Plain | Role::Key => true,
+            Role::Plain | Role::Key | Role::Request => true,
         }
     }
 }

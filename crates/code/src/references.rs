@@ -18,6 +18,7 @@ use crate::{
 /// Files are loaded this many at a time, so that a common name costs only its first page.
 const BATCH: usize = 48;
 const MOST_ALIASES: usize = 16;
+const MOST_HEIRS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reference {
@@ -49,6 +50,47 @@ struct Wanted<'v, 'a> {
 impl View<'_> {
     /// It stops after the file in which it has found more than `enough`.
     pub(crate) fn references(&self, defs: &[Def], enough: usize) -> References {
+        let mut all = self.mentions(defs, enough);
+        // A constructor is called by the name of its class.
+        for class in defs.first().map_or_default(|def| self.built_by(def)) {
+            let more = self.mentions(&[class], usize::MAX);
+            all.found.extend(more.found.into_iter().filter(|used| used.is_call));
+            all.files_left += more.files_left;
+            all.found.sort_by_key(|used| used.spot);
+            all.found.dedup_by_key(|used| used.spot);
+        }
+        all
+    }
+
+    /// The classes that have `def` as their constructor, also by inheritance.
+    fn built_by(&self, def: &Def) -> Vec<Def> {
+        let is_inherited = matches!(
+            (self.family(def.file), def.name()),
+            (Family::Python, "__init__" | "__new__") | (Family::Script, "constructor")
+        );
+        let mut classes = Vec::from_iter(
+            (is_inherited || self.is_constructor(def)).then(|| self.owner(def)).flatten(),
+        );
+        let inherits = |class: &Def| {
+            self.member_of_type(class, def.name(), Role::Called, &mut Vec::new())
+                .defs()
+                .contains(def)
+        };
+        for index in (0..MOST_HEIRS).take_while(|_| is_inherited && !self.is_late()) {
+            let Some(heirs) = classes.get(index).map(|class| self.subtypes(class)) else { break };
+            classes.extend(heirs.into_iter().filter(inherits));
+        }
+        if classes.len() > MOST_HEIRS {
+            self.note(format!(
+                "left out: the calls of classes that inherit it, past the first {MOST_HEIRS}"
+            ));
+            classes.truncate(MOST_HEIRS);
+        }
+        classes
+    }
+
+    /// The uses of its own name, and of those that it is passed on under.
+    fn mentions(&self, defs: &[Def], enough: usize) -> References {
         let (mut all, Some(first)) = (References::default(), defs.first()) else {
             return References::default();
         };

@@ -4,6 +4,7 @@ mod changes;
 mod context;
 mod definition;
 mod diagnostics;
+mod exports;
 mod hierarchy;
 mod impact;
 mod outline;

@@ -1,5 +1,6 @@
 //! What a name means across files: through imports, members, supertypes and the types of values.
 
+mod fixtures;
 mod guess;
 mod members;
 mod values;
@@ -102,6 +103,9 @@ impl View<'_> {
         self.memo.once(&self.memo.meanings, (file, expr), Meaning::Unknown, || {
             match facts.expr(expr) {
                 Expr::Symbol(id) => self.follow(Def { file, facts: facts.clone(), id }),
+                Expr::Name { name, role: Role::Request, .. } => {
+                    self.fixture(file, facts.name(name))
+                }
                 Expr::Name { name, role, within } => {
                     self.undeclared(file, facts, facts.name(name), role, within)
                 }

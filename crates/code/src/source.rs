@@ -145,6 +145,23 @@ impl Source {
         (1..own).rev().take(200).take_while(belongs).last().unwrap_or(own)
     }
 
+    /// The decorators or attributes above a symbol, each of which can take several lines.
+    pub fn attributes(&self, symbol: &Symbol) -> &str {
+        let own = self.line(symbol.line);
+        let (indent, mut first) = (&own[..own.len() - own.trim_start().len()], symbol.line);
+        for line in (1..symbol.line).rev().take(200) {
+            let rest = self.line(line).strip_prefix(indent).unwrap_or_default();
+            if rest.starts_with(['@', '[']) || rest.starts_with("#[") {
+                first = line;
+            } else if !rest.starts_with([' ', '\t', ')', ']', '}', '/', '#']) {
+                break;
+            }
+        }
+        let [start, end] =
+            [first, symbol.line].map(|line| self.span_of(line).unwrap_or_default().start);
+        self.get(start..end)
+    }
+
     pub fn doc(&self, symbol: &Symbol, family: Family) -> Vec<&str> {
         let body = self.get(symbol.head_end..symbol.span.end).trim_start_matches('r');
         let docstring = ["\"\"\"", "'''", "\""]

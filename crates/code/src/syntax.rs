@@ -43,9 +43,8 @@ pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) 
     let (grammar, deadline) = ((language.grammar)(), Instant::now() + PATIENCE);
     let first = if language.family == Family::C { eased::c(text) } else { text.as_bytes().into() };
     let unless_eased = |root: Node<'_>| {
-        let eased =
-            (root.has_error() && language.id == "typescript").then(|| eased::typescript(text));
-        eased.filter(|eased| eased != text.as_bytes()).map_or_else(|| Ok(look(root)), Err)
+        let eased = root.has_error().then(|| eased::second_try(language, text));
+        eased.flatten().map_or_else(|| Ok(look(root)), Err)
     };
     match with_syntax_tree(&grammar, &first, deadline, unless_eased)? {
         Ok(seen) => Some(seen),

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use deskgate_code::{CodeIndex, Target, View};
+use deskgate_code::{CodeIndex, Revised, Target, View};
 use deskgate_files::Root;
 use deskgate_index::{Contents, FileList, Kind, walk};
 
@@ -278,4 +278,157 @@ fn a_symbol_that_no_test_names_leads_to_the_tests_of_its_file() {
     ];
     let reply = with_files(&files, |view| view.context(&named("__mul__")).unwrap()).unwrap();
     assert!(reply.contains("are in test_cart.py\n") && reply.contains("operator"), "{reply}");
+}
+
+#[test]
+fn everyday_idioms_are_uses() {
+    // Just the lines that end in `!` use the symbol.
+    let cases: &[(&str, &[(&str, &str)])] = &[
+        (
+            "add",
+            &[
+                ("h.ts", "export function useCart() { function add() {}; return { add }; } //!"),
+                (
+                    "u.ts",
+                    "import { useCart } from './h';\nfunction a() {\nconst { add } = useCart(); //!\nadd(); //!\n}\nfunction b(add) { add(); }",
+                ),
+            ],
+        ),
+        (
+            "api.get",
+            &[("a.js", "const api = { get() {} };\nconst { get: load } = api; //!\nload(); //!")],
+        ),
+        (
+            "routes",
+            &[
+                ("r.js", "module.exports = function routes() {};"),
+                ("a.js", "require('./r')(app); //!\nrequire('./a')(app);"),
+            ],
+        ),
+        (
+            "ring",
+            &[
+                ("b.js", "exports.ring = function () {};"),
+                ("i.js", "module.exports = { bell: require('./b'), ...require('./b') };"),
+                ("a.js", "const i = require('./i');\ni.bell.ring(); //!\ni.ring(); //!"),
+            ],
+        ),
+        (
+            "walk",
+            &[(
+                "a.js",
+                "function Cat() {}\nObject.assign(Cat.prototype, { walk() {} });\nnew Cat().walk(); //!",
+            )],
+        ),
+        ("A.constructor", &[("a.js", "class A { constructor() {} }\nnew A(); //!\nuse(A);")]),
+        (
+            "A.__init__",
+            &[(
+                "a.py",
+                "class A:\n  def __init__(self): pass\nclass B(A): pass\nclass C(A):\n  def __init__(self): pass\nA() #!\nB() #!\nC()",
+            )],
+        ),
+        ("LIMIT", &[("a.py", "LIMIT = 3\ndef f(LIMIT=LIMIT): #!\n  return LIMIT")]),
+        ("A.age", &[("a.py", "class A:\n  age: int\nmatch a:\n  case A(age=3): pass #!")]),
+        (
+            "db",
+            &[
+                (
+                    "conftest.py",
+                    "@pytest.fixture(\n  scope='module',\n)\ndef db(): pass\n@fixture\ndef user(db): pass #!",
+                ),
+                ("test_a.py", "def test_a(db): pass #!\ndef helper(db): pass"),
+            ],
+        ),
+        (
+            "It.Qty",
+            &[(
+                "a.go",
+                "package a\ntype It struct{ Qty int }\nvar a = []It{{Qty: 1}} //!\nvar b = map[string]*It{\"a\": {Qty: 1}} //!\nvar c = []struct{ Qty int }{{Qty: 1}}",
+            )],
+        ),
+        (
+            "It.Weigh",
+            &[(
+                "a.go",
+                "package a\ntype It struct{}\nfunc (i It) Weigh() {}\nfunc f(a any) { switch v := a.(type) {\ncase It: v.Weigh() //!\n} }",
+            )],
+        ),
+        (
+            "count",
+            &[(
+                "A.java",
+                "class A { int count() {}\nvoid f() { int count = 1;\ng(count()); //!\ng(count); } }",
+            )],
+        ),
+        (
+            "U.id",
+            &[(
+                "U.java",
+                "class U { int id() {}\nvoid f(Object o) {\nif (o instanceof U a) a.id(); //!\nswitch (o) {\ncase U b -> b.id(); //!\ncase String b -> b.id(); } } }",
+            )],
+        ),
+        (
+            "Tag.val",
+            &[("A.java", "@interface Tag { String val(); }\n@Tag(val = \"a\") //!\nclass A {}")],
+        ),
+        (
+            "Ext.shout",
+            &[(
+                "a.rs",
+                "trait Ext { fn shout(&self); }\nimpl Ext for str { fn shout(&self) {} }\nfn a(s: &str) { s.shout() } //!",
+            )],
+        ),
+        (
+            "Pt.x",
+            &[(
+                "a.rs",
+                "struct Pt { x: u8 }\nfn a() {\nvec![Pt { x: 1 }]; //!\nvec![Other { x: 1 }];\n}",
+            )],
+        ),
+    ];
+    let check = |(symbol, files): &(&str, &[(&str, &str)])| {
+        let marked = files.iter().flat_map(|(name, text)| {
+            let lines = (1..).zip(text.lines()).filter(|(_, line)| line.ends_with('!'));
+            lines.map(move |(number, _)| format!("{name}:{number}"))
+        });
+        let reply = with_files(files, |view| view.uses(&named(symbol), 0, 20))
+            .unwrap()
+            .unwrap_or_else(|error| error.message);
+        let found: BTreeSet<_> =
+            places(&reply).iter().map(|place| place.replace('?', "")).collect();
+        (found != marked.collect()).then(|| format!("{symbol}: {reply}\n"))
+    };
+    assert_eq!(cases.iter().filter_map(check).collect::<String>(), "");
+}
+
+#[test]
+fn a_review_counts_decorators_and_export_lists() {
+    let review = |files: &[(&str, &str)], before: &str| {
+        let changes = [Revised { path: files[0].0.to_owned(), before: Some(before.to_owned()) }];
+        with_files(files, |view| view.review(&changes))
+            .unwrap()
+            .map_or_default(|impact| impact.text)
+    };
+    let guarded = "@needs(\n    'admin',\n)\ndef load(): pass\ndef other(): pass\n";
+    let files = [("a.py", &*guarded.replace("admin", "guest")), ("b.py", "from a import load\n")];
+    assert!(review(&files, guarded).starts_with("\nChanged symbols: load\nDependents: b.py"));
+    assert_eq!(review(&files, &format!("# Note.\n{}", files[0].1)), "");
+    for (before, user) in [
+        (
+            "function a() {}\nfunction b() {}\nmodule.exports = { a, b };",
+            "const { b } = require('./i');",
+        ),
+        ("export { a, b } from './m';", "import { b } from './i';"),
+    ] {
+        let files =
+            [("i.js", &*before.replace("a, b", "a")), ("u.js", user), ("m.js", "export let a, b;")];
+        let reply = review(&files, before);
+        assert!(
+            reply.contains("b (no longer exported)") && reply.contains("still used: b at u.js:1"),
+            "{reply}"
+        );
+    }
+    let moved = [("i.js", "export function b() {}")];
+    assert!(!review(&moved, "function b() {}\nexport { b };").contains("no longer"));
 }

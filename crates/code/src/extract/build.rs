@@ -10,7 +10,7 @@ use tree_sitter::Node;
 
 use super::{Declared, Draft, Gathered, Mark, Part, scopes::Scopes};
 use crate::{
-    facts::{Expr, Facts, Id, Kind, Symbol, UNKNOWN, Use},
+    facts::{Expr, Facts, Id, Kind, Role, Symbol, UNKNOWN, Use},
     language::Family,
 };
 
@@ -305,15 +305,18 @@ impl<'t> Builder<'t> {
             }
             let name = &self.text[at..word.end];
             let is_own = self.family.is_self(name) || self.family.is_super(name);
-            if is_own && word.object.is_none() || self.declares(at).is_some() {
+            if is_own && word.object.is_none() {
                 continue;
             }
-            if let Ok(expr) = self.word(at)
-                && expr != UNKNOWN
-            {
-                let is_call = word.role == crate::facts::Role::Called;
-                self.facts.uses.push(Use { at: at as u32, expr, is_call });
-            }
+            let (declared, is_call) = (self.declares(at), word.role == Role::Called);
+            let own = if declared.is_none() { self.word(at).ok() } else { None };
+            // After `const { add } = cart`, a call of `add` is one of the cart's member too.
+            let is_bare_call = is_call && word.object.is_none() && self.family == Family::Script;
+            let bound =
+                declared.or_else(|| is_bare_call.then(|| self.look_up(name, at, word.role))?);
+            let taken = bound.and_then(|id| self.destructured(id));
+            let exprs = own.into_iter().chain(taken).filter(|expr| *expr != UNKNOWN);
+            self.facts.uses.extend(exprs.map(|expr| Use { at: at as u32, expr, is_call }));
         }
     }
 
@@ -321,7 +324,9 @@ impl<'t> Builder<'t> {
     fn declares(&self, at: usize) -> Option<Id> {
         let id = *self.declared_at.get(&at)?;
         let (item, word) = (&self.items[id as usize], self.gathered.words.get(at));
-        let is_linked = word.is_some_and(|word| word.object.is_some() || word.is_loose);
+        let is_linked = word.is_some_and(|word| {
+            word.object.is_some() || word.is_loose || word.role == Role::Request
+        });
         let is_use = match item.kind {
             Kind::Import => {
                 item.draft.typed.is_none_or(|(.., node)| node.start_byte() == at)

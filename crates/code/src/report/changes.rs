@@ -96,7 +96,7 @@ impl View<'_> {
     pub fn review(&self, changes: &[Revised]) -> Option<Impact> {
         let (mut reached, mut names, mut broken, mut followed) =
             (Reached::default(), Vec::new(), Vec::new(), Vec::new());
-        let (mut gone, mut errors) = (Vec::new(), Vec::new());
+        let (mut gone, mut errors, mut orphans) = (Vec::new(), Vec::new(), Vec::new());
         let sources = changes.iter().filter(|change| crate::Language::of(&change.path).is_some());
         for Revised { path, before } in
             sources.clone().take(MOST_FILES).take_while(|_| !self.is_late())
@@ -121,6 +121,22 @@ impl View<'_> {
                 names.push(format!("{name} (removed)"));
                 broken.extend(is_api(shape).then(|| format!("{name} removed")));
                 gone.push((path, name.clone()));
+            }
+            let dropped = file
+                .filter(|_| error.is_none())
+                .map(|file| (file, self.dropped_exports(file, before)));
+            for (file, name) in
+                dropped.iter().flat_map(|(file, names)| names.iter().map(move |name| (*file, name)))
+            {
+                if old.contains_key(*name) && is_gone(name) {
+                    continue;
+                }
+                names.push(format!("{name} (no longer exported)"));
+                let spots = self.imports_of(file, name);
+                spots.iter().for_each(|spot| self.count_use(*spot, &mut reached));
+                orphans.extend(
+                    spots.first().map(|spot| format!("{name} at {}", self.location(*spot))),
+                );
             }
             for (name, shape) in &new {
                 let is_same = old.get(name).is_some_and(|earlier| earlier.code == shape.code);
@@ -163,10 +179,9 @@ impl View<'_> {
             self.note("left out: some of the changes, so set path for those".to_owned());
         }
         followed.iter().take(MOST_FOLLOWED).for_each(|def| self.reach_from(def, &mut reached));
-        let orphans = gone.iter().take(MOST_FOLLOWED).filter_map(|(path, name)| {
+        orphans.extend(gone.iter().take(MOST_FOLLOWED).filter_map(|(path, name)| {
             Some(format!("{name} at {}", self.location(self.orphaned(path, name, &mut reached)?)))
-        });
-        let orphans: Vec<_> = orphans.collect();
+        }));
 
         let mut risks = listed("Risk, does not parse", &errors, SHOWN)
             + &listed("Risk, removed but still used", &orphans, SHOWN)
@@ -259,7 +274,9 @@ fn shapes(facts: &Facts, source: &Source) -> BTreeMap<String, Shape> {
             is_public,
         });
         shape.signature.extend(signature.split_whitespace());
-        shape.code += code;
+        let has_own_line =
+            symbol.parent.is_none_or(|parent| facts.symbol(parent).line < symbol.line);
+        shape.code.extend([if has_own_line { source.attributes(symbol) } else { "" }, code]);
     }
     all
 }

@@ -84,7 +84,10 @@ impl View<'_> {
         if let Some(file) = is_untested.then(|| self.test_named_for(def.file)).flatten() {
             _ = write!(text, "; its file's are in {}", visible_line(self.path(file)));
         }
-        if def.name().ends_with("__") && self.family(def.file) == Family::Python {
+        if def.name().ends_with("__")
+            && def.name() != "__init__"
+            && self.family(def.file) == Family::Python
+        {
             self.note(
                 "left out: the calls that Python makes by itself, as for an operator".to_owned(),
             );

@@ -46,6 +46,11 @@ impl View<'_> {
                 found => found,
             },
             Value::Super(def) => self.inherited(def, name, role, &mut Vec::new()),
+            Value::Outside(_)
+                if family == Family::Rust && role == Role::Called && self.extends_library(name) =>
+            {
+                Meaning::Unknown
+            }
             Value::Outside(_) | Value::Method(_) => Meaning::Outside,
             Value::Unknown => Meaning::Unknown,
         };
@@ -53,6 +58,18 @@ impl View<'_> {
         let is_field =
             found.defs().iter().any(|def| def.kind == Kind::Field && def.owner == UNKNOWN);
         if role == Role::Key && !is_field { Meaning::Outside } else { found }
+    }
+
+    /// Whether a trait of the project gives a method of this name to a type from outside.
+    fn extends_library(&self, name: &str) -> bool {
+        let is_for_library =
+            |block: &Def| block.kind == Kind::Extension && self.owner(block).is_none();
+        let is_given = |def: &Def| {
+            def.parent().is_some_and(|holder| {
+                holder.kind == Kind::Interface && self.subtypes(&holder).iter().any(is_for_library)
+            })
+        };
+        !Family::Rust.is_everyday(name) && self.declarations(name).iter().any(is_given)
     }
 
     /// The symbol that a CommonJS module is as a whole.

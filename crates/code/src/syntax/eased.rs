@@ -1,8 +1,11 @@
 //! A file's text at the same offsets, without the forms that its grammar lacks.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
 
-use regex::Regex;
+use parking_lot::Mutex;
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::Language;
 
 /// Without the braces of `extern "C"` that only C++ sees, and the macro in `class API Name`.
 pub(super) fn c(text: &str) -> Cow<'_, [u8]> {
@@ -14,25 +17,78 @@ pub(super) fn c(text: &str) -> Cow<'_, [u8]> {
         .map(|pattern| Regex::new(pattern).ok())
     });
     let mut eased = Cow::from(text.as_bytes());
-    let found = UNKNOWN.iter().flatten().flat_map(|pattern| pattern.captures_iter(text));
+    let found = UNKNOWN.iter().flatten().flat_map(|pattern| pattern.captures_iter(text.as_bytes()));
     for mark in found.filter_map(|found| found.get(1)) {
-        let bytes = eased.to_mut()[mark.range()].iter_mut();
-        bytes.filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        fill(&mut eased.to_mut()[mark.range()], b' ');
     }
     eased
 }
 
-/// Without `in` and `out` on a type parameter, an escaped backtick in a template type, and a generic
-/// call signature that only a line break parts from the one before.
-pub(super) fn typescript(text: &str) -> Vec<u8> {
-    static UNKNOWN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?-u)[<,]\s*(in out|out|in) [A-Z_]|\\\\|(\\`)").ok());
+/// Each form is the first group of its pattern, and gets this byte in every place.
+type Forms = &'static [(&'static str, u8)];
+
+const SCRIPT: Forms = &[
+    (r"\bimport (defer) \*", b' '),
+    (r#"\bexport [^;'"]*from ['"][^'"\n]*['"] (with \{[^}\n]*\})"#, b' '),
+];
+/// In JSX's text and attributes. In code, the other operator fits as well.
+const JSX: Forms = &[(r"(&+)", b'|')];
+const TYPESCRIPT: Forms = &[
+    (r"(?:[<,]|\*/|\n)\s*(in out|out|in) [A-Z_]", b' '),
+    (r"\\\\|(\\`)", b' '),
+    (r"[\w)](<\{[^`]*?\}(?:\[\])?\s*>)`", b' '),
+    (r"\bexport (type) \*", b' '),
+    (r#"\b(import\(['"][^'"\n]*['"]\))\.\w+[<\[]"#, b'_'),
+    (r"< (unique)\b", b'_'),
+    (r"\b(abstract)\??:", b'_'),
+    (r"\bstatic (accessor) ", b' '),
+    (r"\bfor \(((?:await )?using) \w+ of", b' '),
+    (r"[\n{;}][ \t]+(global) \{", b' '),
+];
+const RUST: Forms =
+    &[(r"(~)[ )$]", b'!'), (r"\b(safe) (?:fn|static) ", b' '), (r"(#\[cfg\([^\]]*\)\])", b' ')];
+const GO: Forms = &[(r#"\b(new)\((?:[0-9"'`-]|[\w.]+\s*[(+*/-])"#, b'_')];
+const PYTHON: Forms = &[(r"[\[,]\s*\*{0,2}[A-Z]\w*(?:: [^=,\]\n]+)? (=) ", b'|')];
+const JAVA: Forms = &[
+    (r"\bimport (module) \w", b' '),
+    (r"[;}]\s*(super|this)\(", b'_'),
+    (r"(@\w+) \.\.\.", b' '),
+    (r"\b(?:case|instanceof) ((?:[A-Z]\w*\.)+)[A-Z]\w*\(", b' '),
+    (r"\bcase [\w.]+ _((?:, [\w.]+ _)+)", b' '),
+];
+
+/// For a text that did not parse as it is. `None` if it has none of the forms.
+pub(super) fn second_try(language: &Language, text: &str) -> Option<Vec<u8>> {
+    static COMPILED: LazyLock<Mutex<HashMap<&str, Option<Regex>>>> = LazyLock::new(Mutex::default);
+    let forms: &[Forms] = match language.id {
+        "typescript" => &[SCRIPT, TYPESCRIPT],
+        "typescriptreact" => &[SCRIPT, TYPESCRIPT, JSX],
+        "javascriptreact" => &[SCRIPT, JSX],
+        "rust" => &[RUST],
+        "go" => &[GO],
+        "python" => &[PYTHON],
+        "java" => &[JAVA],
+        _ => return None,
+    };
     let mut eased = text.as_bytes().to_vec();
-    let marks = UNKNOWN
-        .iter()
-        .flat_map(|pattern| pattern.captures_iter(text))
-        .filter_map(|found| found.get(1).or(found.get(2)));
-    marks.for_each(|mark| eased[mark.range()].fill(b' '));
+    for &(pattern, filling) in forms.iter().copied().flatten() {
+        let compile = || RegexBuilder::new(pattern).unicode(false).build().ok();
+        let pattern = COMPILED.lock().entry(pattern).or_insert_with(compile).clone()?;
+        let marks = pattern.captures_iter(text.as_bytes()).filter_map(|found| found.get(1));
+        marks.for_each(|mark| fill(&mut eased[mark.range()], filling));
+    }
+    if language.id == "typescript" {
+        part_signatures(text, &mut eased);
+    }
+    (eased != text.as_bytes()).then_some(eased)
+}
+
+fn fill(bytes: &mut [u8], filling: u8) {
+    bytes.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = filling);
+}
+
+/// A generic call signature needs more than a line break after the member before it.
+fn part_signatures(text: &str, eased: &mut [u8]) {
     let (mut at, mut follows_type) = (0, false);
     for line in text.split_inclusive('\n') {
         let code = line.trim();
@@ -45,5 +101,46 @@ pub(super) fn typescript(text: &str) -> Vec<u8> {
         }
         at += line.len();
     }
-    eased
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::syntax::problems;
+
+    #[test]
+    fn sound_code_that_a_grammar_lacks_is_no_error_and_hides_none() {
+        let cases = [
+            ("tsx", "const a = b && <a href=\"?x=1&y=2\">R&D, Terms & Conditions</a>;"),
+            ("jsx", "const a = b & c ? <p>Q & A</p> : null;"),
+            ("tsx", "const A = styled.div<{ $on: boolean }>`color: red;`;"),
+            ("ts", "const rows = sql<{ id: number }[]>`select 1`;"),
+            ("ts", "export type * from './x';"),
+            ("ts", "let a: import('x').Y<string>, b: import('x').Y[];"),
+            ("ts", "for (let i = 0; i < unique.length; i++) {}"),
+            ("ts", "interface P { abstract: string }"),
+            ("ts", "interface A<\n/** Doc. */\nout T = string> {}"),
+            ("ts", "class A { static accessor y = 1 }"),
+            ("ts", "for (using x of y) {}"),
+            ("ts", "declare module 'a' {\n  global {\n    interface B {}\n  }\n}"),
+            ("js", "export { x } from './a.json' with { type: 'json' };"),
+            ("js", "import defer * as n from 'n';"),
+            ("rs", "macro_rules! a { (~ $b:tt) => {}; }"),
+            ("rs", "fn a() { let S { #[cfg(unix)] b, c } = s; }"),
+            ("rs", "unsafe extern \"C\" { pub safe fn a(); }"),
+            ("go", "package a\nvar b, c, d = new(1 + 2), new(f(x)), new([]int)"),
+            ("py", "def f[T = int, U: str = str](): pass"),
+            ("java", "import module java.base;"),
+            ("java", "class A { A(int x) { check(x); super(x); } }"),
+            ("java", "class A { void f(String @Nullable ... a) {} }"),
+            (
+                "java",
+                "class A { int f() { return switch (o) { case U.P(int a) -> a; case B _, C _ -> 0; }; } }",
+            ),
+        ];
+        let errors = |ending, text: String| problems(&format!("a.{ending}"), &text).unwrap().len();
+        let wrong = cases.iter().filter(|(ending, text)| {
+            errors(ending, format!("{text}\n")) > 0 || errors(ending, format!("{text}\n)\n")) == 0
+        });
+        assert_eq!(Vec::from_iter(wrong), Vec::<&(&str, &str)>::new());
+    }
 }

@@ -51,7 +51,10 @@ impl<'t> Builder<'t> {
         }
         // It stays unknown for whatever in its own value leads back to it.
         item.typed = Some(UNKNOWN);
+        let taken = self.destructured(id);
+        let item = &self.items[id as usize];
         let typed = match item.draft.typed {
+            _ if let Some(member) = taken => member,
             None if item.kind == Kind::Import
                 || self
                     .gathered
@@ -79,6 +82,23 @@ impl<'t> Builder<'t> {
         };
         self.items[id as usize].typed = Some(typed);
         typed
+    }
+
+    /// The member that a script's variable takes from an object.
+    pub(super) fn destructured(&mut self, id: Id) -> Option<Id> {
+        let item = &self.items[id as usize];
+        let at = match item.draft.typed {
+            _ if self.family != Family::Script
+                || !matches!(item.kind, Kind::Variable | Kind::Local) =>
+            {
+                return None;
+            }
+            Some((_, Part::Member, member)) => member.start_byte(),
+            _ if item.draft.name.kind() == "shorthand_property_identifier_pattern" => item.at(),
+            _ => return None,
+        };
+        self.gathered.words.get(at)?.object?;
+        self.word(at).ok()
     }
 
     pub(super) fn expr(&mut self, node: Node<'t>) -> Id {
@@ -214,7 +234,17 @@ impl<'t> Builder<'t> {
             None => word.is_loose.then_some(UNKNOWN),
         };
         let expr = match object {
+            // As in `require("./routes")(app)`.
+            Some(of)
+                if text == "require"
+                    && word.object.is_some_and(|object| object.kind() == "string") =>
+            {
+                Expr::Member { of, name: self.name_id("default"), role }
+            }
             Some(of) => Expr::Member { of, name: self.name_id(text), role },
+            None if role == Role::Request => {
+                Expr::Name { name: self.name_id(text), role, within: None }
+            }
             None if self.family.is_self(text) && self.enclosing_type(at).is_some() => {
                 return Ok(self.own_type(at));
             }
@@ -293,7 +323,7 @@ impl<'t> Builder<'t> {
     }
 
     /// The innermost declaration of `name` that a use at this offset sees.
-    fn look_up(&self, name: &'t str, at: usize, role: Role) -> Option<Id> {
+    pub(super) fn look_up(&self, name: &'t str, at: usize, role: Role) -> Option<Id> {
         let item = |id: &Id| &self.items[*id as usize];
         let is_visible = |id: &&Id| {
             let (item, is_local) = (item(id), item(id).kind == Kind::Local);
@@ -309,7 +339,9 @@ impl<'t> Builder<'t> {
                 && item.parent.is_some_and(|parent| self.items[parent as usize].name == name)
                 && self.family.has_implicit_self();
             let is_tag = self.family == Family::C && role == Role::Plain && item.kind.is_type();
+            // Java's methods have names apart from its variables.
             let suits = item.kind.suits(role)
+                && !(is_local && role == Role::Called && self.family == Family::Java)
                 || is_type_parameter
                 || role == Role::Type && self.family == Family::Script && !is_local;
             item.at() != at && suits && !is_own_value && !is_early && !is_constructor && !is_tag
