@@ -17,8 +17,11 @@ fn build_ui() -> Result<()> {
         println!("cargo::rerun-if-changed={source}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    // The outer build holds its own folder's lock. This one lies beside it, for all profiles.
-    let target = out.ancestors().nth(4).context("OUT_DIR is not in a target folder")?.join("ui");
+    // The outer build holds its own folder's lock. This one lies beside it, for all profiles and
+    // systems. `out` is `[SYSTEM/]PROFILE/build/PACKAGE/HASH/out`.
+    let system = env::var("TARGET")?;
+    let target = out.ancestors().skip(5).find(|folder| !folder.ends_with(&system));
+    let target = target.context("OUT_DIR is not in a target folder")?.join("ui");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args([
         "build",

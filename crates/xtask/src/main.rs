@@ -64,23 +64,25 @@ fn test() -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
     let licences = ["--workspace", "--locked", "check", "licenses", "sources"];
     run(std::process::Command::new(setup::cargo_deny()?).args(licences).current_dir(root()))?;
-    let mut lints = vec![
-        "--all-targets".to_owned(),
-        format!("--package deskgate-ui --target {WASM} --profile wasm"),
-    ];
-    lints.extend(
-        linux.then(|| format!("--package deskgate --package deskgate-desktop --target {WINDOWS}")),
-    );
-    for selection in lints {
-        run(&mut cargo(&format!("clippy --locked {selection} -- --deny warnings")))?;
+    let clippy =
+        |selection: &str| cargo(&format!("clippy --locked {selection} -- --deny warnings"));
+    run(&mut clippy("--all-targets"))?;
+    // The desktop program's build script has built the window's macros in that folder.
+    let window = format!("--package deskgate-ui --target {WASM} --profile wasm");
+    run(clippy(&window).env("CARGO_TARGET_DIR", target().join("ui")))?;
+    if linux {
+        run(&mut clippy(&format!(
+            "--package deskgate --package deskgate-desktop --target {WINDOWS}"
+        )))?;
     }
+    // With the tests, the programs get the same features of each library, and nothing is built twice.
+    run(&mut cargo("build --locked --all-targets"))?;
     run(&mut cargo("test --locked"))?;
     if !linux {
         bail!(
             "The Rust tests passed. The end-to-end tests need Linux, for Xvfb, WebKitWebDriver and Wine."
         );
     }
-    run(&mut cargo("build --locked"))?;
     run(&mut cargo(&format!("build --locked --package deskgate --target {WINDOWS}")))?;
     let tests = root().join("tests");
     let node = setup::node(&tests)?;
