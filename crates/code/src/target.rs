@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     View,
-    facts::{Kind, Role},
+    facts::{Expr, Kind, Role, Use},
     language::Family,
     resolve::Meaning,
     server::Spot,
@@ -253,7 +253,16 @@ impl View<'_> {
         let Some(facts) = self.facts(file).filter(knows).or_else(|| self.with_locals(file)) else {
             return Found { spot: Some(spot), is_guess: true, ..self.by_name(name, "") };
         };
-        let (meaning, used) = match (facts.use_at(at), facts.symbol_at(at)) {
+        // A test's parameter that names no fixture is a local like any other.
+        let is_unmet = |used: Use| {
+            matches!(facts.expr(used.expr), Expr::Name { role: Role::Request, .. })
+                && self.meaning(file, &facts, used.expr).defs().is_empty()
+        };
+        let (used, facts) = match facts.use_at(at) {
+            Some(used) if is_unmet(used) => (None, self.with_locals(file).unwrap_or(facts)),
+            used => (used, facts),
+        };
+        let (meaning, used) = match (used, facts.symbol_at(at)) {
             (Some(used), _) => (self.meaning(file, &facts, used.expr), Some(used)),
             (None, Some(id)) => match (Def { file, facts: facts.clone(), id }) {
                 def if def.kind.is_declared() && def.kind != Kind::Module => {

@@ -429,6 +429,16 @@ fn a_review_counts_decorators_and_export_lists() {
             "{reply}"
         );
     }
-    let moved = [("i.js", "export function b() {}")];
-    assert!(!review(&moved, "function b() {}\nexport { b };").contains("no longer"));
+    for moved in ["export function b() {}", "export * from './m';"] {
+        assert!(!review(&[("i.js", moved)], "export { b } from './m';").contains("no longer"));
+    }
+}
+
+#[test]
+fn a_parameter_that_names_no_fixture_is_a_local() {
+    let files = [("a.py", "def test_link(host):\n    return host\n")];
+    let target =
+        Target { symbol: None, path: Some("a.py".into()), line: Some(1), column: Some(16) };
+    let reply = with_files(&files, |view| view.uses(&target, 0, 10).unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(places(&reply)), ["a.py:2"]);
 }

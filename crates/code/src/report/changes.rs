@@ -124,15 +124,10 @@ impl View<'_> {
             }
             let dropped = file
                 .filter(|_| error.is_none())
-                .map(|file| (file, self.dropped_exports(file, before)));
-            for (file, name) in
-                dropped.iter().flat_map(|(file, names)| names.iter().map(move |name| (*file, name)))
-            {
-                if old.contains_key(*name) && is_gone(name) {
-                    continue;
-                }
+                .map_or_default(|file| self.dropped_exports(file, before));
+            for name in dropped.iter().filter(|name| !old.contains_key(*name) || !is_gone(name)) {
                 names.push(format!("{name} (no longer exported)"));
-                let spots = self.imports_of(file, name);
+                let spots = file.map_or_default(|file| self.imports_of(file, name));
                 spots.iter().for_each(|spot| self.count_use(*spot, &mut reached));
                 orphans.extend(
                     spots.first().map(|spot| format!("{name} at {}", self.location(*spot))),

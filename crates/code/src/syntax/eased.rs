@@ -45,10 +45,20 @@ const TYPESCRIPT: Forms = &[
     (r"\bfor \(((?:await )?using) \w+ of", b' '),
     (r"[\n{;}][ \t]+(global) \{", b' '),
 ];
-const RUST: Forms =
-    &[(r"(~)[ )$]", b'!'), (r"\b(safe) (?:fn|static) ", b' '), (r"(#\[cfg\([^\]]*\)\])", b' ')];
+const RUST: Forms = &[
+    // In a macro's pattern.
+    (r"(~[~ ]*)[$)]", b'!'),
+    (r"\b(safe) (?:fn|static) ", b' '),
+    // On a field of a struct's pattern.
+    (
+        r#"(#\[cfg\((?:[\w =,]|"[^"\n]*"|\((?:[\w =,]|"[^"\n]*")*\))*\)\])\s*(?:ref |mut )*[a-z_]\w*\s*[,:}]"#,
+        b' ',
+    ),
+];
 const GO: Forms = &[(r#"\b(new)\((?:[0-9"'`-]|[\w.]+\s*[(+*/-])"#, b'_')];
-const PYTHON: Forms = &[(r"[\[,]\s*\*{0,2}[A-Z]\w*(?:: [^=,\]\n]+)? (=) ", b'|')];
+/// From the first default of a type parameter on.
+const PYTHON: Forms =
+    &[(r"\b(?:def|class|type) \w+\[[^\]=\n]*(=(?:[^\[\]\n]|\[[^\[\]\n]*\])+)\]", b' ')];
 const JAVA: Forms = &[
     (r"\bimport (module) \w", b' '),
     (r"[;}]\s*(super|this)\(", b'_'),
@@ -142,5 +152,19 @@ mod tests {
             errors(ending, format!("{text}\n")) > 0 || errors(ending, format!("{text}\n)\n")) == 0
         });
         assert_eq!(Vec::from_iter(wrong), Vec::<&(&str, &str)>::new());
+    }
+
+    #[test]
+    fn a_slip_that_is_like_such_code_is_still_an_error() {
+        for (path, text) in [
+            ("a.py", "COLOURS = [\n  RED = 1,\n]\n"),
+            ("a.rs", "fn a() { let S { #[cfg(all(unix)] b } = s; }"),
+            ("a.rs", "struct A { a: u8,\n#[cfg(unix)]\n}"),
+            ("a.rs", "fn a(x: u8) -> u8 { ~ x }"),
+            ("a.tsx", "const a = b & ;"),
+            ("a.go", "package a\nvar b = new(1 +)\n"),
+        ] {
+            assert!(!problems(path, text).unwrap().is_empty(), "{text}");
+        }
     }
 }
