@@ -37,7 +37,7 @@ test("a submodule's new commit shows before and after it is staged and committed
 test("a mode, line endings, a move and the end of a long line show", async (t) => {
   const long = `${"wörd ".repeat(300)}price 10\n`;
   const { world, history, review } = await start(t, { run: "1\n", ends: "1\n2\n", old: "kept\n", long });
-  world.write({ run: "2\n", ends: "1\r\n3\r\n", long: long.replace("10", "99") });
+  world.write({ run: "2\n", ends: "1\r\n3\r\n", long: `new\n${long.replace("10", "99")}` });
   fs.chmodSync(world.path("run"), 0o755);
   fs.renameSync(world.path("old"), world.path("new"));
   const uncommitted = await review();
@@ -45,8 +45,8 @@ test("a mode, line endings, a move and the end of a long line show", async (t) =
   for (const reply of [uncommitted, await history({ action: "show" })]) {
     assert.match(reply, /run \(modified, \+1 -1, mode 644 becomes 755\)/);
     assert.match(reply, /ends \(modified, \+1 -1\)\n\\ The line endings differ too: LF, then CRLF/);
-    assert.match(reply, /new \(moved from old, same content\)\n\nold \(deleted/);
-    assert.match(reply, /\n-….*price 10\n\+….*price 99\n/);
+    assert.match(reply, /new \(added, the same as the deleted old\)\n\nold \(deleted/);
+    assert.match(reply, /\n-….*price 10\n\+new\n\+….*price 99\n/);
   }
   assert.match(await review({ path: "run" }), /: none$/);
   assert.match(await review({ path: "runn" }), /^not_found.*Did you mean run/);

@@ -21,34 +21,41 @@ pub(crate) struct Changed<'r> {
 }
 
 impl Changed<'_> {
-    /// `deleted` has the paths that are gone, by what they held.
+    /// `deleted` has the paths that are gone, with their modes, by what they held.
     pub fn versions(
         &self,
         root: &Root,
         path: &str,
-        deleted: &HashMap<Oid, String>,
+        deleted: &HashMap<Oid, (String, i32)>,
     ) -> Result<Versions> {
         let Self { repo, own, committed, status } = self;
         let before = committed.map(|(id, mode)| repo.version(id, mode)).transpose()?;
         let after = match repo.inner_head(own) {
             Some(head) => Some(repo.version(head, FileMode::Commit.into())?),
+            // A submodule that is not checked out.
+            None if let Some((id, mode)) = *committed
+                && mode == i32::from(FileMode::Commit)
+                && !status.is_index_deleted() =>
+            {
+                Some(repo.version(id, mode)?)
+            }
             None => on_disk(root, path)?.map(|found| self.as_staged(found, before.as_ref())),
         };
         let new = after
             .as_ref()
             .filter(|new| before.is_none() && !deleted.is_empty() && !new.bytes.is_empty());
+        let mode = new.and_then(|new| new.mode);
         let id = new.and_then(|new| Oid::hash_object(ObjectType::Blob, &new.bytes).ok());
         let is_converted = ["filter", "working-tree-encoding"]
             .iter()
-            .any(|name| self.attribute(name) != AttrValue::Unspecified);
-        let is_same =
-            before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.bytes == new.bytes);
+            .any(|name| !matches!(self.attribute(name), AttrValue::Unspecified | AttrValue::False));
+        let is_same = before.as_ref().map(|old| (&old.bytes, old.mode))
+            == after.as_ref().map(|new| (&new.bytes, new.mode));
+        let is_staged =
+            status.intersects(Status::INDEX_NEW | Status::INDEX_MODIFIED | Status::INDEX_DELETED);
         let notes = [
             (status.is_conflicted(), "unmerged"),
-            (
-                is_same && status.is_index_modified() && status.is_wt_modified(),
-                "but the staged version differs",
-            ),
+            (is_same && is_staged, "but the staged version differs"),
             (
                 is_converted && before.is_some() && after.is_some(),
                 "compared without the filter that git puts it through",
@@ -62,7 +69,10 @@ impl Changed<'_> {
                 .filter(|(applies, _)| *applies)
                 .map(|(_, note)| (*note).to_owned())
                 .collect(),
-            moved_from: id.and_then(|id| deleted.get(&id).cloned()),
+            moved_from: id
+                .and_then(|id| deleted.get(&id))
+                .filter(|(_, old)| mode.is_none_or(|mode| mode == *old as u32 & 0o777))
+                .map(|(path, _)| path.clone()),
         })
     }
 

@@ -109,15 +109,14 @@ impl<'a> Subject<'a> {
         let heading = format!("{}\n{}\nChanges", one_line(&commit), shorten(&body, 4000))
             .replace("\n\nChanges", "\nChanges");
         let gone = files.iter().filter(|(_, [_, after])| after.is_none());
-        let gone: HashMap<_, _> = gone
-            .filter_map(|(path, [before, _])| Some((before.as_ref()?.0, path.clone())))
-            .collect();
+        let gone: HashMap<_, _> =
+            gone.filter_map(|(path, [before, _])| Some(((*before)?, path.clone()))).collect();
         let read = |entry: Option<(Oid, i32)>| {
             entry.map(|(id, mode)| self.repo.version(id, mode)).transpose()
         };
         let page = render(&heading, files, cursor, true, |_, &[before, after]| {
             let moved_from =
-                after.filter(|_| before.is_none()).and_then(|(id, _)| gone.get(&id).cloned());
+                after.filter(|_| before.is_none()).and_then(|entry| gone.get(&entry).cloned());
             let (before, after) = (read(before)?, read(after)?);
             let moved_from =
                 moved_from.filter(|_| after.as_ref().is_some_and(|own| !own.bytes.is_empty()));

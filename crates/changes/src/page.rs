@@ -1,6 +1,6 @@
 //! A diff of many files as a page of text. Only the files on the page are read.
 
-use std::{borrow::Cow, fmt::Write};
+use std::{borrow::Cow, collections::VecDeque, fmt::Write};
 
 use deskgate_api::{Change, Result, count, limits::PAGE_BYTES, shorten, visible_line};
 use deskgate_files::{Endings, Place, Root, State, diff, guard};
@@ -10,6 +10,8 @@ const LINE_BYTES: usize = 1000;
 const KEPT_BYTES: usize = 2 << 20;
 const MOST_KEPT: usize = 50;
 const NAMES_SHOWN: usize = 40;
+/// Among how many long new lines an old one's successor is looked for.
+const MOST_SHIFTED: usize = 16;
 
 /// A file before and after, where it existed.
 #[derive(Default)]
@@ -113,7 +115,7 @@ impl Versions {
         let [before, after] = [before, after].map(|version| version.map(|own| &own.bytes[..]));
         let (mut words, mut hunks) = (Vec::new(), String::new());
         if let Some(from) = &self.moved_from {
-            words.push(format!("moved from {}, same content", visible_line(from)));
+            words.push(format!("added, the same as the deleted {}", visible_line(from)));
         } else if before == after {
             words.push("same content".to_owned());
         } else {
@@ -137,10 +139,18 @@ fn near_differences(hunks: &str) -> Vec<Cow<'_, str>> {
     for run in lines.split_mut(|line| line.starts_with([' ', '@'])) {
         let added = run.iter().position(|line| line.starts_with('+')).unwrap_or(0);
         let (removed, added) = run.split_at_mut(added);
-        for (old, new) in removed.iter_mut().zip(added) {
-            let shared =
-                old.bytes().zip(new.bytes()).skip(1).take_while(|(old, new)| old == new).count();
-            if shared > LINE_BYTES / 2 && old.len().max(new.len()) > LINE_BYTES {
+        let is_long = |line: &&mut Cow<'_, str>| line.len() > LINE_BYTES / 2;
+        let mut added: VecDeque<_> = added.iter_mut().filter(is_long).collect();
+        for old in removed.iter_mut().filter(is_long) {
+            let shared = |new: &str| {
+                old.bytes().zip(new.bytes()).skip(1).take_while(|(old, new)| old == new).count()
+            };
+            let nearby = added.iter().take(MOST_SHIFTED).map(|new| shared(new)).enumerate();
+            if let Some((index, shared)) =
+                nearby.into_iter().find(|(_, shared)| *shared > LINE_BYTES / 2)
+                && let Some(new) = added.drain(..=index).next_back()
+                && old.len().max(new.len()) > LINE_BYTES
+            {
                 let start = old.floor_char_boundary(shared - LINE_BYTES / 5);
                 for line in [old, new] {
                     *line = format!("{}…{}", &line[..1], &line[start..]).into();

@@ -69,8 +69,9 @@ pub fn uncommitted(
     let deleted = files
         .iter()
         .filter(|(_, file)| file.status.is_wt_deleted() || file.status.is_index_deleted());
-    let deleted: HashMap<_, _> =
-        deleted.filter_map(|(path, file)| Some((file.committed?.0, path.clone()))).collect();
+    let deleted: HashMap<_, _> = deleted
+        .filter_map(|(path, file)| file.committed.map(|(id, mode)| (id, (path.clone(), mode))))
+        .collect();
     let load = |path: &str, file: &Changed<'_>| file.versions(root, path, &deleted);
     let mut files = Vec::from_iter(files);
     let folded = fold_generated(&mut files, start);
