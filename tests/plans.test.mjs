@@ -233,6 +233,8 @@ test("files_of takes the files that a step found, and says when it left some", a
   const read = (source, name = "paths") =>
     client.call("plan_run", { steps: [source, step("file_read", { [name]: { files_of: "1" } })] });
   assert.match(await read(step("directory_list", { path: "sub" })), /file_read\nsub\/d.txt .*\n1\tinner/);
+  fs.rmSync(world.path("a.py"));
+  assert.match(await read(step("show_changes", {}), "path"), /^2 of 2 .*file_read\n.*\nb \(/s);
   const search = step("text_search", { query: "needle" });
   assert.doesNotMatch(await read(search), /unrelated|Only the first/);
   assert.match(await read(search, "path"), /file_read\n\[Only the first 1 .*\nb c.txt/);

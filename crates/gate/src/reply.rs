@@ -34,7 +34,7 @@ pub struct Reply {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ForPlan {
     /// The project's files that it found.
-    pub files: Option<Vec<String>>,
+    pub files: Option<Box<[String]>>,
     /// Whether the client has reviewed all changes, once it gets this reply whole.
     pub ends_review: bool,
 }
@@ -89,7 +89,7 @@ impl Reply {
     }
 
     pub(crate) fn naming(text: String, files: Vec<String>) -> Self {
-        Self { for_plan: ForPlan { files: Some(files), ends_review: false }, ..text.into() }
+        Self { for_plan: ForPlan { files: Some(files.into()), ends_review: false }, ..text.into() }
     }
 
     pub(crate) fn interrupted() -> Self {

@@ -9,17 +9,20 @@ const MOST_PARTS: usize = 8;
 
 /// Each file once, in the reply's order. `all` are the project's.
 pub(super) fn files_in(reply: &Reply, all: &[&str]) -> Vec<String> {
-    reply.for_plan.files.clone().unwrap_or_else(|| {
-        let (all, mut seen) = (all.iter().copied().collect::<HashSet<_>>(), HashSet::new());
-        // A line of code comes after its number.
-        let lines = reply
-            .text
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.starts_with(char::is_numeric) || all.contains(line));
-        let found = lines.flat_map(|line| paths_in(line, &all));
-        found.filter(|path| seen.insert(*path)).map(str::to_owned).collect()
-    })
+    let (all, mut seen) = (all.iter().copied().collect::<HashSet<_>>(), HashSet::new());
+    let found: Vec<_> = match &reply.for_plan.files {
+        Some(files) => files.iter().map(String::as_str).collect(),
+        None => (reply.text.lines().map(str::trim))
+            // A line of code comes after its number.
+            .filter(|line| !line.starts_with(char::is_numeric) || all.contains(line))
+            .flat_map(|line| paths_in(line, &all))
+            .collect(),
+    };
+    found
+        .into_iter()
+        .filter(|path| all.contains(path) && seen.insert(*path))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Where paths overlap, the longest counts.
