@@ -2,6 +2,7 @@
 
 pub(crate) mod checks;
 mod layout;
+mod python_checks;
 mod skills;
 
 use std::fmt::Write;

@@ -1,20 +1,32 @@
 //! The commands that test, lint and build a project, judged from its files. Nothing is run.
 
+use deskgate_index::within;
 use serde_json::Value;
+
+use super::python_checks::python;
 
 const TASKS: [&str; 5] = ["test", "lint", "typecheck", "check", "build"];
 
 /// A file at the top, and the commands that it implies.
 const BY_FILE: &[(&str, &[&str])] = &[
-    ("Cargo.toml", &["cargo test", "cargo clippy", "cargo build"]),
     ("go.mod", &["go test ./...", "go vet ./...", "go build ./..."]),
     ("Package.swift", &["swift test", "swift build"]),
-    ("pom.xml", &["mvn test"]),
-    ("gradlew", &["./gradlew test"]),
     ("mix.exs", &["mix test"]),
     (".rspec", &["bundle exec rspec"]),
     ("deno.json", &["deno test"]),
 ];
+
+/// Of each list, the first file that is there names the program.
+const JAVA: [&[(&str, &str)]; 2] = [
+    &[("mvnw", "./mvnw"), ("pom.xml", "mvn")],
+    &[("gradlew", "./gradlew"), ("build.gradle.kts", "gradle"), ("build.gradle", "gradle")],
+];
+
+/// A folder at the top that has one of these, where the project has not, is checked by itself.
+const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "Cargo.toml", "go.mod", "pom.xml"];
+const ASIDE: &[&str] =
+    &["doc", "docs", "example", "examples", "test", "tests", "vendor", "website"];
+const MOST_PARTS: usize = 4;
 
 /// A recipe that starts with one of these works only where that is installed.
 const RUNNERS: &[&str] = &["uv", "poetry", "pipenv", "pdm", "hatch", "tox", "docker"];
@@ -25,15 +37,70 @@ pub(crate) fn detect(
     read: impl Fn(&str) -> Option<String>,
     is_installed: impl Fn(&str) -> bool,
 ) -> Vec<String> {
+    let at_top: Vec<_> = MANIFESTS.iter().filter(|name| files.contains(name)).collect();
+    let part = |path| {
+        let (folder, name) = str::split_once(path, '/')?;
+        let is_own = MANIFESTS.contains(&name) && !at_top.contains(&&name);
+        (is_own && is_plain(folder) && !folder.starts_with('.') && !ASIDE.contains(&folder))
+            .then_some(folder)
+    };
+    let mut parts: Vec<_> = files.iter().copied().filter_map(part).collect();
+    parts.dedup();
+    parts.truncate(MOST_PARTS);
+    let is_in_part = |path: &&str| parts.iter().any(|part| within(path, part).is_some());
+    let rest: Vec<_> = files.iter().copied().filter(|path| !is_in_part(path)).collect();
+    let mut checks = in_folder(&rest, &read, &is_installed);
+    for part in &parts {
+        let own: Vec<_> = files.iter().filter_map(|path| within(path, part)).collect();
+        let read = |path: &str| read(&format!("{part}/{path}"));
+        let is_installed = |name: &str| {
+            is_installed(&if name.contains('/') {
+                format!("{part}/{name}")
+            } else {
+                name.to_owned()
+            })
+        };
+        checks.extend(
+            in_folder(&own, &read, &is_installed)
+                .iter()
+                .map(|check| format!("{check} (cwd {part})")),
+        );
+    }
+    checks
+}
+
+fn in_folder(
+    files: &[&str],
+    read: &dyn Fn(&str) -> Option<String>,
+    is_installed: &dyn Fn(&str) -> bool,
+) -> Vec<String> {
     let has = |name: &str| files.contains(&name);
+    let mut checks = Vec::new();
+    if let Some(manifest) = read("Cargo.toml") {
+        // With a package at the top, Cargo leaves out the other members.
+        let is_partial = manifest.contains("[package]")
+            && manifest.contains("[workspace]")
+            && !manifest.contains("default-members");
+        let all = if is_partial { " --workspace" } else { "" };
+        checks.extend(["test", "clippy", "build"].map(|task| format!("cargo {task}{all}")));
+    }
     let by_file = BY_FILE.iter().filter(|(name, _)| has(name)).flat_map(|(_, commands)| *commands);
-    let mut checks: Vec<String> = by_file.map(|command| (*command).to_owned()).collect();
+    checks.extend(by_file.map(|command| (*command).to_owned()));
+    for tools in JAVA {
+        checks.extend(
+            tools.iter().find(|(name, _)| has(name)).map(|(_, tool)| format!("{tool} test")),
+        );
+    }
 
     if let Some(package) =
         read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok())
     {
         let manager = package_manager(files);
-        let scripts = TASKS.iter().filter(|task| package["scripts"][task].is_string());
+        let scripts = TASKS.iter().filter(|task| {
+            package["scripts"][task]
+                .as_str()
+                .is_some_and(|script| !script.contains("no test specified"))
+        });
         checks.extend(scripts.map(|task| match (manager, *task) {
             ("npm", "test") => "npm test".to_owned(),
             _ => format!("{manager} run {task}"),
@@ -44,7 +111,7 @@ pub(crate) fn detect(
     };
     let is_mostly_python = number(&[".py"]) > number(&[".js", ".jsx", ".ts", ".tsx", ".rs", ".go"]);
     let place = if is_mostly_python { 0 } else { checks.len() };
-    checks.splice(place..place, python(files, &read, &is_installed));
+    checks.splice(place..place, python(files, read, is_installed));
     if files.iter().any(|path| {
         !path.contains('/') && [".sln", ".slnx", ".csproj"].iter().any(|end| path.ends_with(end))
     }) {
@@ -54,7 +121,18 @@ pub(crate) fn detect(
         let text = read(name).unwrap_or_default();
         let defined = |task: &&&str| {
             let mut lines = text.lines();
-            lines.any(|line| line.strip_prefix(**task).is_some_and(|rest| rest.starts_with(':')))
+            let defines = |line: &str| {
+                line.split_once(':').is_some_and(|(names, rest)| {
+                    // After its name, a recipe of just has its parameters.
+                    let mut own =
+                        names.split(' ').take(if runner == "just" { 1 } else { usize::MAX });
+                    names.starts_with(char::is_alphabetic)
+                        && !names.contains('=')
+                        && !rest.trim_prefix(":").starts_with('=')
+                        && own.any(|name| name == **task)
+                })
+            };
+            lines.any(defines)
                 && lines
                     .next()
                     .and_then(|recipe| {
@@ -68,7 +146,13 @@ pub(crate) fn detect(
 }
 
 pub(crate) fn package_manager(files: &[&str]) -> &'static str {
-    let locks = [("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
+    let locks = [
+        ("pnpm-lock.yaml", "pnpm"),
+        ("yarn.lock", "yarn"),
+        ("bun.lock", "bun"),
+        ("bun.lockb", "bun"),
+        ("pnpm-workspace.yaml", "pnpm"),
+    ];
     locks.iter().find(|(lock, _)| files.contains(lock)).map_or("npm", |(_, manager)| manager)
 }
 
@@ -102,11 +186,7 @@ pub(crate) fn narrowed(check: String, tests: &[String]) -> Option<String> {
     let mut arguments: Vec<_> = tests.iter().filter(runs).map(|path| argument(path)).collect();
     arguments.sort();
     arguments.dedup();
-    let is_plain = |word: &String| {
-        !word.starts_with('-')
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
-    };
-    if !(1..=8).contains(&arguments.len()) || !arguments.iter().all(is_plain) {
+    if !(1..=8).contains(&arguments.len()) || !arguments.iter().all(|word| is_plain(word)) {
         return Some(check);
     }
     Some(format!(
@@ -121,50 +201,9 @@ fn dotted(path: &str) -> String {
     path.trim_end_matches(".py").replace('/', ".")
 }
 
-fn python(
-    files: &[&str],
-    read: impl Fn(&str) -> Option<String>,
-    is_installed: impl Fn(&str) -> bool,
-) -> Vec<String> {
-    let has = |name: &str| files.contains(&name);
-    let settings: String =
-        ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(&read).collect();
-    let own = [".venv", "venv"].iter().find(|name| read(&format!("{name}/pyvenv.cfg")).is_some());
-    let (scripts, usual, ending) =
-        if cfg!(windows) { ("Scripts", "python", ".exe") } else { ("bin", "python3", "") };
-    let python = own.map_or(usual.to_owned(), |folder| format!("{folder}/{scripts}/python"));
-    // An environment that is there needs neither uv nor the network.
-    let by_uv = has("uv.lock") && own.is_none() && is_installed("uv");
-    let runner = if by_uv { "uv run".to_owned() } else { format!("{python} -m") };
-    let is_test = |path: &&str| {
-        path.ends_with(".py")
-            && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
-    };
-    let test = if has("tests/runtests.py") {
-        Some(format!("{python} tests/runtests.py"))
-    } else if settings.contains("pytest")
-        || has("pytest.ini")
-        || files.iter().any(|path| path.ends_with("conftest.py"))
-    {
-        Some(format!("{runner} pytest"))
-    } else if has("manage.py") {
-        Some(format!("{python} manage.py test"))
-    } else {
-        files.iter().take(5000).any(is_test).then(|| format!("{python} -m unittest"))
-    };
-    let lint = |(name, arguments): (&str, &str)| {
-        let is_own = |folder| is_installed(&format!("{folder}/{scripts}/{name}{ending}"));
-        match settings.contains(&format!("[tool.{name}")) {
-            true if by_uv || own.is_some_and(is_own) => {
-                Some(format!("{runner} {name} {arguments}"))
-            }
-            true if is_installed(name) => Some(format!("{name} {arguments}")),
-            _ => None,
-        }
-    };
-    test.into_iter()
-        .chain([("ruff", "check"), ("mypy", ".")].into_iter().filter_map(lint))
-        .collect()
+/// Whether a shell takes it as it is.
+pub(super) fn is_plain(word: &str) -> bool {
+    !word.starts_with('-') && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
 }
 
 #[cfg(test)]
@@ -210,6 +249,49 @@ mod tests {
         assert_eq!(with("uv"), "make lint");
         assert_eq!(with("ruff"), "ruff check");
         assert_eq!(with(".venv/bin/ruff"), ".venv/bin/python -m ruff check");
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_test_command_reaches_all_the_tests() {
+        let case = ("tests/test_a.py", "class A(TestCase): pass");
+        assert_eq!(check(&[case]), "python3 -m unittest discover -s tests");
+        assert_eq!(check(&[case, ("tests/__init__.py", "")]), "python3 -m unittest");
+        assert_eq!(check(&[case, ("requirements-dev.txt", "pytest")]), "python3 -m pytest");
+        assert_eq!(check(&[case, ("tests/b_test.py", "def test_b(): pass")]), "python3 -m pytest");
+        assert_eq!(
+            check(&[("pytest.ini", ""), ("poetry.lock", ""), ("poetry", "")]),
+            "poetry run pytest"
+        );
+        assert!(
+            check(&[("Cargo.toml", "[package]\n[workspace]")])
+                .starts_with("cargo test --workspace;")
+        );
+        assert!(check(&[("Cargo.toml", "[workspace]")]).starts_with("cargo test;"));
+        let package = r#"{"scripts": {"test": "vitest"}}"#;
+        assert_eq!(
+            check(&[
+                ("api/pyproject.toml", "pytest"),
+                ("api/test_a.py", ""),
+                ("docs/package.json", package),
+                ("web/package.json", package)
+            ]),
+            "python3 -m pytest (cwd api); npm test (cwd web)"
+        );
+    }
+
+    #[test]
+    fn only_what_is_defined_is_a_check() {
+        assert_eq!(
+            check(&[("Makefile", "build:=out\nlint check: x\ntest : x\n")]),
+            "make test; make lint; make check"
+        );
+        assert_eq!(check(&[("justfile", "lint test:\n")]), "just lint");
+        assert_eq!(
+            check(&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)]),
+            ""
+        );
+        assert_eq!(check(&[("pom.xml", ""), ("mvnw", "")]), "./mvnw test");
     }
 
     #[test]
