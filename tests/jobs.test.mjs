@@ -171,3 +171,23 @@ test("a reply folds the tests that passed, and the job still has them", async (t
   world.write({ report: `${"   Compiling pot v1.0.0\n".repeat(20)}error: no\n` });
   assert.match(await client.call("execute_shell", { command: "cat report" }), /\n\[20 lines about .*\]\nerror: no$/);
 });
+
+test("typing also gives what the job printed since the last reply", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const client = await world.stdio();
+  const command = "echo first; until [ -e go ]; do sleep 0.1; done; echo between; touch said; read a; echo got $a";
+  const started = await client.call("execute_shell", { command, tty: true });
+  world.write({ go: "" });
+  await until(() => world.exists("said"));
+  const reply = await client.call("shell_input", { id: idIn(started), text: "y" });
+  assert.match(started, /\nfirst$/);
+  assert.match(reply, /^.*\nbetween\ny/);
+});
+
+test("a job says when what it left in the background was ended", async (t) => {
+  const client = await (await World.create(t, { mode: "project" })).stdio();
+  const start = async (seconds) => idIn(await client.call("execute_shell", { command: `sleep ${seconds} &` }));
+  const [long, short] = [await start(300), await start(0.3)];
+  assert.match(await client.call("shell_cancel", { id: long }), /^exit 0 .*background was ended/);
+  await until(async () => /^exit 0 \([^)]*\)$/.test(await client.call("shell_status", { id: short })));
+});

@@ -82,6 +82,8 @@ struct Marks {
     by_full_mode: bool,
     /// Its client has called it off, perhaps before it had a job.
     is_cancelled: bool,
+    /// How far into its job's output a reply has gone.
+    told: u64,
     /// Good for one answer that the client relays.
     ticket: Option<String>,
     /// When its result was stored and its last process ended.
@@ -204,6 +206,15 @@ impl Action {
 
     pub fn is_by_full_mode(&self) -> bool {
         self.marks.lock().by_full_mode
+    }
+
+    pub fn told(&self) -> u64 {
+        self.marks.lock().told
+    }
+
+    pub fn mark_told(&self, end: u64) {
+        let mut marks = self.marks.lock();
+        marks.told = marks.told.max(end);
     }
 
     pub fn mark_cancelled(&self) {

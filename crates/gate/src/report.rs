@@ -24,7 +24,7 @@ const LONGEST: Duration = Duration::from_secs(MAX_WAIT_SECONDS);
 const HEAD_BYTES: usize = 3 * 1024;
 const TAIL_BYTES: usize = 11 * 1024;
 const LINES_WORTH_FOLDING: usize = 20;
-const MOST_FOLDED_BYTES: usize = 256 * 1024;
+const MOST_FOLDED_BYTES: usize = 1 << 20;
 /// New output is reported once it has paused for this long.
 const QUIET: Duration = Duration::from_millis(150);
 
@@ -130,6 +130,7 @@ pub(crate) fn job_reply(
     let progress = job.progress();
     let id = action.job_id();
     let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
+    action.mark_told(next);
     let confinement = if progress.sandboxed { "sandboxed" } else { "unconfined" };
     let facts = format!(
         "({id}, {}, {confinement}, {:.1} s)",
@@ -150,7 +151,9 @@ pub(crate) fn job_reply(
             Reply::new(ReplyStatus::Running, text, None)
         }
         Some(Ending::Exited(code)) => {
-            let left = if progress.gone {
+            let left = if progress.was_cut_short {
+                ". What it left in the background was ended, by its timeout or by cancelling."
+            } else if progress.gone {
                 ""
             } else {
                 ". What it left in the background runs until its timeout or shell_cancel."

@@ -66,6 +66,8 @@ pub struct Progress {
     pub duration: Duration,
     /// Whether the processes that the shell left in the background have ended too.
     pub gone: bool,
+    /// Whether those were ended, by the timeout or on request.
+    pub was_cut_short: bool,
     output_closed: bool,
 }
 
@@ -86,6 +88,8 @@ pub struct JobRecord {
     pub ending: Ending,
     pub printed: u64,
     pub millis: u64,
+    #[serde(default)]
+    pub was_cut_short: bool,
 }
 
 impl Job {
@@ -129,6 +133,7 @@ impl Job {
             ending: None,
             duration: Duration::ZERO,
             gone: false,
+            was_cut_short: false,
             output_closed: false,
         };
         let job = Arc::new(Self {
@@ -152,7 +157,7 @@ impl Job {
 
     /// A job that ended earlier.
     pub fn recorded(record: JobRecord, log: PathBuf) -> Arc<Self> {
-        let JobRecord { shell, sandboxed, ending, printed, millis } = record;
+        let JobRecord { shell, sandboxed, ending, printed, millis, was_cut_short } = record;
         let duration = Duration::from_millis(millis);
         let progress = Progress {
             shell,
@@ -161,6 +166,7 @@ impl Job {
             ending: Some(ending),
             duration,
             gone: true,
+            was_cut_short,
             output_closed: true,
         };
         Arc::new(Self::new(log, progress))
@@ -272,6 +278,8 @@ impl Job {
             ending = &mut stop => Some(ending),
         };
         if let Some(ending) = stopped {
+            self.progress
+                .send_modify(|progress| progress.was_cut_short = progress.ending.is_some());
             tree.interrupt();
             _ = timeout(GRACE, tree.wait()).await;
             _ = tokio::task::spawn_blocking(move || end_marked(&mark)).await;
@@ -341,6 +349,7 @@ impl Progress {
             ending: self.ending?,
             printed: self.printed,
             millis: self.duration.as_millis() as u64,
+            was_cut_short: self.was_cut_short,
         })
     }
 }

@@ -2,12 +2,16 @@
 //! ring that keeps the end, so no amount of output fills the disk or stops the job.
 
 use std::{
+    fmt::Write as _,
     fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
     path::PathBuf,
 };
 
 use deskgate_api::limits::JOB_OUTPUT_BYTES;
+
+/// A line with more parts than this is taken for a progress bar.
+const MOST_STATES: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Log {
@@ -92,12 +96,25 @@ impl Log {
 /// Drops colour codes, and all but the last state of a line that was redrawn.
 fn clean(bytes: &[u8]) -> String {
     let mut cleaned = String::with_capacity(bytes.len());
-    for line in spell_out_moves(&String::from_utf8_lossy(bytes)).split_inclusive('\n') {
-        let mut states = line
+    let text = spell_out_moves(&String::from_utf8_lossy(bytes)).replace('\0', "␀");
+    for line in text.split_inclusive('\n') {
+        let states = line
             .trim_end_matches('\n')
-            .rsplit('\r')
+            .split('\r')
             .map(|state| anstream::adapter::strip_str(state).to_string());
-        cleaned += &states.find(|state| !state.is_empty()).unwrap_or_default();
+        let states: Vec<_> = states.filter(|state| !state.is_empty()).collect();
+        // Without a terminal's codes around it, a carriage return can as well be data.
+        match &states[..] {
+            [.., last] if states.len() == 1 || line.contains('\x1b') => cleaned += last,
+            [.., last] if states.len() > MOST_STATES => {
+                _ = write!(
+                    cleaned,
+                    "[the last of {} parts that carriage returns divide] {last}",
+                    states.len()
+                )
+            }
+            _ => cleaned += &states.join("␍"),
+        }
         cleaned.extend(line.ends_with('\n').then_some('\n'));
     }
     cleaned
@@ -112,6 +129,7 @@ fn spell_out_moves(text: &str) -> String {
         let numbers = &part[..part.len() - rest.len()];
         match rest.as_bytes().first() {
             Some(b'C') => spelled += &" ".repeat(numbers.parse().unwrap_or(1).min(8)),
+            Some(b'G') if matches!(numbers, "" | "0" | "1") => spelled.push('\r'),
             Some(b'H')
                 if !spelled.is_empty() && !spelled.ends_with('\n') && numbers.ends_with(";1") =>
             {
@@ -158,7 +176,13 @@ mod tests {
 
     #[test]
     fn colours_and_redrawn_lines_are_cleaned() {
-        assert_eq!(clean(b"\x1b[31mred\x1b[0m\tok\r\n10%\r50%\r100%\nend"), "red\tok\n100%\nend");
+        assert_eq!(clean(b"\x1b[31mred\x1b[0m\tok\r\n10%\r\x1b[K100%\nend"), "red\tok\n100%\nend");
+        assert_eq!(clean(b"10%\x1b[1G\x1b[K100%"), "100%");
+        assert_eq!(
+            clean(b"1\r2\r3\r4\r5\r"),
+            "[the last of 5 parts that carriage returns divide] 5"
+        );
+        assert_eq!(clean(b"1\r alice\r\na\0b"), "1␍ alice\na␀b");
         assert_eq!(clean(b"a\x1b[2Cb\x1b[4;1Hc"), "a  b\nc");
     }
 }
