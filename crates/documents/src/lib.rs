@@ -1,7 +1,9 @@
 //! Pictures, PDF and Office files, in a form that a model can read.
 
 mod office;
+mod pdf;
 mod picture;
+mod sheets;
 
 use std::{
     io::{self, Read, Write},
@@ -51,18 +53,14 @@ pub fn extract_if_asked() -> Option<ExitCode> {
         thread::sleep(TIME_LIMIT);
         std::process::exit(1)
     });
+    // Standard error carries the text.
+    std::panic::set_hook(Box::new(|_| {}));
     let extract = || {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;
         let text = match &*kind {
-            "pdf" => {
-                let pages = pdf_extract::extract_text_from_mem_by_pages(&bytes)?;
-                (1..)
-                    .zip(pages)
-                    .map(|(number, page)| format!("[page {number}]\n{}\n", page.trim()))
-                    .collect()
-            }
-            "sheets" => office::sheets(&bytes)?,
+            "pdf" => pdf::pages(&bytes)?,
+            "sheets" => sheets::text(&bytes)?,
             _ => office::pages(&bytes)?,
         };
         // The parsers print warnings of their own on standard output.

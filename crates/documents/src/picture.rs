@@ -2,7 +2,10 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, codecs::jpeg::JpegEncoder};
+use image::{
+    DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage, codecs::jpeg::JpegEncoder,
+    imageops,
+};
 
 /// Models scale anything larger down themselves.
 const LONGEST_SIDE: u32 = 1568;
@@ -67,6 +70,25 @@ fn encode(image: &DynamicImage, source: ImageFormat) -> Option<(ImageFormat, Vec
         return Some((ImageFormat::Png, bytes));
     }
     bytes.clear();
-    image.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 80)).ok()?;
+    // JPEG has no transparency, and what is transparent is mostly black underneath.
+    let mut flat = RgbaImage::from_pixel(image.width(), image.height(), [u8::MAX; 4].into());
+    imageops::overlay(&mut flat, image, 0, 0);
+    DynamicImage::from(flat)
+        .to_rgb8()
+        .write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, 80))
+        .ok()?;
     Some((ImageFormat::Jpeg, bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_transparent_becomes_white() {
+        let half = RgbaImage::from_fn(32, 8, |x, _| [0, 0, 0, if x < 16 { 0 } else { 255 }].into());
+        let (_, bytes) = encode(&half.into(), ImageFormat::Jpeg).unwrap();
+        let shown = image::load_from_memory(&bytes).unwrap().to_luma8();
+        assert!(shown[(0, 0)][0] > 240 && shown[(31, 0)][0] < 15);
+    }
 }
