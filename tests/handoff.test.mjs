@@ -218,3 +218,20 @@ for (const text of await (await fetch("/replies")).json()) {
   });
   if (process.env.SCREENSHOTS) fs.writeFileSync(`${process.env.SCREENSHOTS}/cards.jpg`, content[1].data, "base64");
 });
+
+test("a bundle has each named file, or its reply says why not", async (t) => {
+  const files = { a: "a\n", b: "b\n", c: "c\n", long: "line\n".repeat(9000), binary: "\0" };
+  const client = await (await World.create(t, { files, mode: "edit" })).stdio();
+  assert.match(
+    await client.call("context_export", { paths: Object.keys(files), max_tokens: 2000 }),
+    /: a, b, c, long \(its start\)\n\[Left out, .*: binary\]$/,
+  );
+});
+
+test("of many decisions, the status has the newest", async (t) => {
+  const world = await World.create(t, { mode: "handoff" });
+  const client = await world.stdio();
+  await client.call("handoff_write", { plan: "Go" });
+  world.write({ ".ai-bridge/decisions.md": `oldest\n${"another\n".repeat(2000)}newest\n` });
+  assert.match(await client.call("handoff_status"), /\[earlier: file_read\]\n….*\nnewest/s);
+});

@@ -25,7 +25,10 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
         bail!(InvalidArgument, "old_text is empty. Quote the text to replace, or use file_write.");
     }
     if old == new {
-        bail!(InvalidArgument, "old_text and new_text are the same, so nothing would change.");
+        bail!(
+            InvalidArgument,
+            "old_text and new_text are the same, so nothing would change. An edit keeps line endings."
+        );
     }
     let finder = Finder::new(&old);
     let find_from = |start: usize| Some(start + finder.find(&text.as_bytes()[start..])?);

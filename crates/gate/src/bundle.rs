@@ -15,14 +15,19 @@ const BYTES_PER_TOKEN: usize = 4;
 const MOST_FILES: usize = 300;
 const ENDING: &str = "\nAnswer with a plan in Markdown, or with one unified diff in a `diff` block. Either can be brought back with `deskgate handoff apply`.\n";
 
+/// A file in a bundle.
+pub(crate) struct Included {
+    pub path: String,
+    pub is_cut: bool,
+}
+
 impl Core {
-    /// Also gives the files that are in it.
     pub fn bundle(
         &self,
         project: &Project,
         root: &Root,
         wish: &BundleWish,
-    ) -> Result<(String, Vec<String>)> {
+    ) -> Result<(String, Vec<Included>)> {
         let tokens = wish.tokens.unwrap_or(50_000);
         if !(1000..=2_000_000).contains(&tokens) || wish.query.len() > 2000 {
             bail!(
@@ -82,12 +87,13 @@ impl Core {
         for (path, content) in
             wanted.take(MOST_FILES).filter_map(|path| Some((path, read(root, path)?)))
         {
-            // The first files matter most, so one that is too long is cut and not passed over.
-            let share = (room.saturating_sub(text.len()) / if files.len() < 3 { 2 } else { 1 })
-                .saturating_sub(path.len() + 100);
-            if !content.trim().is_empty()
-                && (content.len() <= share || files.len() < 3 && share > 500)
-            {
+            // These matter most, so one that is too long is cut and not passed over.
+            let later = wish.paths.iter().rev().position(|named| named == path);
+            let is_due = later.is_some() || files.len() < 3;
+            let sharers = later.map_or(1 + usize::from(is_due), |later| later + 1);
+            let share =
+                (room.saturating_sub(text.len()) / sharers).saturating_sub(path.len() + 100);
+            if !content.trim().is_empty() && (content.len() <= share || is_due && share > 500) {
                 let cut = if content.len() > share { " (its start)" } else { "" };
                 let section = format!(
                     "\n## {}{cut}\n\n{}",
@@ -99,7 +105,7 @@ impl Core {
                 );
                 if text.len() + section.len() <= room {
                     text += &section;
-                    files.push(path.to_owned());
+                    files.push(Included { path: path.to_owned(), is_cut: !cut.is_empty() });
                 }
             }
         }

@@ -297,7 +297,10 @@ impl<'a> Planner<'a> {
             .is_some_and(|now| now.state == "running"))
     }
 
-    pub fn bundle(&mut self, wish: &deskgate_api::BundleWish) -> Result<(String, Vec<String>)> {
+    pub fn bundle(
+        &mut self,
+        wish: &deskgate_api::BundleWish,
+    ) -> Result<(String, Vec<crate::bundle::Included>)> {
         self.declare(Effect::Use { scope: deskgate_api::Scope::Read })?;
         self.core.bundle(self.project()?, self.root()?, wish)
     }

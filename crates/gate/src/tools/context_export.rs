@@ -2,6 +2,7 @@
 
 use deskgate_api::{BundleWish, shorten, visible_line};
 use deskgate_files::ChangeSet;
+use deskgate_index::within;
 
 use super::{
     editing::{commit, replace},
@@ -37,17 +38,27 @@ impl Tool for ContextExport {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
         let paths = self.paths.iter().map(|path| planner.inside(path)).collect::<Result<_>>()?;
-        let (text, files) = planner.bundle(&BundleWish {
-            query: self.query.unwrap_or_default(),
-            paths,
-            tokens: self.max_tokens,
-        })?;
-        let about = format!(
+        let wish =
+            BundleWish { query: self.query.unwrap_or_default(), paths, tokens: self.max_tokens };
+        let (text, files) = planner.bundle(&wish)?;
+        let list = |names: Vec<String>| visible_line(&shorten(&names.join(", "), 2000));
+        let names = files
+            .iter()
+            .map(|file| file.path.clone() + if file.is_cut { " (its start)" } else { "" });
+        let mut about = format!(
             "about {} tokens, with {}: {}",
             text.len() / 4,
             count(files.len(), "file"),
-            visible_line(&shorten(&files.join(", "), 2000))
+            list(names.collect())
         );
+        let is_in = |named: &String| files.iter().any(|file| within(&file.path, named).is_some());
+        let missing: Vec<_> = wish.paths.into_iter().filter(|named| !is_in(named)).collect();
+        if !missing.is_empty() {
+            about += &format!(
+                "\n[Left out, as empty, binary, secret or past the budget: {}]",
+                list(missing)
+            );
+        }
         let mut set = ChangeSet::default();
         replace(planner, &mut set, BUNDLE, |_| text).map(|()| (set, about))
     }

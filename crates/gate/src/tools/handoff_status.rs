@@ -60,11 +60,17 @@ impl Tool for HandoffStatus {
             .chain(results)
             .filter_map(|path| Some((path, read(root, path)?)))
         {
-            let shown = shorten(content.trim(), PAGE_BYTES / 5);
-            text += &format!(
-                "\n\n{path}:\n{shown}{}",
-                if shown.len() < content.trim().len() { "\n[more: file_read]" } else { "" }
-            );
+            let (content, room) = (content.trim(), PAGE_BYTES / 5);
+            let shown = match content.len().saturating_sub(room) {
+                0 => content.to_owned(),
+                // The newest decisions come last.
+                over if *path == DECISIONS => format!(
+                    "[earlier: file_read]\n…{}",
+                    &content[content.ceil_char_boundary(over)..]
+                ),
+                _ => format!("{}\n[more: file_read]", shorten(content, room)),
+            };
+            text += &format!("\n\n{path}:\n{shown}");
         }
         Ok(text.into())
     }
