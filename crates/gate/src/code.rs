@@ -100,10 +100,6 @@ impl Core {
     pub fn with_checks(&self, project: &Project, root: &Root, impact: Impact) -> String {
         let Impact { text, tests, label } = impact;
         let checks = overview::checks_for(root, &self.workspaces.get(&project.id).files, &tests);
-        if checks.is_empty() {
-            text + &label
-        } else {
-            format!("{text}\nVerify: {}{label}", checks.join("; "))
-        }
+        if checks.is_empty() { text + &label } else { format!("{text}\nVerify: {checks}{label}") }
     }
 }

@@ -13,18 +13,19 @@ use deskgate_files::{Place, Root, text};
 use deskgate_index::{FileList, Kind};
 use parking_lot::Mutex;
 
+use self::checks::Check;
 use crate::{core::Core, handoff};
 
 const INSTRUCTION_BYTES: usize = 12 * 1024;
 const CHANGES_SHOWN: usize = 15;
 
 /// The project's test, lint and build commands.
-pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<String> {
+pub(crate) fn checks(root: &Root, files: &Mutex<FileList>) -> Vec<Check> {
     let entries = files.lock().listing(root, "");
     detect_checks(root, &file_names(&entries))
 }
 
-fn detect_checks(root: &Root, files: &[&str]) -> Vec<String> {
+fn detect_checks(root: &Root, files: &[&str]) -> Vec<Check> {
     let is_installed = |program: &str| match program.contains('/') {
         true => root.metadata(&Place::Inside(program.to_owned())).is_ok(),
         false => deskgate_shell::installed(program, root.path()).is_some(),
@@ -32,9 +33,11 @@ fn detect_checks(root: &Root, files: &[&str]) -> Vec<String> {
     checks::detect(files, |path| read(root, path), is_installed)
 }
 
-/// As [`checks`], with the test command narrowed to `tests` where its runner can do that.
-pub(crate) fn checks_for(root: &Root, files: &Mutex<FileList>, tests: &[String]) -> Vec<String> {
-    checks(root, files).into_iter().filter_map(|check| checks::narrowed(check, tests)).collect()
+/// [`checks`] on one line, with the test command narrowed to `tests` where its runner can do that.
+pub(crate) fn checks_for(root: &Root, files: &Mutex<FileList>, tests: &[String]) -> String {
+    checks::listed(&Vec::from_iter(
+        checks(root, files).into_iter().filter_map(|check| check.narrowed(tests)),
+    ))
 }
 
 pub(crate) fn file_names(entries: &[deskgate_index::Entry]) -> Vec<&str> {
@@ -68,7 +71,7 @@ pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
     }
     let checks = detect_checks(root, &files);
     if !checks.is_empty() {
-        _ = write!(text, "\nChecks: {}", checks.join("; "));
+        _ = write!(text, "\nChecks: {}", checks::listed(&checks));
     }
     _ = write!(text, "\nLayout, with file counts:\n{}", layout::outline(&files));
     text += &skills::describe(&files, root, core.config().settings.share_skills);

@@ -22,34 +22,76 @@ const JAVA: [&[(&str, &str)]; 2] = [
     &[("gradlew", "./gradlew"), ("build.gradle.kts", "gradle"), ("build.gradle", "gradle")],
 ];
 
-/// A folder at the top that has one of these, where the project has not, is checked by itself.
-const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "Cargo.toml", "go.mod", "pom.xml"];
-const ASIDE: &[&str] =
-    &["doc", "docs", "example", "examples", "test", "tests", "vendor", "website"];
-const MOST_PARTS: usize = 4;
+/// A folder at the top that has the first of a list is checked by itself, unless the project has any.
+const MANIFESTS: &[&[&str]] = &[
+    &["package.json", "pnpm-workspace.yaml"],
+    &["pyproject.toml", "pytest.ini", "setup.py", "tox.ini", "manage.py"],
+    &["Cargo.toml"],
+    &["go.mod"],
+    &["pom.xml"],
+];
+const ASIDE: &str =
+    "doc docs example examples fixtures test testdata tests third_party vendor website";
+const MOST_PARTS: usize = 12;
 
 /// A recipe that starts with one of these works only where that is installed.
 const RUNNERS: &[&str] = &["uv", "poetry", "pipenv", "pdm", "hatch", "tox", "docker"];
+
+pub(crate) struct Check {
+    pub command: String,
+    /// Where it runs. Empty for the project's top.
+    folder: String,
+}
+
+impl Check {
+    /// With only these tests, where its runner can do that. `None` if none is its own.
+    pub fn narrowed(self, tests: &[String]) -> Option<Self> {
+        let own: Vec<_> =
+            tests.iter().filter_map(|path| within(path, &self.folder)).map(str::to_owned).collect();
+        let command =
+            narrowed(self.command, &own).filter(|_| own.is_empty() == tests.is_empty())?;
+        Some(Self { command, ..self })
+    }
+}
+
+/// On one line.
+pub(crate) fn listed(checks: &[Check]) -> String {
+    let shown = |Check { command, folder }: &Check| match folder.as_str() {
+        "" => command.clone(),
+        _ => format!("{command} (cwd {folder})"),
+    };
+    checks.iter().map(shown).collect::<Vec<_>>().join("; ")
+}
 
 /// `is_installed` takes a program's name, or its path in the project.
 pub(crate) fn detect(
     files: &[&str],
     read: impl Fn(&str) -> Option<String>,
     is_installed: impl Fn(&str) -> bool,
-) -> Vec<String> {
-    let at_top: Vec<_> = MANIFESTS.iter().filter(|name| files.contains(name)).collect();
+) -> Vec<Check> {
+    let is_at_top = |names: &&&[&str]| names.iter().any(|name| files.contains(name));
+    let unclaimed: Vec<_> =
+        MANIFESTS.iter().filter(|names| !is_at_top(names)).map(|names| names[0]).collect();
     let part = |path| {
         let (folder, name) = str::split_once(path, '/')?;
-        let is_own = MANIFESTS.contains(&name) && !at_top.contains(&&name);
-        (is_own && is_plain(folder) && !folder.starts_with('.') && !ASIDE.contains(&folder))
-            .then_some(folder)
+        let is_own = unclaimed.contains(&name);
+        (is_own
+            && is_plain(folder)
+            && !folder.starts_with('.')
+            && !ASIDE.split(' ').any(|name| name == folder))
+        .then_some(folder)
     };
     let mut parts: Vec<_> = files.iter().copied().filter_map(part).collect();
     parts.dedup();
     parts.truncate(MOST_PARTS);
     let is_in_part = |path: &&str| parts.iter().any(|part| within(path, part).is_some());
     let rest: Vec<_> = files.iter().copied().filter(|path| !is_in_part(path)).collect();
-    let mut checks = in_folder(&rest, &read, &is_installed);
+    let placed = |commands: Vec<String>, folder: &str| {
+        Vec::from_iter(
+            commands.into_iter().map(|command| Check { command, folder: folder.to_owned() }),
+        )
+    };
+    let mut checks = placed(in_folder(&rest, &read, &is_installed), "");
     for part in &parts {
         let own: Vec<_> = files.iter().filter_map(|path| within(path, part)).collect();
         let read = |path: &str| read(&format!("{part}/{path}"));
@@ -60,11 +102,7 @@ pub(crate) fn detect(
                 name.to_owned()
             })
         };
-        checks.extend(
-            in_folder(&own, &read, &is_installed)
-                .iter()
-                .map(|check| format!("{check} (cwd {part})")),
-        );
+        checks.extend(placed(in_folder(&own, &read, &is_installed), part));
     }
     checks
 }
@@ -158,7 +196,14 @@ pub(crate) fn package_manager(files: &[&str]) -> &'static str {
 
 /// With many tests, or one whose name a shell would have to quote, the whole suite is left.
 /// `None` for the suite of another language.
-pub(crate) fn narrowed(check: String, tests: &[String]) -> Option<String> {
+fn narrowed(check: String, tests: &[String]) -> Option<String> {
+    if let Some((runner, start)) = check.split_once(" discover -s ") {
+        let own: Vec<_> =
+            tests.iter().filter(|path| within(path, start).is_some()).cloned().collect();
+        let narrow =
+            narrowed(runner.to_owned(), &own).filter(|_| own.is_empty() == tests.is_empty())?;
+        return Some(if narrow == runner { check } else { narrow });
+    }
     let (endings, argument): (&[&str], fn(&str) -> String) = match &*check {
         _ if check.ends_with("pytest") || check.ends_with("unittest") => (&[".py"], str::to_owned),
         _ if check.ends_with("runtests.py") => {
@@ -210,12 +255,14 @@ pub(super) fn is_plain(word: &str) -> bool {
 mod tests {
     use super::*;
 
+    const CASE: &str = "class A(TestCase):\n  def test_a(self): pass";
+
     fn check(files: &[(&str, &str)]) -> String {
         let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
         let read = |wanted: &str| {
             files.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).to_owned())
         };
-        detect(&names, read, |program| names.contains(&program)).join("; ")
+        listed(&detect(&names, read, |program| names.contains(&program)))
     }
 
     #[test]
@@ -232,6 +279,16 @@ mod tests {
             "uv run pytest tests/test_a.py"
         );
         assert_eq!(check("npm test", &["test_a.py"]), "");
+        assert_eq!(
+            check("unittest discover -s a", &["a/test_a.py", "b/test_b.py"]),
+            "unittest a/test_a.py"
+        );
+        assert_eq!(check("unittest discover -s a", &["b/test_b.py"]), "");
+        let in_web = |test: &str| {
+            Check { command: "npm test".into(), folder: "web".into() }.narrowed(&[test.into()])
+        };
+        assert_eq!(listed(in_web("web/a.test.ts").as_slice()), "npm test -- a.test.ts (cwd web)");
+        assert!(in_web("api/a.test.ts").is_none());
         assert_eq!(check("go test ./...", &["a/b_test.go", "a/c_test.go"]), "go test ./a");
         assert_eq!(check("npm test", &["a.test.ts"]), "npm test -- a.test.ts");
         assert_eq!(check("npm test", &["a.test.ts", "$(b).test.ts"]), "npm test");
@@ -254,9 +311,20 @@ mod tests {
     #[test]
     #[cfg(unix)]
     fn a_test_command_reaches_all_the_tests() {
-        let case = ("tests/test_a.py", "class A(TestCase): pass");
+        let case = ("tests/test_a.py", CASE);
         assert_eq!(check(&[case]), "python3 -m unittest discover -s tests");
-        assert_eq!(check(&[case, ("tests/__init__.py", "")]), "python3 -m unittest");
+        assert_eq!(
+            check(&[case, ("tests/__init__.py", ""), ("tools/testdata.py", "")]),
+            "python3 -m unittest"
+        );
+        assert!(
+            check(&[case, ("more/test_b.py", CASE)])
+                .ends_with("-s more; python3 -m unittest discover -s tests")
+        );
+        assert_eq!(
+            check(&[("manage.py", ""), ("test_mail.py", "def test_a(): pass")]),
+            "python3 manage.py test"
+        );
         assert_eq!(check(&[case, ("requirements-dev.txt", "pytest")]), "python3 -m pytest");
         assert_eq!(check(&[case, ("tests/b_test.py", "def test_b(): pass")]), "python3 -m pytest");
         assert_eq!(
@@ -297,8 +365,8 @@ mod tests {
     #[test]
     fn the_main_language_comes_first() {
         let package = ("package.json", r#"{"scripts": {"test": "vitest"}}"#);
-        assert!(check(&[package, ("test_a.py", "")]).ends_with("unittest; npm test"));
-        assert!(check(&[package, ("test_a.py", ""), ("a.ts", "")]).starts_with("npm test; "));
+        assert!(check(&[package, ("test_a.py", CASE)]).ends_with("unittest; npm test"));
+        assert!(check(&[package, ("test_a.py", CASE), ("a.ts", "")]).starts_with("npm test; "));
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! The commands that test and lint a Python project.
 
+use std::collections::BTreeSet;
+
 use super::checks::is_plain;
 
 /// How many test files are read to tell which runner they are for.
-const SAMPLE: usize = 10;
+const SAMPLE: usize = 24;
+const IN_A_FOLDER: usize = 3;
 
 pub(super) fn python(
     files: &[&str],
@@ -27,7 +30,11 @@ pub(super) fn python(
             || path.ends_with(".py")
                 && path.rsplit('/').next().is_some_and(|name| name.starts_with("test"))
     };
-    let tests: Vec<_> = files.iter().copied().take(5000).filter(is_test).take(SAMPLE).collect();
+    let tests: Vec<_> = files.iter().copied().take(5000).filter(is_test).collect();
+    let folder = |path: &str| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+    let by_folder = tests.chunk_by(|a, b| folder(a) == folder(b));
+    let tests: Vec<_> =
+        by_folder.flat_map(|own| own.iter().copied().take(IN_A_FOLDER)).take(SAMPLE).collect();
     let needs_pytest = || {
         let lists =
             files.iter().filter(|path| path.starts_with("requirements") && path.ends_with(".txt"));
@@ -39,29 +46,29 @@ pub(super) fn python(
             })
         })
     };
-    let test = if has("tests/runtests.py") {
-        Some(format!("{python} tests/runtests.py"))
-    } else if settings.contains("pytest")
+    let is_set_up = settings.contains("pytest")
         || has("pytest.ini")
-        || files.iter().any(|path| path.ends_with("conftest.py"))
-        || needs_pytest()
-    {
-        Some(format!("{runner} pytest"))
+        || files.iter().any(|path| path.ends_with("conftest.py"));
+    let runs = if has("tests/runtests.py") {
+        vec![format!("{python} tests/runtests.py")]
+    } else if is_set_up || !has("manage.py") && needs_pytest() {
+        vec![format!("{runner} pytest")]
     } else if has("manage.py") {
-        Some(format!("{python} manage.py test"))
+        vec![format!("{python} manage.py test")]
     } else {
         // By itself unittest looks only in packages, and can report success with no test run.
-        let start = |path: &str| {
+        let start = |path: &&str| {
             let mut folders = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
             let plain = folders.find(|folder| !has(&format!("{folder}/__init__.py")));
             plain
                 .filter(|folder| is_plain(folder))
                 .map_or_default(|folder| format!(" discover -s {folder}"))
         };
-        tests
-            .iter()
-            .min_by_key(|path| path.matches('/').count())
-            .map(|path| format!("{python} -m unittest{}", start(path)))
+        let has_tests = |path: &&&str| {
+            !path.ends_with("_test.py") && read(path).is_some_and(|text| text.contains("def test"))
+        };
+        let starts: BTreeSet<_> = tests.iter().filter(has_tests).map(start).collect();
+        starts.iter().map(|start| format!("{python} -m unittest{start}")).collect()
     };
     let lint = |(name, arguments): (&str, &str)| {
         let is_own = |folder| is_installed(&format!("{folder}/{scripts}/{name}{ending}"));
@@ -73,7 +80,7 @@ pub(super) fn python(
             _ => None,
         }
     };
-    test.into_iter()
+    runs.into_iter()
         .chain([("ruff", "check"), ("mypy", ".")].into_iter().filter_map(lint))
         .collect()
 }

@@ -49,7 +49,7 @@ pub(crate) fn for_checks(core: &Core, name: &str) -> Result<Vec<String>> {
     let root = core.root(&project)?;
     let checks = crate::overview::checks(&root, &core.workspaces.get(&project.id).files);
     let steps: Vec<_> =
-        checks.iter().flat_map(|check| Shell::Bash.steps(check, root.path())).collect();
+        checks.iter().flat_map(|check| Shell::Bash.steps(&check.command, root.path())).collect();
     if steps.is_empty() {
         bail!(
             NotFound,
