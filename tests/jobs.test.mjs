@@ -182,6 +182,13 @@ test("typing also gives what the job printed since the last reply", async (t) =>
   const reply = await client.call("shell_input", { id: idIn(started), text: "y" });
   assert.match(started, /\nfirst$/);
   assert.match(reply, /^.*\nbetween\ny/);
+
+  const noisy = "echo first; until [ -e on ]; do sleep 0.1; done; seq 90000; touch done; read a";
+  const id = idIn(await client.call("execute_shell", { command: noisy, tty: true }));
+  world.write({ on: "" });
+  await until(() => world.exists("done"));
+  const answer = await client.call("shell_input", { id, text: "NOW" });
+  assert.match(answer, /^.*\n\[\d+ earlier bytes: shell_status with cursor=7\]\n[\d\n]*NOW/);
 });
 
 test("a job says when what it left in the background was ended", async (t) => {

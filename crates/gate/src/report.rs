@@ -129,7 +129,20 @@ pub(crate) fn job_reply(
 ) -> Result<Reply> {
     let progress = job.progress();
     let id = action.job_id();
-    let (output, next) = output(job, progress.printed, cursor).about("The job's stored output")?;
+    // The answer to an input comes after the end of what was printed since the last reply.
+    let told = action.told();
+    let cursor = cursor.map(|cursor| match job.is_interactive() && told < cursor {
+        true => told.max(cursor.saturating_sub(HEAD_BYTES as u64)),
+        false => cursor,
+    });
+    let (mut output, next) =
+        output(job, progress.printed, cursor).about("The job's stored output")?;
+    if let Some(start) = cursor.filter(|start| job.is_interactive() && told < *start) {
+        output.insert_str(
+            0,
+            &format!("[{} earlier bytes: shell_status with cursor={told}]\n", start - told),
+        );
+    }
     action.mark_told(next);
     let confinement = if progress.sandboxed { "sandboxed" } else { "unconfined" };
     let facts = format!(

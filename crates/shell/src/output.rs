@@ -105,7 +105,9 @@ fn clean(bytes: &[u8]) -> String {
         let states: Vec<_> = states.filter(|state| !state.is_empty()).collect();
         // Without a terminal's codes around it, a carriage return can as well be data.
         match &states[..] {
-            [.., last] if states.len() == 1 || line.contains('\x1b') => cleaned += last,
+            [.., last] if states.len() == 1 || line.contains('\x1b') || states[0].contains('%') => {
+                cleaned += last
+            }
             [.., last] if states.len() > MOST_STATES => {
                 _ = write!(
                     cleaned,
@@ -176,7 +178,7 @@ mod tests {
 
     #[test]
     fn colours_and_redrawn_lines_are_cleaned() {
-        assert_eq!(clean(b"\x1b[31mred\x1b[0m\tok\r\n10%\r\x1b[K100%\nend"), "red\tok\n100%\nend");
+        assert_eq!(clean(b"\x1b[31mred\x1b[0m\tok\r\n10%\r50%\r100%\nend"), "red\tok\n100%\nend");
         assert_eq!(clean(b"10%\x1b[1G\x1b[K100%"), "100%");
         assert_eq!(
             clean(b"1\r2\r3\r4\r5\r"),

@@ -72,12 +72,11 @@ impl Tool for ShellInput {
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let action = run.own_action(&work.id)?;
         let job = action.live_job().ok_or_else(takes_no_input)?;
-        // What it printed since the last reply is due too.
-        let from = action.told();
+        let printed = job.progress().printed;
         job.send(work.text)?;
         // The same text twice is meant twice.
         run.action.settle(run.core);
-        Ok(Outcome::Follow(action, Some(from)))
+        Ok(Outcome::Follow(action, Some(printed)))
     }
 }
 
