@@ -226,6 +226,7 @@ test("a bundle has each named file, or its reply says why not", async (t) => {
     await client.call("context_export", { paths: Object.keys(files), max_tokens: 2000 }),
     /: a, b, c, long \(its start\)\n\[Left out, .*: binary\]$/,
   );
+  assert.match(await client.call("context_export", { paths: ["long", "a", "b"], max_tokens: 13_000 }), /: long, a, b/);
 });
 
 test("of many decisions, the status has the newest", async (t) => {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt::Write, path::Path};
 
 use deskgate_api::{BundleWish, Project, Result, bail, shorten, visible_line};
-use deskgate_files::Root;
+use deskgate_files::{Place, Root};
 
 use crate::{
     code::PATIENCE,
@@ -90,9 +90,26 @@ impl Core {
             // These matter most, so one that is too long is cut and not passed over.
             let later = wish.paths.iter().rev().position(|named| named == path);
             let is_due = later.is_some() || files.len() < 3;
-            let sharers = later.map_or(1 + usize::from(is_due), |later| later + 1);
-            let share =
-                (room.saturating_sub(text.len()) / sharers).saturating_sub(path.len() + 100);
+            let left = room.saturating_sub(text.len());
+            let kept_back = match later {
+                Some(later) => {
+                    let size = |path: &String| {
+                        root.metadata(&Place::Inside(path.clone()))
+                            .map_or_default(|found| found.len() as usize)
+                            + path.len()
+                            + 100
+                    };
+                    wish.paths
+                        .iter()
+                        .rev()
+                        .take(later)
+                        .map(size)
+                        .sum::<usize>()
+                        .min(left / (later + 1) * later)
+                }
+                None => usize::from(is_due) * left / 2,
+            };
+            let share = (left - kept_back).saturating_sub(path.len() + 100);
             if !content.trim().is_empty() && (content.len() <= share || is_due && share > 500) {
                 let cut = if content.len() > share { " (its start)" } else { "" };
                 let section = format!(
