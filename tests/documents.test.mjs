@@ -62,6 +62,7 @@ test("PDF and Office files come as text, and a damaged one is an error", async (
     "a.pdf": pdf("Invoice total"),
     "scan.pdf": pdf(""),
     "form.pdf": pdf("Name", "<</T(name)/V(Alice)>>"),
+    "pin.pdf": pdf("Pin", "<</T(pin)/V(1234)/Ff 8192>>"),
     "font.pdf": pdf("Lost").replace("/Subtype/Type1", "/Subtype/Type0"),
     "a.docx": zip({
       "word/header1.xml": "<w:p><w:t>Draft</w:t></w:p>",
@@ -95,6 +96,7 @@ test("PDF and Office files come as text, and a damaged one is an error", async (
   assert.match(await read("a.docx"), /1\tCafé & tea\n2\tx \ty \t\n3\t\[header\]\n4\tDraft$/);
   assert.match(await read("scan.pdf"), /page 1, which has no text/);
   assert.match(await read("form.pdf"), /Name\n3\t\[field name: Alice\]$/);
+  assert.match(await read("pin.pdf"), /\tPin$/);
   assert.match(await read("font.pdf"), /1\t\[page 1, not all of which can be read\]/);
   assert.match(await read("a.pptx"), /\[slide 1\]\n2\tTen\n3\t\[notes\]\n4\tSmile\n5\t\[slide 2\]\n6\tTwo$/);
   assert.match(await read("a.xlsx"), /\[sheet Costs.*\n2\tRent\t12.5\t\t=B1\*2\n3\t\n4\t\t09:00:00\t37:30:00$/);

@@ -13,6 +13,16 @@ type Archive<'b> = zip::ZipArchive<Cursor<&'b [u8]>>;
 
 /// What Word keeps apart from the body, by the start of each part's name.
 const ASIDES: [&str; 5] = ["header", "footer", "footnotes", "endnotes", "comments"];
+/// The parts of an equation, and what each starts with. A bracket ends it.
+const EQUATION: [(&str, &str); 7] = [
+    ("m:num", "("),
+    ("m:den", "/("),
+    ("m:sup", "^("),
+    ("m:sub", "_("),
+    ("m:d", "("),
+    ("m:rad", "root("),
+    ("m:nary", "sum-or-integral("),
+];
 /// No table has more columns.
 const WIDEST: usize = 64;
 
@@ -35,6 +45,9 @@ pub(crate) fn pages(bytes: &[u8]) -> Result<String> {
     ensure!(!parts.is_empty(), "no text part");
     let mut text = String::new();
     for (heading, name) in parts {
+        if name.starts_with("ppt/notesSlides/") && !names.contains(&name) {
+            continue;
+        }
         let own = paragraphs(BufReader::new(archive.by_name(&name)?))?;
         if !own.trim().is_empty() || name.starts_with("ppt/slides/") {
             text.extend(heading.map(|heading| format!("[{heading}]\n")).into_iter().chain([own]));
@@ -97,21 +110,28 @@ fn paragraphs(xml: impl BufRead) -> Result<String> {
     let (mut marks, mut columns) = (["", ""], 1);
     loop {
         let within = |names: &[&str]| open.iter().any(|name| names.contains(&name.as_str()));
-        let is_text = within(&["w:t", "a:t", "m:t", "text:p", "text:h"])
-            && !within(&["mc:Fallback", "text:tracked-changes", "w:moveFrom"]);
+        let is_hidden =
+            within(&["mc:Fallback", "text:tracked-changes", "w:moveFrom", "w:rPrChange"]);
+        let is_text = !is_hidden && within(&["w:t", "a:t", "m:t", "text:p", "text:h"]);
         let in_cell = within(&["w:tc", "a:tc", "table:table-cell"]);
         match reader.read_event_into(&mut buffer)? {
             Event::Eof => return Ok(text),
             Event::Start(tag) => {
                 let value = || attribute(&tag, "w:val");
                 match tag.name().as_ref() {
+                    _ if is_hidden => {}
+                    name if let Some((_, start)) =
+                        EQUATION.iter().find(|(own, _)| *own == name) =>
+                    {
+                        text += start
+                    }
                     "w:r" => marks = ["", ""],
-                    "w:vertAlign" if value() == "superscript" => marks = ["^", ""],
+                    "w:vertAlign" if value() == "superscript" => marks = ["^(", ")"],
                     "w:strike" | "w:dstrike" if !matches!(&*value(), "0" | "false") => {
                         marks = ["~~", "~~"]
                     }
                     "w:gridSpan" => columns = value().parse().unwrap_or(1).clamp(1, WIDEST),
-                    "w:t" if !within(&["mc:Fallback", "w:moveFrom"]) => text += marks[0],
+                    "w:t" => text += marks[0],
                     _ => {}
                 }
                 open.push(tag.name().as_ref().to_owned())
@@ -126,6 +146,8 @@ fn paragraphs(xml: impl BufRead) -> Result<String> {
                 let in_tab_stops =
                     open.last().is_some_and(|parent| parent == "w:tabs" || parent == "a:tabLst");
                 match name.rsplit(':').next().unwrap_or_default() {
+                    _ if is_hidden => {}
+                    _ if EQUATION.iter().any(|(own, _)| *own == name) => text += ")",
                     "p" | "h" | "br" | "line-break" if in_cell => text += " ",
                     "p" | "h" | "br" | "line-break" | "tr" | "table-row" => text += "\n",
                     "tc" => text += &"\t".repeat(std::mem::replace(&mut columns, 1)),
@@ -167,6 +189,8 @@ mod tests {
         );
         assert_eq!(styled("<w:strike/>"), "~~1~~2");
         assert_eq!(styled("<w:strike w:val='0'/>"), "12");
-        assert_eq!(styled("<w:vertAlign w:val='superscript'/>"), "^12");
+        assert_eq!(styled("<w:vertAlign w:val='superscript'/>"), "^(1)2");
+        assert_eq!(styled("<w:rPrChange><w:strike/></w:rPrChange>"), "12");
+        assert_eq!(read("<m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den>"), "(1)/(2)");
     }
 }

@@ -10,6 +10,9 @@ use pdf_extract::{
     Dictionary, Document, Object, PlainTextOutput, decode_text_string, output_doc_page,
 };
 
+/// The flag of a field whose value is never shown.
+const PASSWORD: i64 = 1 << 13;
+
 /// A page that cannot be read says so, and the others still count.
 pub(crate) fn pages(bytes: &[u8]) -> Result<String> {
     let mut document = Document::load_mem(bytes)?;
@@ -31,7 +34,11 @@ pub(crate) fn pages(bytes: &[u8]) -> Result<String> {
         };
         writeln!(text, "[page {number}{state}]\n{}", page.trim())?;
         let notes = document.get_page_annotations(id).unwrap_or_default();
-        text.extend(notes.into_iter().filter_map(|note| filled_field(&document, note)));
+        let mut fields: Vec<_> =
+            notes.into_iter().filter_map(|note| filled_field(&document, note)).collect();
+        // Each button of a group has the group's value.
+        fields.dedup();
+        text.extend(fields);
     }
     Ok(text)
 }
@@ -41,6 +48,9 @@ fn filled_field(document: &Document, widget: &Dictionary) -> Option<String> {
         true => widget,
         false => widget.get_deref(b"Parent", document).ok()?.as_dict().ok()?,
     };
+    if field.get(b"Ff").and_then(Object::as_i64).is_ok_and(|flags| flags & PASSWORD != 0) {
+        return None;
+    }
     let words = |key: &[u8]| match field.get_deref(key, document).ok()? {
         Object::Name(name) => Some(String::from_utf8_lossy(name).into_owned()),
         other => decode_text_string(other).ok(),

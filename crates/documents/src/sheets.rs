@@ -13,14 +13,12 @@ pub(crate) fn text(bytes: &[u8]) -> Result<String> {
         let values = book.worksheet_range(&sheet.name)?;
         let mut cells: BTreeMap<_, _> =
             placed(&values).map(|(place, value)| (place, shown(value))).collect();
-        // A program that writes a formula leaves its result empty or zero.
+        // A program that writes a formula leaves out its result, or makes it zero.
         for (place, formula) in placed(&book.worksheet_formula(&sheet.name).unwrap_or_default()) {
-            let (cell, formula) =
-                (cells.entry(place).or_default(), formula.trim_prefix("of:").trim_prefix("="));
-            match cell.as_str() {
-                "" => *cell = format!("={formula}"),
-                "0" => *cell = format!("0 (={formula})"),
-                _ => {}
+            let formula = formula.trim_prefix("of:").trim_prefix("=");
+            let cell = cells.entry(place).or_insert_with(|| format!("={formula}"));
+            if cell == "0" {
+                *cell = format!("0 (={formula})");
             }
         }
         let top = cells.keys().next().map_or_default(|(row, _)| *row);
@@ -57,11 +55,13 @@ fn shown(cell: &Data) -> String {
     match cell {
         // A time of day is a fraction of a day with no date.
         Data::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            let (sign, seconds) = (
-                if time.as_f64() < 0.0 { "-" } else { "" },
-                (time.as_f64().abs() * 86_400.0).round() as u64,
-            );
-            format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+            let sign = if time.as_f64() < 0.0 { "-" } else { "" };
+            let millis = (time.as_f64().abs() * 86_400_000.0).round() as u64;
+            let [hours, minutes, seconds] =
+                [millis / 3_600_000, millis / 60_000 % 60, millis / 1000 % 60];
+            format!("{sign}{hours:02}:{minutes:02}:{seconds:02}.{:03}", millis % 1000)
+                .trim_suffix(".000")
+                .to_owned()
         }
         Data::DateTime(date) if let Some(date) = date.as_datetime() => {
             date.to_string().replace(" 00:00:00", "")
