@@ -69,9 +69,9 @@ function stackAt(element) {
 /** By WCAG's formula, against the colours of the elements around it, or else why it is unknown.
  * @param {Element} element @returns {{ratio: number, needed: number, behind: number[]} | string} */
 function contrastOf(element) {
-  const layers = [];
-  for (let own = /** @type {Element | null} */ (element); own; own = own.parentElement)
-    layers.unshift(getComputedStyle(own));
+  const layers = outwardFrom(element)
+    .reverse()
+    .map((own) => getComputedStyle(own));
   const [style, stack] = [getComputedStyle(element), stackAt(element)];
   const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || hasBackground(own);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
@@ -135,23 +135,55 @@ function measure(pointer, last) {
   return { heading, lines, painter: painter && painter !== element ? named(painter) : null, lastId };
 }
 
+/** What takes a click for itself. */
+const CONTROLS =
+  "a[href],button,input,select,textarea,summary,[role=button],[role=link],[role=checkbox],[role=switch],[role=menuitem]";
+/** As shares of a box's width and height. */
+const SPOTS = [
+  [0.5, 0.5],
+  [0.25, 0.5],
+  [0.05, 0.5],
+  [0.5, 0.1],
+  [0.05, 0.1],
+  [0.95, 0.9],
+];
+
+/** What would get a click that is meant for `element`. @param {Element} element @param {number[]} point @returns {Element | null} */
+function receiverAt(element, [x, y]) {
+  const [hit, root] = [elementAt(x, y), element.getRootNode()];
+  const path = outwardFrom(hit);
+  // Text in a slot counts as its host's.
+  const isSlotted = root instanceof ShadowRoot && root.host === hit && root.elementsFromPoint(x, y).includes(element);
+  if (isSlotted || hit?.closest("label")?.control === element) return element;
+  if (!path.includes(element)) return hit;
+  const isOther = (/** @type {Element} */ own) =>
+    own.matches(CONTROLS) &&
+    own !== /** @type {HTMLLabelElement} */ (element).control &&
+    clip(shownText(own)) !== clip(shownText(element));
+  return path.slice(0, path.indexOf(element)).find(isOther) ?? element;
+}
+
 /** Brings it into view, and gives a point at which the mouse meets it. @param {string | [number, number]} id @param {boolean} isClick @returns {number[]} */
 function aim(id, isClick) {
   if (typeof id !== "string") return find(id) && id;
   const element = elementOf(id);
   if (isClick && element.matches(":disabled")) throw `refused: ${id} is disabled.`;
   let cover = null;
-  for (const block of /** @type {const} */ (["nearest", "center"])) {
-    element.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
-    for (const box of element.getClientRects()) {
-      const point = [
-        (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2,
-        (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2,
-      ];
-      cover = elementAt(point[0], point[1]);
-      const host = /** @type {ShadowRoot | undefined} */ (cover?.getRootNode())?.host;
-      if (element.contains(cover) || element.contains(host ?? null) || cover?.closest("label")?.control === element)
-        return point;
+  // A field can be out of sight, with its label drawn in its place.
+  const { labels } = /** @type {HTMLInputElement} */ (element);
+  for (const target of [element, ...(labels ?? [])]) {
+    for (const block of /** @type {const} */ (["nearest", "center"])) {
+      target.scrollIntoView({ block, inline: "nearest", behavior: "instant" });
+      for (const box of target.getClientRects()) {
+        const [left, top] = [Math.max(box.left, 0), Math.max(box.top, 0)];
+        const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
+        for (const [across, down] of SPOTS) {
+          const point = [left + across * width, top + down * height];
+          const receiver = receiverAt(element, point);
+          if (receiver === element) return point;
+          cover ??= receiver;
+        }
+      }
     }
   }
   throw `conflict: ${id} ${cover ? `is covered by ${selectorOf(cover)}` : "is not visible"}, so the mouse cannot reach it.`;
@@ -186,14 +218,18 @@ function beginFill(id, text) {
   const element = elementOf(id);
   if (
     !/textbox|slider|searchbox|spinbutton|combobox/.test(roleOf(element)) ||
-    !(element.matches(":read-write") || element.matches("[type=color]:enabled") || roleOf(element) === "slider")
+    !(element.matches(":read-write") || element.matches("input[type=color]:enabled,input[type=range]:enabled"))
   )
     throw `invalid_argument: ${id} is not a field that can be filled.`;
   beginKey(id, false);
   if (element instanceof HTMLInputElement && /date|time|month|week|color|range|number/.test(element.type)) {
-    element.value = text;
-    if (element.value !== text)
+    const trial = document.createElement("input");
+    for (const name of ["type", "min", "max", "step", "value"])
+      if (element.hasAttribute(name)) trial.setAttribute(name, element.getAttribute(name) ?? "");
+    trial.value = text;
+    if (trial.value.toLowerCase() !== text.toLowerCase())
       throw `invalid_argument: ${id} does not take that value. It is of type ${element.type}.`;
+    element.value = text;
     announce(element);
     return false;
   }
@@ -207,7 +243,7 @@ function select(id, wanted) {
   const element = focusOn(id);
   if (!(element instanceof HTMLSelectElement))
     throw `invalid_argument: ${id} is not a <select>. Click it, and then its option.`;
-  const options = [...element.options].filter((option) => !option.disabled);
+  const options = [...element.options].filter((option) => !option.matches(":disabled"));
   const option = options.find(({ label }) => label === wanted) ?? options.find(({ value }) => value === wanted);
   if (!option) throw `not_found: Its options are: ${options.map(({ label }) => label).join(", ")}`;
   option.selected = true;
@@ -217,11 +253,7 @@ function select(id, wanted) {
 /** @param {string | null} id @param {number | null} distance */
 function scrollOn(id, distance) {
   if (id && distance === null) return elementOf(id).scrollIntoView({ block: "center", behavior: "instant" });
-  let element = id ? elementOf(id) : elementAt(innerWidth / 2, innerHeight / 2);
-  const scrolls = (/** @type {Element} */ own) =>
-    own.scrollHeight > own.clientHeight && /auto|scroll/.test(getComputedStyle(own).overflowY);
-  while (element && !scrolls(element)) element = element.parentElement;
-  (element && element !== document.body ? element : window).scrollBy({
+  scrollerOf(id ? elementOf(id) : elementAt(innerWidth / 2, innerHeight / 2)).scrollBy({
     top: distance ?? innerHeight * 0.9,
     behavior: "instant",
   });

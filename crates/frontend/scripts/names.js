@@ -20,6 +20,7 @@ const ROLES = {
   nav: "navigation",
   ol: "list",
   ul: "list",
+  meter: "meter",
   progress: "progressbar",
   select: "combobox",
   summary: "button",
@@ -40,7 +41,7 @@ const INPUT_ROLES = {
 };
 /** What makes an element worth a line of its own. */
 const NOTABLE =
-  "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,[role]:not([aria-hidden=true]),[tabindex],[contenteditable]";
+  "a[href],button,input,select,textarea,summary,img,iframe,canvas,video,slot,progress,meter,[role]:not([aria-hidden=true]),[tabindex],[contenteditable]";
 /** A field stays one even when the page shows what is in it. @type {WeakSet<Element>} */
 const passwords = new WeakSet();
 
@@ -93,11 +94,37 @@ function isLaidOut(element) {
   return element.checkVisibility() || getComputedStyle(element).display === "contents";
 }
 
+/** As drawn, so through slots and shadow roots. @param {Element} element @returns {Iterable<Node>} */
+function childrenOf(element) {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+}
+
+/** It and what is drawn around it, innermost first. @param {Element | null} element @returns {Element[]} */
+function outwardFrom(element) {
+  const all = [];
+  for (let own = element; own;) {
+    all.push(own);
+    own = own.assignedSlot ?? own.parentElement ?? /** @type {ShadowRoot} */ (own.parentNode)?.host;
+  }
+  return all;
+}
+
 /** Its text, without styles, scripts and what is not displayed. @param {Node} node @returns {string} */
 function shownText(node) {
   if (!(node instanceof Element)) return node instanceof Text ? node.data : "";
   if (!isLaidOut(node) && !(node instanceof SVGTitleElement)) return "";
-  return node.firstElementChild ? Array.from(node.childNodes, shownText).join("") : node.textContent;
+  const isPlain = !node.firstElementChild && !node.shadowRoot && !(node instanceof HTMLSlotElement);
+  return isPlain ? node.textContent : Array.from(childrenOf(node), textAmongOthers).join("");
+}
+
+/** With a space around it where it is set apart. @param {Node} node @returns {string} */
+function textAmongOthers(node) {
+  if (!(node instanceof Element)) return shownText(node);
+  const { display, visibility } = getComputedStyle(node);
+  if (node.localName === "br" || visibility === "hidden") return " ";
+  const around = /^(del|s)$/.test(node.localName) ? "~~" : /^(inline|contents|none)/.test(display) ? "" : " ";
+  return around + shownText(node) + around;
 }
 
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
@@ -122,6 +149,15 @@ function labelOf(element) {
   );
 }
 
+/** The value of what is no form field. @param {Element} element @returns {string | null} */
+function widgetValue(element) {
+  if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement)
+    return element.hasAttribute("value") ? `${element.value} of ${element.max}` : null;
+  // With no label, its text is its name.
+  if (element.hasAttribute("contenteditable") && labelOf(element)) return shownText(element);
+  return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
+}
+
 /** @param {Element} element @returns {string} */
 function stateOf(element) {
   const states = [];
@@ -129,11 +165,17 @@ function stateOf(element) {
   else if (element instanceof HTMLSelectElement)
     states.push(`= ${JSON.stringify(clip([...element.selectedOptions].map((option) => option.label).join(", ")))}`);
   else if (element instanceof HTMLInputElement && /checkbox|radio/.test(element.type))
-    states.push(element.checked ? "checked" : "unchecked");
+    states.push(element.matches("[type=checkbox]:indeterminate") ? "mixed" : element.checked ? "checked" : "unchecked");
   else if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
     if (element.value && roleOf(element) !== "button") states.push(`= ${JSON.stringify(clip(element.value))}`);
+    if (/date|time|month|week|color|number|file/.test(element.type)) states.push(`(${element.type})`);
+    if (element.readOnly) states.push("read-only");
   } else if (element instanceof HTMLAnchorElement && element.hasAttribute("href"))
     states.push(clip(element.getAttribute("href"), 60));
+  else if (element.hasAttributes()) {
+    const value = widgetValue(element);
+    if (value) states.push(`= ${JSON.stringify(clip(value))}`);
+  }
   if (element.hasAttributes()) {
     for (const state of ["checked", "selected", "expanded", "pressed", "invalid", "disabled"]) {
       if (element.getAttribute(`aria-${state}`) === "true") states.push(state);

@@ -82,12 +82,6 @@ function elementOf(id) {
   throw `stale: ${clip(id, 20)} is not on the page, or has become something else. Take a new snapshot.`;
 }
 
-/** @param {Element} element @returns {Iterable<Node>} */
-function childrenOf(element) {
-  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
-}
-
 /** What an element's line says, and whether what is inside it needs lines too.
  * @param {Element} element @returns {[string, boolean]} */
 function summary(element) {
@@ -121,12 +115,14 @@ function summary(element) {
   const nodes = element.matches("details:not([open])") ? [] : [...childrenOf(element)];
   const hasText = nodes.some((node) => node instanceof Text && node.data.trim() !== "");
   const isInline = (/** @type {Element} */ child) =>
-    /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr)$/.test(child.localName);
+    /^(b|i|em|strong|code|span|small|br|mark|sub|sup|u|kbd|time|abbr|del|ins|s)$/.test(child.localName);
   const isInSentence = (/** @type {Node} */ node) =>
     !(node instanceof Element) ||
     node instanceof HTMLAnchorElement ||
     (isInline(node) && node.localName !== "br" && !node.querySelector(NOTABLE));
-  const own = hasText ? clip(nodes.map((node) => (isInSentence(node) ? shownText(node) : " ")).join(""), 200) : "";
+  const own = hasText
+    ? clip(nodes.map((node) => (isInSentence(node) ? textAmongOthers(node) : " ")).join(""), 200)
+    : "";
   const isLeaf = own !== "" && !hasControls && [...element.children].every(isInline);
   const text = isLeaf ? clip(shownText(element), 200) : own;
   // Such a cell is in its row's line, and such a label is its field's name.
@@ -140,9 +136,25 @@ function summary(element) {
   ];
 }
 
-/** A control that is drawn over is often transparent. @param {Element} element @returns {boolean} */
-function isFaded(element) {
-  return getComputedStyle(element).opacity === "0" && !element.matches(NOTABLE) && !element.querySelector(NOTABLE);
+/** Whether it is transparent, or fixed beside the viewport. @param {Element} element @returns {boolean} */
+function isPutAway(element) {
+  const { opacity, pointerEvents, position } = getComputedStyle(element);
+  // A field that is drawn over is often transparent, and so are buttons until the mouse comes near.
+  if (element.matches("input,select,textarea")) return false;
+  if (opacity === "0") return pointerEvents === "none" || !(element.matches(NOTABLE) || element.querySelector(NOTABLE));
+  const box = position === "fixed" && element.getBoundingClientRect();
+  return Boolean(box && box.width > 0 && (box.right <= 0 || box.left >= innerWidth));
+}
+
+/** What scrolls this element up and down. @param {Element | null} element @returns {Element} */
+function scrollerOf(element) {
+  const page = document.scrollingElement ?? document.documentElement;
+  const scrolls = (/** @type {Element} */ own) =>
+    own.scrollHeight > own.clientHeight &&
+    /auto|scroll/.test(getComputedStyle(own).overflowY) &&
+    // Otherwise the body's setting goes to the page.
+    (own !== document.body || getComputedStyle(document.documentElement).overflow !== "visible");
+  return outwardFrom(element).find(scrolls) ?? page;
 }
 
 /** Whether it cuts off all that is in it and is not fixed. @param {Element} element @returns {boolean} */
@@ -219,7 +231,7 @@ function collect(top, isNear, wanted) {
     const [element, depth, isInFold] = next;
     if (found.length >= MOST_LINES || characters > MOST_CHARACTERS) return { found, isCut: true };
     const isVisible = element.checkVisibility({ visibilityProperty: true });
-    if ((!isVisible && !isLaidOut(element)) || (element.hasAttributes() && isFaded(element))) continue;
+    if ((!isVisible && !isLaidOut(element)) || (element.hasAttributes() && isPutAway(element))) continue;
     const isCutOff = (isInFold && !isFloating(element)) || (element.hasAttributes() && isFolded(element));
     // What is inside it can still show itself.
     if (isCutOff || (!isVisible && getComputedStyle(element).visibility !== "visible")) {
@@ -233,7 +245,7 @@ function collect(top, isNear, wanted) {
       (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) &&
       element.childElementCount < 50 &&
       element !== top &&
-      !element.querySelector("dialog,[role=dialog]")
+      !element.querySelector("dialog,[role=dialog],[role=alert],[role=status],[aria-live],[popover]")
     )
       continue;
     const [line, hasMore] = summary(element);
@@ -265,7 +277,8 @@ function tree(last, inside, text, isPictured) {
   const isNear = isCut && !wanted && !inside;
   if (isNear) ({ found, isCut } = collect(top, true, ""));
   const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
-  const cover = coverOf();
+  const [cover, page] = [coverOf(), scrollerOf(null)];
+  const scroller = page.scrollHeight > innerHeight ? page : scrollerOf(elementAt(innerWidth / 2, innerHeight / 2));
   return {
     title: clip(document.title),
     url: location.href,
@@ -275,8 +288,8 @@ function tree(last, inside, text, isPictured) {
     isNear,
     isCovered: Boolean(cover),
     remarks: remarks(cover, isPictured ? faintAmong(found.map(([element]) => element)) : []),
-    scrolled: Math.round(scrollY),
-    height: document.documentElement.scrollHeight,
+    scrolled: Math.round(scroller.scrollTop),
+    height: scroller.scrollHeight,
   };
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Events {
     pub sheets: HashMap<String, Value>,
     /// Each with its address, and until when it is waited for.
     requests: HashMap<String, (String, Instant)>,
+    /// The ids of a script's requests that no reply has named.
+    untold: HashSet<String>,
     notes: Vec<String>,
     templates: HashSet<String>,
     dropped: usize,
@@ -50,6 +52,7 @@ impl Events {
             active_at: Instant::now(),
             sheets: HashMap::new(),
             requests: HashMap::new(),
+            untold: HashSet::new(),
             notes: Vec::new(),
             templates: HashSet::new(),
             dropped: 0,
@@ -62,6 +65,16 @@ impl Events {
 
     /// Each on a new line. They are told once.
     pub fn take_notes(&mut self) -> String {
+        // A slow answer would otherwise look like a button that does nothing.
+        for id in std::mem::take(&mut self.untold) {
+            match self.requests.get(&id) {
+                Some((url, until)) if *until < Instant::now() => {
+                    self.add(format!("A request is still open: {url}"))
+                }
+                Some(_) => _ = self.untold.insert(id),
+                None => {}
+            }
+        }
         self.templates.clear();
         let more =
             (self.dropped > 0).then(|| format!("and {} more", std::mem::take(&mut self.dropped)));
@@ -83,6 +96,10 @@ impl Events {
                     let is_code = matches!(text(&params["type"]), "Script" | "Stylesheet");
                     let until = Instant::now() + if is_code { COMPILING } else { LASTING };
                     self.requests.insert(id.to_owned(), (shorten(url, 200).into_owned(), until));
+                    self.untold.retain(|id| self.requests.contains_key(id));
+                    self.untold.extend(
+                        matches!(text(&params["type"]), "Fetch" | "XHR").then(|| id.to_owned()),
+                    );
                 }
             }
             "Network.webSocketCreated" | "Page.windowOpen" => {
@@ -139,10 +156,10 @@ impl Events {
             }
             "Runtime.exceptionThrown" => {
                 let details = &params["exceptionDetails"];
-                let thrown = details["exception"]["description"]
-                    .as_str()
-                    .or(details["exception"]["value"].as_str());
-                self.add(format!("Uncaught {}", thrown.unwrap_or(text(&details["text"]))));
+                let thrown = details
+                    .get("exception")
+                    .map_or_else(|| text(&details["text"]).to_owned(), argument);
+                self.add(format!("Uncaught {thrown}"));
             }
             "Page.fileChooserOpened" => {
                 self.add("A file chooser opened, which cannot be answered here".to_owned())

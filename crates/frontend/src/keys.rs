@@ -42,6 +42,8 @@ pub(crate) fn press(combination: &str) -> Result<[Value; 2]> {
             .1;
         name = rest;
     }
+    let capital = name.to_ascii_uppercase();
+    let name = if modifiers == SHIFT && name.len() == 1 { &capital } else { name };
     let (key, code, number, typed) = match (
         NAMED.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)),
         &name.chars().collect::<Vec<_>>()[..],
