@@ -329,3 +329,12 @@ test("Node, Python and make work for a user who is not root, with tools in the h
   const reply = await (await world.stdio()).call("execute_shell", { command, wait_seconds: 45 });
   assert.match(reply, /^exit 0 .*sandboxed.*\n[1-9].*pass 1.*Ran 1 test/s);
 });
+
+test("a tracked folder of secrets stops no command, and hides what is not committed", async (t) => {
+  const { world, sh } = await start(t, { mode: "project", files: { ".aws/task.json": "public\n" } });
+  world.commit();
+  world.write({ ".aws/credentials": "private\n", ".aws/sso/token": "private\n" });
+  const reply = await sh("cat .aws/task.json .aws/credentials .aws/sso/token; git add -A; git status --short; true");
+  assert.match(reply, /^exit 0 .*\npublic\n/);
+  assert.doesNotMatch(reply, /private|^[AD] /m);
+});

@@ -4,7 +4,11 @@ mod guarded;
 mod names;
 pub(crate) mod watch;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use deskgate_api::{Project, Result, bail};
 use deskgate_changes::{GitSetting, git_controls, git_folder_of};
@@ -78,8 +82,11 @@ impl Core {
             real
         };
         // What is committed can be had from git anyway, and is mostly a fixture that tests need.
-        let secrets = self.secrets(project, root, guarded)?.into_iter();
-        let secrets = secrets.filter(|path| path.contains(".env") || !git.is_committed(path));
+        let all = self.secrets(project, root, guarded)?;
+        let secrets = all.iter().filter(|path| {
+            (path.contains(".env") || !git.is_committed(path))
+                && !is_guarded_inside(&git, top, path, &all)
+        });
         let (read_only, secrets) =
             (mounts(protected.collect()), mounts(secrets.map(|path| top.join(path)).collect()));
         if read_only.len() + secrets.len() > MOST_GUARDED {
@@ -118,6 +125,16 @@ impl Core {
     }
 }
 
+/// Whether it is a tracked folder, each of whose entries is judged by itself. Were it hidden whole,
+/// git would take its files for deleted.
+fn is_guarded_inside(git: &GitSetting, top: &Path, path: &str, all: &BTreeSet<String>) -> bool {
+    let is_listed = |entry: io::Result<fs::DirEntry>| {
+        entry.is_ok_and(|entry| all.contains(&format!("{path}/{}", entry.file_name().display())))
+    };
+    fs::read_dir(top.join(path))
+        .is_ok_and(|mut entries| git.can_filter(path) && entries.all(is_listed))
+}
+
 /// Git's files for the home folder, and the secrets that it can treat as unchanged. Git stops at a
 /// file that it cannot read, unless that is ignored.
 fn git_files(
@@ -128,8 +145,10 @@ fn git_files(
     let pattern = |path: &PathBuf| Some(format!("\n/{}", escaped(&root.relative(path)?)));
     let ignored = git.ignored() + &secrets.iter().filter_map(pattern).collect::<String>();
     let can_blank = |path: &&PathBuf| {
-        root.relative(path)
-            .is_some_and(|path| !path.contains(char::is_whitespace) && git.can_filter(&path))
+        path.is_file()
+            && root
+                .relative(path)
+                .is_some_and(|path| !path.contains(char::is_whitespace) && git.can_filter(&path))
     };
     let blanked: Vec<_> = secrets.iter().filter(can_blank).cloned().collect();
     let filtered =
