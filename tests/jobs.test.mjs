@@ -198,3 +198,14 @@ test("a job says when what it left in the background was ended", async (t) => {
   assert.match(await client.call("shell_cancel", { id: long }), /^exit 0 .*background was ended/);
   await until(async () => /^exit 0 \([^)]*\)$/.test(await client.call("shell_status", { id: short })));
 });
+
+test("going back to the sandbox stops the jobs that ran unconfined unasked", async (t) => {
+  const { world, client, sh, allowed } = await start(t, { mode: "project" });
+  const state = (id) => client.call("shell_status", { id, wait_seconds: 0 });
+  const approved = idIn(await allowed("sleep 100", { unconfined: true, tty: true }));
+  await world.cli("project", "set", "app", "--commands", "unconfined");
+  const free = idIn(await sh("sleep 101", { wait_seconds: 0 }));
+  await world.cli("project", "set", "app", "--commands", "sandbox");
+  assert.match(await client.call("shell_status", { id: free }), /^cancelled/);
+  assert.match(await state(approved), /^running/);
+});

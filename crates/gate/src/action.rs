@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::{Reply, core::Core};
+use crate::{Reply, core::Core, enforce::Freedom};
 
 /// How long after its end an unclaimed result counts as a reply that was just lost.
 const LOST_REPLY_WINDOW: Millis = 10 * MINUTE;
@@ -78,8 +78,8 @@ struct Marks {
     began: Option<Instant>,
     /// It holds one of its client's places for a job.
     has_job: bool,
-    /// It ran because its project was in `full` mode.
-    by_full_mode: bool,
+    /// What its project let commands do unasked when it began.
+    freedom: Freedom,
     /// Its client has called it off, perhaps before it had a job.
     is_cancelled: bool,
     /// How far into its job's output a reply has gone.
@@ -200,12 +200,12 @@ impl Action {
         std::mem::replace(&mut self.marks.lock().ticket, ticket)
     }
 
-    pub fn mark_full_mode(&self) {
-        self.marks.lock().by_full_mode = true;
+    pub fn mark_freedom(&self, freedom: Freedom) {
+        self.marks.lock().freedom = freedom;
     }
 
-    pub fn is_by_full_mode(&self) -> bool {
-        self.marks.lock().by_full_mode
+    pub fn freedom(&self) -> Freedom {
+        self.marks.lock().freedom
     }
 
     pub fn told(&self) -> u64 {

@@ -2,10 +2,29 @@
 
 use std::sync::{Arc, atomic::Ordering};
 
-use deskgate_api::{Mode, OWNER, Result, bail};
+use deskgate_api::{Commands, Mode, OWNER, Project, Result, bail};
 use deskgate_platform::end_marked;
 
 use crate::{action::Action, core::Core, queue};
+
+/// What a project lets commands do unasked. A job ends when the owner lowers it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) enum Freedom {
+    #[default]
+    Confined,
+    Unconfined,
+    Full,
+}
+
+impl Freedom {
+    pub fn of(project: Option<&Project>) -> Self {
+        match project.map(|project| (project.mode, project.commands)) {
+            Some((Mode::Full, _)) => Self::Full,
+            Some((Mode::Project, Commands::Unconfined)) => Self::Unconfined,
+            _ => Self::Confined,
+        }
+    }
+}
 
 impl Core {
     pub fn enforce(self: &Arc<Self>) {
@@ -29,9 +48,8 @@ impl Core {
             return Ok(());
         }
         let caller = self.caller(action)?;
-        let is_full = caller.project().is_some_and(|project| project.mode == Mode::Full);
         if !deskgate_policy::may_run(caller.standing(self.now()))
-            || action.is_by_full_mode() && !is_full
+            || action.freedom() > Freedom::of(caller.project())
         {
             bail!(
                 Refused,

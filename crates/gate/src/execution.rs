@@ -13,6 +13,7 @@ use crate::{
     Nature, Reply,
     action::{Action, State, StoredResult},
     core::{Caller, Core},
+    enforce::Freedom,
     tool::{Outcome, Work},
 };
 
@@ -98,9 +99,7 @@ impl Execution<'_> {
             // With this row in place, a crash from here on is reported and never leads to a rerun.
             core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
         }
-        if self.caller.project().is_some_and(|project| project.mode == deskgate_api::Mode::Full) {
-            action.mark_full_mode();
-        }
+        action.mark_freedom(Freedom::of(self.caller.project()));
         if self.permit.by_grant() {
             core.log(action, None, "allowed by a grant");
         }
