@@ -26,16 +26,25 @@ const SECRET_NAMES: &[&str] = &[
     "secrets.yaml",
     "secrets.yml",
     "service-account.json",
+    "service_account.json",
+    "serviceaccountkey.json",
+    "kubeconfig",
+    ".terraformrc",
+    ".s3cfg",
+    ".my.cnf",
+    ".secrets",
     ".bash_history",
     ".zsh_history",
 ];
 const SECRET_EXTENSIONS: &[&str] =
-    &["env", "pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk", "kdbx", "tfstate"];
+    &["pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk", "kdbx", "tfstate", "tfvars"];
+/// Of files with data.
+const SECRET_STARTS: &[&str] = &["secrets.", "credentials (", "client_secret"];
 const PRIVATE_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 /// A repository's configuration is here because a remote's address can hold a token.
 const SECRET_ENDINGS: &[&str] =
     &[".git/config", ".docker/config.json", ".config/gh/hosts.yml", ".codex/auth.json"];
-const BACKUP_ENDINGS: &[&str] = &[".bak", ".backup", ".old", ".orig", ".save"];
+const BACKUP_ENDINGS: &[&str] = &[".bak", ".backup", ".old", ".orig", ".save", ".swp"];
 const EXAMPLE_MARKS: &[&str] = &["example", "sample", "template", "dist", "defaults", "schema"];
 
 /// Files and folders that git, a shell, an editor or an agent runs or takes commands from.
@@ -78,24 +87,38 @@ pub const PROTECTED_NAMES: &[&str] = &[
 /// `path` is a file's, with `/` between its names.
 pub fn is_secret(path: &str) -> bool {
     let folded = fold(path);
-    let backup = BACKUP_ENDINGS.iter().find_map(|ending| folded.strip_suffix(ending));
-    let path = backup.unwrap_or(&folded);
-    let name = names(path).next_back().unwrap_or_default();
+    let path = original(&folded);
+    let name = names(path).next_back().unwrap_or_default().trim_matches('#');
     if names(path).any(|folder| SECRET_FOLDERS.contains(&folder)) {
         return true;
     }
-    let extension = name.rsplit_once(['.']).map_or_default(|(_, extension)| extension);
+    let (stem, extension) = name.rsplit_once(['.']).unwrap_or((name, ""));
+    let is_environment = extension == "env"
+        || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']));
+    let is_example = || {
+        extension != "local"
+            && name.split(['.', '-', '_']).any(|part| EXAMPLE_MARKS.contains(&part))
+    };
     let is_key = |key: &&str| name.starts_with(key) && extension.is_empty();
-    let looks_secret =
-        name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']))
-            || SECRET_NAMES.contains(&name)
-            || SECRET_EXTENSIONS.contains(&extension)
-            || PRIVATE_KEYS.iter().any(is_key)
-            || SECRET_ENDINGS.iter().any(|ending| ends_with(path, ending));
-    looks_secret
-        && !name
-            .split(['.', '-', '_'])
-            .any(|part| EXAMPLE_MARKS.contains(&part) && name.contains("env"))
+    let is_store = || {
+        SECRET_STARTS.iter().any(|start| stem.starts_with(start))
+            || stem.contains("firebase-adminsdk")
+    };
+    if is_environment {
+        return !is_example();
+    }
+    SECRET_NAMES.contains(&name)
+        || SECRET_EXTENSIONS.contains(&extension)
+        || PRIVATE_KEYS.iter().any(is_key)
+        || SECRET_ENDINGS.iter().any(|ending| ends_with(path, ending))
+        || matches!(extension, "json" | "yaml" | "yml" | "toml") && is_store() && !is_example()
+}
+
+/// Without the ending and the number that a backup gets.
+fn original(path: &str) -> &str {
+    let path = BACKUP_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
+    let bare = path.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.');
+    bare.filter(|bare| !bare.is_empty() && !bare.ends_with('/')).unwrap_or(path)
 }
 
 pub fn is_protected(path: &str) -> bool {
@@ -157,6 +180,17 @@ mod tests {
             "id_rsa.old",
             ".env_local",
             ".env copy",
+            "#.env#",
+            ".env.dist.local",
+            "dev-env-sample.key",
+            "terraform.tfstate.1700000000.backup",
+            "server.key.1",
+            "prod.tfvars",
+            "secrets.prod.yaml",
+            "credentials (1).json",
+            "serviceAccountKey.json",
+            "app-firebase-adminsdk-x.json",
+            "client_secret_1.json",
         ];
         for path in secrets {
             assert!(is_secret(path), "{path}");
@@ -175,6 +209,10 @@ mod tests {
             "credentials/mod.rs",
             ".env/bin/python",
             "my.git/config",
+            "example.env",
+            "secrets.example.yaml",
+            "secrets.test.ts",
+            "man/git.1",
         ];
         for path in ordinary {
             assert!(!is_secret(path), "{path}");
