@@ -169,3 +169,19 @@ test("many hunks in one long section apply", async (t) => {
   assert.match(await (await world.stdio()).call("file_patch", { patch }), /M data.txt \+500 -500/);
   assert.equal(world.read("data.txt"), wanted);
 });
+
+test("a move or a deletion says when its folder stays for a file that came later", async (t) => {
+  const world = await World.create(t, { files: { "a/x": "x", "b/x": "x", "c/x": "x" } });
+  const client = await world.stdio();
+  const finish = async (tool, args, late) => {
+    const id = await client.ask(tool, args);
+    const { title } = await world.card();
+    world.write(late);
+    await world.cli("approve", id);
+    return `${title}: ${await client.call("action_status", { id })}`;
+  };
+  assert.match(await finish("file_move", { from: "a", to: "z" }, { "a/late": "" }), /Moved.*\n\[a stays/);
+  const remove = (path, late) => finish("file_delete", { path, recursive: true }, late);
+  assert.match(await remove("b", { "b/late": "" }), /^Change b\/x: Deleted.*\n\[b stays/);
+  assert.doesNotMatch(await remove("c", {}), /stays/);
+});

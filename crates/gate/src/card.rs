@@ -137,9 +137,13 @@ fn title(effects: &[Effect]) -> Option<String> {
             None
         }
     });
+    let mut written: Vec<_> = effects.iter().filter_map(Effect::written).collect();
+    let folders: HashSet<_> =
+        written.iter().filter_map(|path| Some(path.rsplit_once('/')?.0)).collect();
+    written.retain(|path| !folders.contains(path.as_str()));
     runs.then(|| "Run a command".to_owned())
         .or(seen)
-        .or_else(|| one_or_count("Change", effects.iter().filter_map(Effect::written).collect()))
+        .or_else(|| one_or_count("Change", written))
         .or_else(|| one_or_count("Read", asked_reads.collect()))
 }
 

@@ -3,7 +3,7 @@
 use deskgate_files::{ChangeSet, State};
 
 use super::{
-    editing::{check_hash, commit},
+    editing::{check_hash, commit, still_there},
     prelude::*,
 };
 
@@ -52,9 +52,10 @@ impl Tool for FileDelete {
     }
 
     fn execute(set: ChangeSet, run: &Execution<'_>) -> Result<Outcome> {
-        let shown = set.changes[0].at.shown.clone();
+        let at = set.changes[0].at.clone();
         let files =
             set.changes.iter().filter(|change| !State::is_folder(change.before.as_ref())).count();
-        Ok(format!("Deleted {shown} ({}, {})", count(files, "file"), commit(run, set)?).into())
+        let (files, id) = (count(files, "file"), commit(run, set)?);
+        Ok(format!("Deleted {} ({files}, {id}){}", at.shown, still_there(run, &at)).into())
     }
 }

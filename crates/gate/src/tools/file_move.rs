@@ -2,7 +2,10 @@
 
 use deskgate_files::{Change, ChangeSet};
 
-use super::{editing::commit, prelude::*};
+use super::{
+    editing::{commit, still_there},
+    prelude::*,
+};
 
 /// Move or rename a file or folder. The new path must not exist; its folders are created.
 #[derive(Deserialize, JsonSchema)]
@@ -65,6 +68,12 @@ impl Tool for FileMove {
     }
 
     fn execute(Work { set, done }: Work, run: &Execution<'_>) -> Result<Outcome> {
-        Ok(format!("{done} ({})", commit(run, set)?).into())
+        let from = set
+            .changes
+            .iter()
+            .find(|change| change.after.is_none())
+            .map(|change| change.at.clone());
+        let id = commit(run, set)?;
+        Ok(format!("{done} ({id}){}", from.map_or_default(|from| still_there(run, &from))).into())
     }
 }
