@@ -105,7 +105,11 @@ fn clean(bytes: &[u8]) -> String {
         let states: Vec<_> = states.filter(|state| !state.is_empty()).collect();
         // Without a terminal's codes around it, a carriage return can as well be data.
         match &states[..] {
-            [.., last] if states.len() == 1 || line.contains('\x1b') || states[0].contains('%') => {
+            [.., last]
+                if states.len() == 1
+                    || line.contains('\x1b')
+                    || states[..2].iter().all(|own| own.contains('%')) =>
+            {
                 cleaned += last
             }
             [.., last] if states.len() > MOST_STATES => {
@@ -184,7 +188,7 @@ mod tests {
             clean(b"1\r2\r3\r4\r5\r"),
             "[the last of 5 parts that carriage returns divide] 5"
         );
-        assert_eq!(clean(b"1\r alice\r\na\0b"), "1␍ alice\na␀b");
+        assert_eq!(clean(b"1%\r alice\r\na\0b"), "1%␍ alice\na␀b");
         assert_eq!(clean(b"a\x1b[2Cb\x1b[4;1Hc"), "a  b\nc");
     }
 }

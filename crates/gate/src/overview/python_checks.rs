@@ -7,6 +7,7 @@ use super::checks::is_plain;
 /// How many test files are read to tell which runner they are for.
 const SAMPLE: usize = 24;
 const IN_A_FOLDER: usize = 3;
+const MOST_STARTS: usize = 4;
 
 pub(super) fn python(
     files: &[&str],
@@ -65,10 +66,18 @@ pub(super) fn python(
                 .map_or_default(|folder| format!(" discover -s {folder}"))
         };
         let has_tests = |path: &&&str| {
-            !path.ends_with("_test.py") && read(path).is_some_and(|text| text.contains("def test"))
+            !path.ends_with("_test.py")
+                && read(path).is_some_and(|text| {
+                    text.lines().any(|line| line.starts_with("class ") && line.contains('('))
+                })
         };
         let starts: BTreeSet<_> = tests.iter().filter(has_tests).map(start).collect();
-        starts.iter().map(|start| format!("{python} -m unittest{start}")).collect()
+        // A few of many would pass for all of them.
+        starts
+            .iter()
+            .filter(|_| starts.len() <= MOST_STARTS)
+            .map(|start| format!("{python} -m unittest{start}"))
+            .collect()
     };
     let lint = |(name, arguments): (&str, &str)| {
         let is_own = |folder| is_installed(&format!("{folder}/{scripts}/{name}{ending}"));
