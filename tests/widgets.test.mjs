@@ -13,7 +13,9 @@ test("a click reaches its element, and no control inside it", async (t) => {
     page(`<div role=button ${say("Card")} style="width:200px;text-align:center">Bill<br>
       <button ${say("Deleted")}>Delete</button><br>due</div>
       <x-b ${say("Slot")}>Slotted</x-b> <x-b ${say("Span")}><span>Wrapped</span></x-b>
-      <input id=k type=checkbox style="position:absolute;left:-9999px"><label for=k>Agree</label>
+      <input id=k type=checkbox style="position:absolute;left:-9999px"><label for=k>Agree <a href=/t>to the long terms</a></label>
+      <div role=button style="position:relative">Tile <a href=# ${say("Link")} class=all>More</a></div>
+      <style>.all::after { content: ""; position: absolute; inset: 0 }</style>
       <script>for (const b of document.querySelectorAll("x-b"))
         b.attachShadow({ mode: "open" }).innerHTML = "<button><slot></slot></button>"</script>`),
   );
@@ -25,7 +27,8 @@ test("a click reaches its element, and no control inside it", async (t) => {
     Wrapped: "Span",
   }))
     assert.match(await act("click", words), RegExp(`"${title}" http`));
-  assert.match(await act("click", "Agree"), /"Agree" checked/);
+  assert.match(await act("click", "Agree"), /"Agree.*" checked/);
+  assert.match(await act("click", "Tile"), /"Link" http/);
 });
 
 test("a field shows its value, and keeps it when another is refused", async (t) => {
@@ -49,14 +52,15 @@ test("text is read as it is drawn, and what is put away is left out", async (t) 
   const { first, act, call } = await open(
     t,
     page(`<table><tr><td>1<br>2</table><a href=/x><div>12</div><div>34</div></a>
+      <p style="display:flex">$<span>29</span>.99</p>
       <p>Price <del>20</del> <ins>10</ins> today</p>
       <button onclick="modal.style = ''">Pay<span style="visibility:hidden">Loading</span></button>
-      <div id=modal style="opacity:0;pointer-events:none"><h2>Failed</h2><button>Dismiss</button></div>
+      <div id=modal style="position:fixed;opacity:0;pointer-events:none"><h2>Failed</h2><button>Dismiss</button></div>
       <nav style="position:fixed;left:0;transform:translateX(-100%)"><button>Drawer</button></nav>
       <div id=host style="background:black"></div>
       <script>host.attachShadow({ mode: "open" }).innerHTML = "<p style='color:white'>Inner</p>"</script>`),
   );
-  assert.match(first, /row 1 2\n.*link "12 34".*"Price ~~20~~ 10 today".*button "Pay"\n/s);
+  assert.match(first, /row 1 2\n.*link "12 34".*"\$29.99".*"Price ~~20~~ 10 today".*button "Pay"\n/s);
   assert.doesNotMatch(first, /Failed|Drawer/);
   assert.match(await act("click", "Pay"), /heading "Failed"/);
   assert.match(await call("inspect", { element: first.match(/(e\d+) p "Inner"/)[1] }), /Contrast: 21/);
@@ -72,4 +76,16 @@ test("a body that scrolls moves, and a slow request and a thrown object are name
   const reply = await act("click", "Save");
   assert.match(reply, /\[Uncaught \{code: 5\}\]\n\[A request is still open: .*\/slow\]/);
   assert.match(await act("scroll", undefined, { value: "500" }), /at 500 of 4000 px/);
+});
+
+test("a long page lists what is in view, wherever that is in the document, in quirks mode too", async (t) => {
+  const rows = Array.from({ length: 1000 }, (_, n) => `<li>Order ${n}. <button>Go</button><p popover>Menu</p>`);
+  const toast = "<footer>End<p role=alert style='position:fixed;top:0'>Failed</footer>";
+  const { act, call } = await open(t, {
+    "/": `<style>html,body{overflow-x:hidden}</style><ul>${rows.join("")}</ul>${toast}`,
+  });
+  await act("scroll", undefined, { value: "9000" });
+  const reply = await call("snapshot");
+  assert.match(reply, /at 9000 of.*alert "Failed"/s);
+  assert.doesNotMatch(reply, /Order 0\./);
 });

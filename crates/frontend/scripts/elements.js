@@ -142,25 +142,43 @@ const CONTROLS =
 const SPOTS = [
   [0.5, 0.5],
   [0.25, 0.5],
-  [0.05, 0.5],
+  [0.02, 0.5],
   [0.5, 0.1],
   [0.05, 0.1],
   [0.95, 0.9],
 ];
 
-/** What would get a click that is meant for `element`. @param {Element} element @param {number[]} point @returns {Element | null} */
-function receiverAt(element, [x, y]) {
+/** Whether `inner` stands for all of `outer`, as a stretched link or a transparent field does.
+ * @param {Element} inner @param {Element} outer @returns {boolean} */
+function standsFor(inner, outer) {
+  const { x, y, width, height } = outer.getBoundingClientRect();
+  const isEverywhere = () =>
+    SPOTS.every(([across, down]) => outwardFrom(elementAt(x + across * width, y + down * height)).includes(inner));
+  const own = inner.getBoundingClientRect();
+  return (
+    inner.matches(":read-write") ||
+    own.width * own.height > 0.6 * width * height ||
+    clip(shownText(inner)) === clip(shownText(outer)) ||
+    isEverywhere()
+  );
+}
+
+/** What would get the mouse at a point that is meant for `element`.
+ * @param {Element} element @param {number[]} point @param {boolean} isClick @returns {Element | null} */
+function receiverAt(element, [x, y], isClick) {
   const [hit, root] = [elementAt(x, y), element.getRootNode()];
-  const path = outwardFrom(hit);
   // Text in a slot counts as its host's.
-  const isSlotted = root instanceof ShadowRoot && root.host === hit && root.elementsFromPoint(x, y).includes(element);
-  if (isSlotted || hit?.closest("label")?.control === element) return element;
-  if (!path.includes(element)) return hit;
+  if (root instanceof ShadowRoot && root.host === hit && root.elementsFromPoint(x, y).includes(element)) return element;
+  const controlOf = (/** @type {Element} */ own) => (own instanceof HTMLLabelElement ? own.control : null);
+  const path = outwardFrom(hit);
+  const end = path.findIndex((own) => own === element || controlOf(own) === element);
+  if (end < 0) return hit;
   const isOther = (/** @type {Element} */ own) =>
+    isClick &&
     own.matches(CONTROLS) &&
-    own !== /** @type {HTMLLabelElement} */ (element).control &&
-    clip(shownText(own)) !== clip(shownText(element));
-  return path.slice(0, path.indexOf(element)).find(isOther) ?? element;
+    own !== controlOf(element) &&
+    (path[end] !== element || !standsFor(own, element));
+  return path.slice(0, end).find(isOther) ?? element;
 }
 
 /** Brings it into view, and gives a point at which the mouse meets it. @param {string | [number, number]} id @param {boolean} isClick @returns {number[]} */
@@ -179,7 +197,7 @@ function aim(id, isClick) {
         const [width, height] = [Math.min(box.right, innerWidth) - left, Math.min(box.bottom, innerHeight) - top];
         for (const [across, down] of SPOTS) {
           const point = [left + across * width, top + down * height];
-          const receiver = receiverAt(element, point);
+          const receiver = receiverAt(element, point, isClick);
           if (receiver === element) return point;
           cover ??= receiver;
         }
@@ -253,7 +271,7 @@ function select(id, wanted) {
 /** @param {string | null} id @param {number | null} distance */
 function scrollOn(id, distance) {
   if (id && distance === null) return elementOf(id).scrollIntoView({ block: "center", behavior: "instant" });
-  scrollerOf(id ? elementOf(id) : elementAt(innerWidth / 2, innerHeight / 2)).scrollBy({
+  (scrollerOf(id ? elementOf(id) : elementAt(innerWidth / 2, innerHeight / 2)) ?? window).scrollBy({
     top: distance ?? innerHeight * 0.9,
     behavior: "instant",
   });

@@ -121,10 +121,16 @@ function shownText(node) {
 /** With a space around it where it is set apart. @param {Node} node @returns {string} */
 function textAmongOthers(node) {
   if (!(node instanceof Element)) return shownText(node);
-  const { display, visibility } = getComputedStyle(node);
-  if (node.localName === "br" || visibility === "hidden") return " ";
-  const around = /^(del|s)$/.test(node.localName) ? "~~" : /^(inline|contents|none)/.test(display) ? "" : " ";
-  return around + shownText(node) + around;
+  if (node.localName === "br") return " ";
+  const { display, float, visibility } = getComputedStyle(node);
+  if (visibility === "hidden") return Array.from(node.children, textAmongOthers).join("");
+  const text = shownText(node);
+  if (/^(del|s)$/.test(node.localName)) return text.trim() && `~~${text}~~`;
+  const isInRow = () => {
+    const outer = node.parentElement && getComputedStyle(node.parentElement);
+    return outer?.display.endsWith("flex") && outer.flexDirection.startsWith("row");
+  };
+  return /^(inline|contents|none)/.test(display) || float !== "none" || isInRow() ? text : ` ${text} `;
 }
 
 /** The name that is given to it, apart from its own text. @param {Element} element @returns {string} */
@@ -136,7 +142,7 @@ function labelOf(element) {
   const ownText = (/** @type {Element | null} */ label) =>
     [...(label?.childNodes ?? [])]
       .filter((node) => !node.contains(element))
-      .map((node) => (label && isLaidOut(label) ? shownText(node) : node.textContent))
+      .map((node) => (label?.checkVisibility({ visibilityProperty: true }) ? shownText(node) : node.textContent))
       .join(" ");
   const isButton = element instanceof HTMLInputElement && INPUT_ROLES[element.type] === "button";
   return (
@@ -154,7 +160,8 @@ function widgetValue(element) {
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement)
     return element.hasAttribute("value") ? `${element.value} of ${element.max}` : null;
   // With no label, its text is its name.
-  if (element.hasAttribute("contenteditable") && labelOf(element)) return shownText(element);
+  if (element.hasAttribute("contenteditable") && labelOf(element))
+    return getComputedStyle(element).getPropertyValue("-webkit-text-security") === "none" ? shownText(element) : null;
   return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
 }
 

@@ -3,6 +3,8 @@
 const MOST_LINES = 600;
 const MOST_CHARACTERS = 14000;
 const MOST_KINDS = 40;
+/** What can be in view, wherever it is in the document. */
+const FLOATING = "dialog,[role=dialog],[role=alert],[role=status],[aria-live],[popover]";
 /** The roles whose name is their text. */
 const NAMED_BY_TEXT =
   /^(button|link|heading|option|tab|menuitem.*|checkbox|radio|switch|img|textbox|combobox|iframe|canvas|video)$/;
@@ -136,25 +138,45 @@ function summary(element) {
   ];
 }
 
+/** @param {Element} element @returns {boolean} */
+function meetsViewport(element) {
+  const { left, right, top, bottom } = element.getBoundingClientRect();
+  return right > 0 && left < innerWidth && bottom > 0 && top < innerHeight;
+}
+
 /** Whether it is transparent, or fixed beside the viewport. @param {Element} element @returns {boolean} */
 function isPutAway(element) {
   const { opacity, pointerEvents, position } = getComputedStyle(element);
+  const isOverlay = position === "fixed" || element.role === "dialog";
+  if (opacity !== "0" && !isOverlay) return false;
+  const controls = [...element.querySelectorAll(NOTABLE)];
   // A field that is drawn over is often transparent, and so are buttons until the mouse comes near.
-  if (element.matches("input,select,textarea")) return false;
-  if (opacity === "0") return pointerEvents === "none" || !(element.matches(NOTABLE) || element.querySelector(NOTABLE));
-  const box = position === "fixed" && element.getBoundingClientRect();
-  return Boolean(box && box.width > 0 && (box.right <= 0 || box.left >= innerWidth));
+  if (opacity === "0") return (isOverlay && pointerEvents === "none") || !(element.matches(NOTABLE) || controls[0]);
+  const { width, left, right } = element.getBoundingClientRect();
+  return position === "fixed" && width > 0 && (right <= 0 || left >= innerWidth) && !controls.some(meetsViewport);
 }
 
-/** What scrolls this element up and down. @param {Element | null} element @returns {Element} */
+/** What scrolls this element up and down, unless the page does. @param {Element | null} element @returns {Element | undefined} */
 function scrollerOf(element) {
-  const page = document.scrollingElement ?? document.documentElement;
   const scrolls = (/** @type {Element} */ own) =>
-    own.scrollHeight > own.clientHeight &&
     /auto|scroll/.test(getComputedStyle(own).overflowY) &&
-    // Otherwise the body's setting goes to the page.
-    (own !== document.body || getComputedStyle(document.documentElement).overflow !== "visible");
-  return outwardFrom(element).find(scrolls) ?? page;
+    (own === document.body
+      ? // Otherwise the body's setting goes to the page.
+        getComputedStyle(document.documentElement).overflow !== "visible" &&
+        own.scrollHeight > document.body.offsetHeight
+      : own !== document.documentElement && own.scrollHeight > own.clientHeight);
+  return outwardFrom(element).find(scrolls);
+}
+
+/** What scrolls in the place of a page that fits the viewport. @returns {Element | undefined} */
+function mainScroller() {
+  const own = scrollerOf(elementAt(innerWidth / 2, innerHeight / 2));
+  const isMain =
+    own &&
+    own.clientHeight > innerHeight / 2 &&
+    own.localName !== "textarea" &&
+    getComputedStyle(own).flexDirection !== "column-reverse";
+  return isMain && document.documentElement.scrollHeight <= innerHeight ? own : undefined;
 }
 
 /** Whether it cuts off all that is in it and is not fixed. @param {Element} element @returns {boolean} */
@@ -244,10 +266,11 @@ function collect(top, isNear, wanted) {
       box.height > 0 &&
       (box.bottom < -innerHeight / 4 || box.top > innerHeight * 1.5) &&
       element.childElementCount < 50 &&
-      element !== top &&
-      !element.querySelector("dialog,[role=dialog],[role=alert],[role=status],[aria-live],[popover]")
-    )
+      element !== top
+    ) {
+      if ([...element.querySelectorAll(FLOATING)].some(meetsViewport)) enter(element, depth);
       continue;
+    }
     const [line, hasMore] = summary(element);
     const isShown =
       line !== "" &&
@@ -277,8 +300,7 @@ function tree(last, inside, text, isPictured) {
   const isNear = isCut && !wanted && !inside;
   if (isNear) ({ found, isCut } = collect(top, true, ""));
   const lines = found.map(([element, depth, line]) => `${" ".repeat(depth)}${idOf(element)} ${line}`);
-  const [cover, page] = [coverOf(), scrollerOf(null)];
-  const scroller = page.scrollHeight > innerHeight ? page : scrollerOf(elementAt(innerWidth / 2, innerHeight / 2));
+  const [cover, scroller] = [coverOf(), mainScroller()];
   return {
     title: clip(document.title),
     url: location.href,
@@ -288,8 +310,8 @@ function tree(last, inside, text, isPictured) {
     isNear,
     isCovered: Boolean(cover),
     remarks: remarks(cover, isPictured ? faintAmong(found.map(([element]) => element)) : []),
-    scrolled: Math.round(scroller.scrollTop),
-    height: scroller.scrollHeight,
+    scrolled: Math.round(scroller?.scrollTop ?? scrollY),
+    height: (scroller ?? document.documentElement).scrollHeight,
   };
 }
 
