@@ -164,7 +164,7 @@ impl Journal<'_> {
                 bail!(
                     Refused,
                     "{} is in a group that the owner is not in, and would lose it. Write in place or move it with execute_shell.",
-                    change.at.shown
+                    source.unwrap_or(change).at.shown
                 );
             }
         }
