@@ -66,8 +66,10 @@ impl Table {
 
 impl std::fmt::Display for Figure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let decimals =
-            [10.0, 100.0].iter().filter(|bound| self.0 < **bound && self.1 != "calls").count();
+        if self.1 == "calls" {
+            return write!(f, "{} call{}", self.0, if self.0 == 1.0 { "" } else { "s" });
+        }
+        let decimals = [10.0, 100.0].iter().filter(|bound| self.0 < **bound).count();
         write!(f, "{:.decimals$} {}", self.0, self.1)
     }
 }
