@@ -13,6 +13,8 @@ use crate::{
 
 const BYTES_PER_TOKEN: usize = 4;
 const MOST_FILES: usize = 300;
+/// Kept for a file's heading and fences, beside its path.
+const HEADING_BYTES: usize = 100;
 const ENDING: &str = "\nAnswer with a plan in Markdown, or with one unified diff in a `diff` block. Either can be brought back with `deskgate handoff apply`.\n";
 
 /// A file in a bundle.
@@ -84,6 +86,11 @@ impl Core {
                 .collect();
             _ = write!(text, "\n## Changes\n\n{}", fenced("diff", &shorten(&own, room / 6)));
         }
+        let size = |path: &String| {
+            let found = root.metadata(&Place::Inside(path.clone()));
+            found.map_or_default(|found| found.len() as usize) + path.len() + HEADING_BYTES
+        };
+        let sizes: Vec<_> = wish.paths.iter().map(size).collect();
         for (path, content) in
             wanted.take(MOST_FILES).filter_map(|path| Some((path, read(root, path)?)))
         {
@@ -93,23 +100,12 @@ impl Core {
             let left = room.saturating_sub(text.len());
             let kept_back = match later {
                 Some(later) => {
-                    let size = |path: &String| {
-                        root.metadata(&Place::Inside(path.clone()))
-                            .map_or_default(|found| found.len() as usize)
-                            + path.len()
-                            + 100
-                    };
-                    wish.paths
-                        .iter()
-                        .rev()
-                        .take(later)
-                        .map(size)
-                        .sum::<usize>()
-                        .min(left / (later + 1) * later)
+                    let needed: usize = sizes.iter().rev().take(later).sum();
+                    needed.min(left / (later + 1) * later)
                 }
                 None => usize::from(is_due) * left / 2,
             };
-            let share = (left - kept_back).saturating_sub(path.len() + 100);
+            let share = (left - kept_back).saturating_sub(path.len() + HEADING_BYTES);
             if !content.trim().is_empty() && (content.len() <= share || is_due && share > 500) {
                 let cut = if content.len() > share { " (its start)" } else { "" };
                 let section = format!(
