@@ -31,13 +31,19 @@ pub(crate) struct Events {
     pub active_at: Instant,
     /// Their headers, by id.
     pub sheets: HashMap<String, Value>,
-    /// Each with its address, and until when it is waited for.
-    requests: HashMap<String, (String, Instant)>,
-    /// The ids of a script's requests that no reply has named.
-    untold: HashSet<String>,
+    /// By id.
+    requests: HashMap<String, Request>,
     notes: Vec<String>,
     templates: HashSet<String>,
     dropped: usize,
+}
+
+struct Request {
+    url: String,
+    /// Until when it is waited for.
+    until: Instant,
+    /// A script made it, and no reply has named it.
+    is_untold: bool,
 }
 
 impl Events {
@@ -52,7 +58,6 @@ impl Events {
             active_at: Instant::now(),
             sheets: HashMap::new(),
             requests: HashMap::new(),
-            untold: HashSet::new(),
             notes: Vec::new(),
             templates: HashSet::new(),
             dropped: 0,
@@ -60,21 +65,20 @@ impl Events {
     }
 
     pub fn is_busy(&self) -> bool {
-        self.is_loading || self.requests.values().any(|(_, until)| Instant::now() < *until)
+        self.is_loading || self.requests.values().any(|request| Instant::now() < request.until)
     }
 
     /// Each on a new line. They are told once.
     pub fn take_notes(&mut self) -> String {
         // A slow answer would otherwise look like a button that does nothing.
-        for id in std::mem::take(&mut self.untold) {
-            match self.requests.get(&id) {
-                Some((url, until)) if *until < Instant::now() => {
-                    self.add(format!("A request is still open: {url}"))
-                }
-                Some(_) => _ = self.untold.insert(id),
-                None => {}
+        let mut slow = Vec::new();
+        for request in self.requests.values_mut() {
+            if request.is_untold && request.until < Instant::now() {
+                request.is_untold = false;
+                slow.push(format!("A request is still open: {}", request.url));
             }
         }
+        slow.into_iter().for_each(|note| self.add(note));
         self.templates.clear();
         let more =
             (self.dropped > 0).then(|| format!("and {} more", std::mem::take(&mut self.dropped)));
@@ -91,15 +95,13 @@ impl Events {
             }
             "Network.requestWillBeSent" => {
                 let url = text(&params["request"]["url"]);
-                self.requests.retain(|_, (_, until)| until.elapsed() < 30 * LASTING);
+                self.requests.retain(|_, request| request.until.elapsed() < 30 * LASTING);
                 if !self.is_blocked(url) && url.starts_with("http") {
                     let is_code = matches!(text(&params["type"]), "Script" | "Stylesheet");
                     let until = Instant::now() + if is_code { COMPILING } else { LASTING };
-                    self.requests.insert(id.to_owned(), (shorten(url, 200).into_owned(), until));
-                    self.untold.retain(|id| self.requests.contains_key(id));
-                    self.untold.extend(
-                        matches!(text(&params["type"]), "Fetch" | "XHR").then(|| id.to_owned()),
-                    );
+                    let is_untold = matches!(text(&params["type"]), "Fetch" | "XHR");
+                    let url = shorten(url, 200).into_owned();
+                    self.requests.insert(id.to_owned(), Request { url, until, is_untold });
                 }
             }
             "Network.webSocketCreated" | "Page.windowOpen" => {
@@ -109,12 +111,14 @@ impl Events {
                 }
             }
             "Network.responseReceived" if params["response"]["status"].as_u64() >= Some(400) => {
-                let (url, _) =
-                    self.requests.remove(id).filter(|(url, _)| !url.ends_with("/favicon.ico"))?;
+                let Request { url, .. } = self
+                    .requests
+                    .remove(id)
+                    .filter(|request| !request.url.ends_with("/favicon.ico"))?;
                 self.add(format!("Request failed: {} {url}", params["response"]["status"]));
             }
             "Network.loadingFinished" | "Network.loadingFailed" => {
-                let (url, _) = self.requests.remove(id)?;
+                let Request { url, .. } = self.requests.remove(id)?;
                 self.active_at = Instant::now();
                 if method == "Network.loadingFailed" && params["canceled"] != true {
                     self.add(format!(
