@@ -80,11 +80,9 @@ impl Changed<'_> {
     fn as_staged(&self, Version { mut bytes, mode }: Version, before: Option<&Version>) -> Version {
         let config = self.repo.git.config().ok();
         let is_on = |name| {
-            config.as_ref()?.get_bool(name).ok().or(config
-                .as_ref()?
-                .get_string(name)
-                .ok()
-                .map(|_| true))
+            let config = config.as_ref()?;
+            // As for `core.autocrlf = input`.
+            config.get_bool(name).or_else(|_| config.get_string(name).map(|_| true)).ok()
         };
         let is_normalised = match self.attribute("text") {
             AttrValue::Unspecified => {

@@ -131,16 +131,14 @@ pub(crate) fn job_reply(
     let id = action.job_id();
     // The answer to an input comes after the end of what was printed since the last reply.
     let told = action.told();
-    let cursor = cursor.map(|cursor| match job.is_interactive() && told < cursor {
-        true => told.max(cursor.saturating_sub(HEAD_BYTES as u64)),
-        false => cursor,
-    });
+    let behind = cursor.filter(|cursor| job.is_interactive() && told < *cursor);
+    let start = behind.map(|cursor| told.max(cursor.saturating_sub(HEAD_BYTES as u64)));
     let (mut output, next) =
-        output(job, progress.printed, cursor).about("The job's stored output")?;
-    if let Some(start) = cursor.filter(|start| job.is_interactive() && told < *start) {
+        output(job, progress.printed, start.or(cursor)).about("The job's stored output")?;
+    if let Some(skipped @ 1..) = start.map(|start| start - told) {
         output.insert_str(
             0,
-            &format!("[{} earlier bytes: shell_status with cursor={told}]\n", start - told),
+            &format!("[{skipped} earlier bytes: shell_status with cursor={told}]\n"),
         );
     }
     action.mark_told(next);

@@ -62,8 +62,8 @@ impl Tool for ShowChanges {
         };
         let root = run.root()?;
         let page = page.map_or_else(|| run.core.changes(project, root, &start, cursor), Ok)?;
-        if page.files.is_empty() && cursor.is_none() {
-            let at = root.locate(if start.is_empty() { "." } else { &start })?;
+        if page.files.is_empty() && cursor.is_none() && !start.is_empty() {
+            let at = root.locate(&start)?;
             root.metadata(&at.place).map_err(|error| root.explain(&at, &error))?;
         }
         let analysis =
