@@ -22,10 +22,13 @@ pub(crate) fn pages(bytes: &[u8]) -> Result<String> {
     let (mut text, pages) = (String::new(), document.get_pages());
     ensure!(!pages.is_empty(), "no page");
     for (number, id) in pages {
+        // The library lists every page to find one, so it is shown only this one.
+        let alone = document.add_object(Dictionary::from_iter([("Kids", vec![id.into()].into())]));
+        document.catalog_mut()?.set("Pages", alone);
         let mut page = String::new();
         // The library panics at a font that it does not know.
         let read = catch_unwind(AssertUnwindSafe(|| {
-            output_doc_page(&document, &mut PlainTextOutput::new(&mut page), number)
+            output_doc_page(&document, &mut PlainTextOutput::new(&mut page), 1)
         }));
         let state = match read {
             Ok(Ok(())) if page.trim().is_empty() => ", which has no text and may be a scan",
