@@ -338,3 +338,45 @@ test("a tracked folder of secrets stops no command, and hides what is not commit
   assert.match(reply, /^exit 0 .*\npublic\n/);
   assert.doesNotMatch(reply, /private|^[AD] /m);
 });
+
+test("a command asks while git holds a secret file that no commit has", async (t) => {
+  const { world, client, sh } = await start(t, { ...sandboxed, files: { "old.pem": "fixture", a: "" } });
+  world.commit();
+  const asksFor = async (name) => {
+    const command = "git diff --cached; git stash show -p --include-untracked";
+    const id = await client.ask("execute_shell", { command, idempotency_key: crypto.randomUUID() });
+    assert.match((await world.card()).notes.join("\n"), new RegExp(`^${name} may hold secrets.*or stashed`, "ms"));
+    return id;
+  };
+  world.write({ "web/.env": "PRIVATE", a: "changed" });
+  world.git("mv", "old.pem", "new.pem");
+  world.git("stash", "push", "a");
+  assert.match(await sh("git diff --cached; git stash show -p"), /^exit 0.*new.pem.*changed/s);
+
+  world.git("add", "web");
+  await world.cli("deny", await asksFor("web/.env"));
+  world.git("reset");
+  assert.match(await sh("true"), /^exit 0/);
+  world.git("update-index", "--split-index");
+  await world.cli("deny", await asksFor(".git"));
+  world.git("update-index", "--no-split-index");
+
+  world.git("stash", "push", "-u", "web");
+  world.git("gc");
+  const id = await asksFor("web/.env");
+  await world.cli("approve", id, "--always");
+  assert.match(await client.call("action_status", { id }), /PRIVATE/);
+  assert.match(await sh("true"), /^exit 0/);
+});
+
+test("revoking a grant stops the jobs that rest on it, and no others", async (t) => {
+  const { world, client } = await start(t, { ...sandboxed, files: { "../other/file": "" } });
+  const reach = { outside_paths: [world.path("../other")] };
+  await world.cli("approve", await client.ask("execute_shell", { command: "true", ...reach }), "--always");
+  const begin = async (args) =>
+    idIn(await client.call("execute_shell", { command: "sleep 600", wait_seconds: 1, ...args }));
+  const [resting, free] = [await begin(reach), await begin({})];
+  await world.cli("grants", "revoke", (await world.cli("grants"))[0].id);
+  assert.match(await client.call("shell_status", { id: resting }), /^cancelled/);
+  assert.match(await client.call("shell_status", { id: free, wait_seconds: 0 }), /^running/);
+});

@@ -11,6 +11,7 @@ mod hooks;
 pub mod log;
 mod page;
 mod repository;
+mod set_aside;
 mod staging;
 mod state;
 mod status;
@@ -21,6 +22,7 @@ pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo}
 pub use hooks::HookFolders;
 pub use page::Page;
 pub use repository::git_folder_of;
+pub use set_aside::SetAside;
 pub use state::{GitState, git_state};
 pub use status::Repositories;
 pub use uncommitted::uncommitted;

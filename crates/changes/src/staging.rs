@@ -28,7 +28,7 @@ pub(crate) struct Staging {
 }
 
 /// The file's time, size and closing checksum.
-type Written = (SystemTime, u64, [u8; 20]);
+pub(crate) type Written = (SystemTime, u64, [u8; 20]);
 
 struct Tracked {
     /// The project's name for it.
@@ -134,7 +134,7 @@ impl Tracked {
     }
 }
 
-fn written(git: &Repository) -> Option<Written> {
+pub(crate) fn written(git: &Repository) -> Option<Written> {
     let path = git.path().join("index");
     // A pipe would never open.
     let found = path.metadata().ok().filter(|found| found.is_file())?;

@@ -80,6 +80,8 @@ struct Marks {
     has_job: bool,
     /// What its project let commands do unasked when it began.
     freedom: Freedom,
+    /// The ids of the grants that let it begin.
+    grants: Vec<String>,
     /// Its client has called it off, perhaps before it had a job.
     is_cancelled: bool,
     /// How far into its job's output a reply has gone.
@@ -200,8 +202,13 @@ impl Action {
         std::mem::replace(&mut self.marks.lock().ticket, ticket)
     }
 
-    pub fn mark_freedom(&self, freedom: Freedom) {
-        self.marks.lock().freedom = freedom;
+    pub fn mark_allowed(&self, freedom: Freedom, grants: &[String]) {
+        let mut marks = self.marks.lock();
+        (marks.freedom, marks.grants) = (freedom, grants.to_vec());
+    }
+
+    pub fn rests_on(&self, grant_id: &str) -> bool {
+        self.marks.lock().grants.iter().any(|own| own == grant_id)
     }
 
     pub fn freedom(&self) -> Freedom {

@@ -37,6 +37,14 @@ impl Core {
         self.review_sessions();
     }
 
+    /// Stops what a revoked grant let begin. A grant that merely expires stops nothing.
+    pub fn cancel_resting_on(&self, grant_id: &str) {
+        for action in self.actions.all().iter().filter(|action| action.rests_on(grant_id)) {
+            action.mark_cancelled();
+            self.cancel_if_barred(action);
+        }
+    }
+
     pub fn cancel_if_barred(&self, action: &Action) {
         action.live_job().filter(|_| self.may_run(action).is_err()).inspect(|job| job.cancel());
     }

@@ -99,7 +99,7 @@ impl Execution<'_> {
             // With this row in place, a crash from here on is reported and never leads to a rerun.
             core.store.put_action(&action.row(Stage::Running, String::new(), core.now()))?;
         }
-        action.mark_freedom(Freedom::of(self.caller.project()));
+        action.mark_allowed(Freedom::of(self.caller.project()), self.permit.grants());
         if self.permit.by_grant() {
             core.log(action, None, "allowed by a grant");
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use deskgate_api::Result;
-use deskgate_changes::{History, Origin, Repositories};
+use deskgate_changes::{History, Origin, Repositories, SetAside};
 use deskgate_code::CodeIndex;
 use deskgate_files::{Located, Place, Root};
 use deskgate_index::{Contents, FileList, Listing, Sketch, Table, walk};
@@ -22,6 +22,7 @@ const IDLE: Duration = Duration::from_secs(30 * 60);
 pub(crate) struct Workspace {
     pub files: Arc<Mutex<FileList>>,
     pub repositories: Repositories,
+    pub set_aside: SetAside,
     history: Mutex<Option<History>>,
     /// Taken before the history, where both are.
     pub watch: Mutex<Watch>,
@@ -53,6 +54,7 @@ impl Workspaces {
                 code: CodeIndex::new(&folder),
                 servers: Running::default(),
                 repositories: Repositories::new(files.clone()),
+                set_aside: SetAside::default(),
                 files,
                 history: Mutex::default(),
                 watch: Mutex::default(),

@@ -30,7 +30,8 @@ pub enum Verdict {
 /// Proof that a plan may run.
 #[derive(Clone, Debug)]
 pub struct Permit {
-    granted: bool,
+    /// The ids of the grants that it rests on.
+    grants: Vec<String>,
     approved: bool,
 }
 
@@ -41,7 +42,11 @@ impl Permit {
 
     /// Whether a saved grant stood in for the owner.
     pub fn by_grant(&self) -> bool {
-        self.granted
+        !self.approved && !self.grants.is_empty()
+    }
+
+    pub fn grants(&self) -> &[String] {
+        &self.grants
     }
 }
 
@@ -50,7 +55,7 @@ pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
     match asking(standing, effects) {
         Err(refusal) => Verdict::Refuse(refusal),
         Ok(asking) if asking.iter().all(|effect| rules::granted(standing, effect)) => {
-            Verdict::Allow(Permit { granted: !asking.is_empty(), approved: false })
+            Verdict::Allow(Permit { grants: rules::used(standing, &asking), approved: false })
         }
         Ok(_) => Verdict::Ask,
     }
@@ -59,7 +64,8 @@ pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
 /// Turns the owner's yes into a permit. It answers what asks, and never what is refused: the mode
 /// may have been tightened while the request waited.
 pub fn approve(standing: Standing<'_>, effects: &[Effect]) -> Result<Permit, Error> {
-    asking(standing, effects).map(|_| Permit { granted: false, approved: true })
+    asking(standing, effects)
+        .map(|asking| Permit { grants: rules::used(standing, &asking), approved: true })
 }
 
 /// Whether commands are still open to this client in this project, if only by asking.

@@ -1,6 +1,6 @@
 //! Which grants an effect can earn, and which effects a grant covers.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use deskgate_api::{Grant, Rule};
 
@@ -26,7 +26,8 @@ pub fn prefix_rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Ve
         .iter()
         .find_map(|effect| if let Effect::Run(run) = effect { Some(run) } else { None })?;
     for step in run.steps.first().map(|_| &run.steps)? {
-        if !in_force(standing).chain(&rules).any(|rule| prefix::covers(rule, run, step)) {
+        let saved = in_force(standing).map(|grant| &grant.rule);
+        if !saved.chain(&rules).any(|rule| prefix::covers(rule, run, step)) {
             rules.push(prefix::propose(run, step)?);
         }
     }
@@ -34,22 +35,37 @@ pub fn prefix_rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Ve
 }
 
 pub(crate) fn granted(standing: Standing<'_>, effect: &Effect) -> bool {
-    let by_steps = |run: &Run| {
-        let is_covered = |step| in_force(standing).any(|rule| prefix::covers(rule, run, step));
-        !run.has_input && !run.steps.is_empty() && run.steps.iter().all(is_covered)
-    };
-    in_force(standing).any(|rule| covers(rule, effect))
-        || matches!(effect, Effect::Run(run) if by_steps(run))
+    covering(standing, effect).is_some()
 }
 
-fn in_force(standing: Standing<'_>) -> impl Iterator<Item = &Rule> {
+/// The ids of the grants that cover any of these effects.
+pub(crate) fn used(standing: Standing<'_>, effects: &[&Effect]) -> Vec<String> {
+    let grants = effects.iter().filter_map(|effect| covering(standing, effect)).flatten();
+    let ids: BTreeSet<_> = grants.map(|grant| &grant.id).collect();
+    ids.into_iter().cloned().collect()
+}
+
+/// One grant, or one for each step of a command.
+fn covering<'a>(standing: Standing<'a>, effect: &Effect) -> Option<Vec<&'a Grant>> {
+    if let Some(grant) = in_force(standing).find(|grant| covers(&grant.rule, effect)) {
+        return Some(vec![grant]);
+    }
+    match effect {
+        Effect::Run(run) if !run.has_input && !run.steps.is_empty() => {
+            let cover = |step| in_force(standing).find(|own| prefix::covers(&own.rule, run, step));
+            run.steps.iter().map(cover).collect()
+        }
+        _ => None,
+    }
+}
+
+fn in_force(standing: Standing<'_>) -> impl Iterator<Item = &Grant> {
     let Standing { client, project, grants, now } = standing;
-    let holds = move |grant: &&Grant| {
+    grants.iter().filter(move |grant| {
         grant.client_id == client.id
             && project.is_some_and(|project| project.id == grant.project_id)
             && grant.holds(now)
-    };
-    grants.iter().filter(holds).map(|grant| &grant.rule)
+    })
 }
 
 fn rule_for(effect: &Effect) -> Option<Rule> {

@@ -8,7 +8,7 @@ use std::{
 use deskgate_api::{Project, Result, bail};
 use deskgate_changes::{bare_controls, git_controls};
 use deskgate_files::{Root, guard, is_absent};
-use deskgate_index::{Entry, Kind};
+use deskgate_index::{Entry, FileList, Kind};
 use deskgate_sandbox::DEPENDENCIES;
 
 use crate::core::Core;
@@ -28,8 +28,7 @@ impl Core {
         let mut files = workspace.files.lock();
         let entries: Vec<_> =
             files.guarded(root).filter(|entry| !is_dependency(&entry.path)).cloned().collect();
-        let tops = files.repositories().map(|top| root.path().join(top).components().collect());
-        let tops: BTreeSet<PathBuf> = tops.chain([root.path().to_owned()]).collect();
+        let tops = tops(root, &files);
         drop(files);
 
         let mut protected: BTreeSet<_> =
@@ -41,6 +40,21 @@ impl Core {
         let named =
             entries.iter().filter(|entry| is_secret(entry)).map(|entry| entry.path.to_string());
         Guarded { protected, secrets: named.chain(secrets_in_output(root, &entries)).collect() }
+    }
+
+    /// The secret files that a command could read through git. A repository that cannot be checked
+    /// is named itself.
+    pub fn secrets_set_aside(&self, project_id: &str, root: &Root) -> Vec<String> {
+        let workspace = self.workspaces.get(project_id);
+        let mut files = workspace.files.lock();
+        files.sync(root);
+        let tops = tops(root, &files);
+        drop(files);
+        let held = tops.into_iter().flat_map(|top| {
+            let paths = workspace.set_aside.secrets(&top).unwrap_or_else(|| [".git".into()].into());
+            paths.into_iter().filter_map(move |path| root.relative(&top.join(path)))
+        });
+        held.collect()
     }
 
     /// Where in the project the repository at `top` looks for hooks.
@@ -77,6 +91,12 @@ impl Core {
         }
         Ok(all)
     }
+}
+
+/// The project's top, and those of the repositories in it.
+fn tops(root: &Root, files: &FileList) -> BTreeSet<PathBuf> {
+    let inner = files.repositories().map(|top| root.path().join(top).components().collect());
+    inner.chain([root.path().to_owned()]).collect()
 }
 
 pub(super) fn is_dependency(path: &str) -> bool {

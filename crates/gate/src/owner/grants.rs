@@ -29,6 +29,7 @@ pub(crate) fn revoke(core: &Core, id: &str) -> Result<()> {
     let grant = grant
         .ok_or_else(|| error!(NotFound, "There is no grant {id}. `deskgate grants` shows them."))?;
     core.configure(|_| core.store.remove_grant(id))?;
+    core.cancel_resting_on(id);
     core.log_owner(
         "grant revoke",
         Some(&grant.project),
