@@ -31,7 +31,7 @@ async function startServer(world) {
   const authority = `${world.home}/.local/share/caddy/pki/authorities/local/root.crt`;
   tls.setDefaultCACertificates([fs.readFileSync(authority, "utf8")]);
   Object.assign(world.env, { SSL_CERT_FILE: authority, PATH: `${at("bin")}:${world.env.PATH}` });
-  return { origin: `https://localhost:${httpsPort}`, remotePort };
+  return { origin: `https://localhost:${httpsPort}`, remotePort, caddy };
 }
 
 /** What an app keeps for the official client's OAuth flow. */
@@ -58,7 +58,7 @@ function storage() {
 
 test("the official client signs in over TLS and SSH, outlasts a restart and is cut off by a revoke", async (t) => {
   const world = await World.create(t, { files: { a: "alpha" } });
-  const { origin, remotePort } = await startServer(world);
+  const { origin, remotePort, caddy } = await startServer(world);
   await world.cli("tunnel", "ssh", "--target", "relay", "--public-url", origin, "--remote-port", `${remotePort}`);
   const window = await Window.open(world);
   const done = (steps) =>
@@ -101,4 +101,8 @@ test("the official client signs in over TLS and SSH, outlasts a restart and is c
 
   await world.cli("client", "revoke", "Official client");
   await assert.rejects(client.call("file_read", { path: "a" }));
+
+  // The client's earlier calls say nothing about an address that has failed since.
+  caddy.kill("SIGKILL");
+  await until(async () => /fault .*reached from outside/.test((await world.run("doctor")).stdout));
 });

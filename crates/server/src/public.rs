@@ -25,6 +25,7 @@ use crate::{
 };
 
 pub(crate) const PROBE_PATH: &str = "/.well-known/deskgate";
+pub(crate) const WRONG_HOST: &str = "The Host is not this server's public address.";
 const FAILURES_A_MINUTE: u32 = 120;
 
 pub(crate) struct Site {
@@ -107,10 +108,7 @@ async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> R
         if is_own { label } else { format!("{label}, with a Host that is not the public address") };
     let mut response = match is_own {
         true => next.run(request).await,
-        false => refusal(
-            StatusCode::FORBIDDEN,
-            &error!(Refused, "The Host is not this server's public address."),
-        ),
+        false => refusal(StatusCode::FORBIDDEN, &error!(Refused, "{WRONG_HOST}")),
     };
     if response.extensions().get::<Noted>().is_none() {
         site.traffic.note(Route::Tunnel, None, &label, Some(response.status().as_u16()));

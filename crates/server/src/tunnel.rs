@@ -283,14 +283,22 @@ impl Tunnel {
         let origin = self.site.origin()?;
         let fetched =
             deskgate_web::get(&format!("{origin}{PROBE_PATH}"), std::time::Duration::from_secs(8));
-        let outcome = fetched.and_then(|fetched| match (fetched.status(), fetched.bytes(100)) {
+        let outcome = fetched.and_then(|fetched| match (fetched.status(), fetched.bytes(1000)) {
             (200, Ok(body)) if body == self.site.probe.as_bytes() => Ok(()),
+            (403, Ok(body)) if String::from_utf8_lossy(&body).contains(public::WRONG_HOST) => {
+                bail!(Unavailable, "{origin} leads here, but with another Host header. That has to stay as it was sent, with its port.")
+            }
             (status, _) => bail!(
                 Unavailable,
                 "{origin} answers with status {status}, and not from this Deskgate."
             ),
         });
-        self.live.lock().reachable = Some(outcome.clone());
+        let mut live = self.live.lock();
+        // A client's earlier request says nothing about a new failure.
+        if live.reachable.replace(outcome.clone()).is_some_and(|earlier| earlier != outcome) {
+            live.changed_at = now();
+        }
+        drop(live);
         match &outcome {
             Ok(()) => self.set_state(TunnelState::Up, None),
             Err(_) => self.site.entrance.note_traffic(),
