@@ -8,11 +8,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::execution::Execution;
+use crate::{execution::Execution, mask::without_home};
 
 pub(crate) const PROMPT_BYTES: usize = 64 << 10;
 const REPLY_BYTES: usize = 256 << 10;
 const PATIENCE: Duration = Duration::from_secs(180);
+const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+/// Added for a model that has spent its tokens on thinking.
+const THINKING_TOKENS: u32 = 4096;
 
 pub(crate) struct Model<'a> {
     run: &'a Execution<'a>,
@@ -43,13 +46,29 @@ fn ask(settings: &Settings, route: &str, body: Option<&str>, limit: Duration) ->
         .map_err(|error| failed(&error.message))?;
     let (status, bytes) =
         (fetched.status(), fetched.bytes(REPLY_BYTES).map_err(|error| failed(&error.message))?);
-    match serde_json::from_slice::<Value>(&bytes) {
-        Ok(reply) if status == 200 => Ok(reply),
-        reply => Err(failed(&format!(
-            "It answered with status {status}. {}",
-            reply.unwrap_or_default()["error"]["message"].as_str().unwrap_or_default()
-        ))),
-    }
+    let reply = serde_json::from_slice::<Value>(&bytes).ok();
+    let cause = match (status, reply) {
+        (200, Some(reply)) => return Ok(reply),
+        (200, None) => "Its answer is not one JSON object.".to_owned(),
+        (_, reply) => {
+            let error = &reply.unwrap_or_default()["error"];
+            let unexplained = if status == 404 { "model_url usually ends in /v1." } else { "" };
+            let said = error["message"].as_str().or(error.as_str()).unwrap_or(unexplained);
+            format!("It answered with status {status}. {}", without_home(said))
+        }
+    };
+    Err(failed(&cause))
+}
+
+/// What follows the model's thoughts, and whether the limit on tokens has cut it off.
+fn answer_in(reply: &Value) -> (&str, bool) {
+    let choice = &reply["choices"][0];
+    let text = choice["message"]["content"].as_str().unwrap_or_default().trim();
+    let text = match text.strip_prefix("<think>") {
+        Some(thoughts) => thoughts.split_once("</think>").map_or_default(|(_, rest)| rest.trim()),
+        None => text,
+    };
+    (text, choice["finish_reason"] == "length")
 }
 
 impl<'a> Model<'a> {
@@ -68,15 +87,22 @@ impl<'a> Model<'a> {
 
     /// Gives the name of the model that would answer.
     pub fn probe(settings: &Settings) -> Result<String> {
-        let listed = ask(settings, "models", None, Duration::from_secs(3))?;
-        let first = listed["data"][0]["id"]
-            .as_str()
-            .ok_or_else(|| error!(Unavailable, "The local server has no model loaded."))?;
-        Ok(if settings.model_name.is_empty() {
-            first.to_owned()
-        } else {
-            settings.model_name.clone()
-        })
+        let listed = ask(settings, "models", None, PROBE_PATIENCE)?;
+        let all = listed["data"].as_array().into_iter().flatten();
+        let mut names = all.filter_map(|model| model["id"].as_str());
+        let chosen = &settings.model_name;
+        if chosen.is_empty() {
+            let first = names.find(|name| !name.to_lowercase().contains("embed"));
+            let none = || error!(Unavailable, "The local server has no model loaded that writes.");
+            return first.map(str::to_owned).ok_or_else(none);
+        }
+        // Some servers answer to any name.
+        if !names.any(|name| name.trim_suffix(":latest") == chosen.trim_suffix(":latest")) {
+            let messages = [json!({"role": "user", "content": "Hi"})];
+            let body = json!({"model": chosen, "messages": messages, "max_tokens": 1});
+            ask(settings, "chat/completions", Some(&body.to_string()), PROBE_PATIENCE)?;
+        }
+        Ok(chosen.clone())
     }
 
     /// An answer at temperature 0 is kept, by all that it depends on.
@@ -92,9 +118,15 @@ impl<'a> Model<'a> {
         let system = (!system.is_empty()).then(|| json!({"role": "system", "content": system}));
         let messages: Vec<_> =
             system.into_iter().chain([json!({"role": "user", "content": prompt})]).collect();
-        let body = json!({"model": self.name, "messages": messages, "max_tokens": max_tokens, "temperature": temperature, "stream": false}).to_string();
+        let body = |max_tokens: u32| {
+            json!({"model": self.name, "messages": messages, "max_tokens": max_tokens, "temperature": temperature, "stream": false}).to_string()
+        };
         let (kept, _turn) = (
-            self.cache()?.join(sha256_hex(format!("{} {body}", self.settings.model_url))),
+            self.cache()?.join(sha256_hex(format!(
+                "{} {}",
+                self.settings.model_url,
+                body(max_tokens)
+            ))),
             TURN.lock(),
         );
         if let Some(known) =
@@ -102,17 +134,25 @@ impl<'a> Model<'a> {
         {
             return Ok(known);
         }
-        self.run.core.caller(self.run.action)?;
-        self.run.core.may_go_on(self.run.action)?;
-        let reply = ask(&self.settings, "chat/completions", Some(&body), PATIENCE)?;
-        let text = reply["choices"][0]["message"]["content"]
-            .as_str()
-            .map(str::trim)
-            .filter(|text| !text.is_empty());
-        let text = text.ok_or_else(|| {
-            error!(Unavailable, "The local model gave no text. Ask the owner to check it.")
-        })?;
-        let is_cut = reply["choices"][0]["finish_reason"] == "length";
+        let ask_for = |tokens: u32| {
+            self.run.core.caller(self.run.action)?;
+            self.run.core.may_go_on(self.run.action)?;
+            ask(&self.settings, "chat/completions", Some(&body(tokens)), PATIENCE)
+        };
+        let mut reply = ask_for(max_tokens)?;
+        if answer_in(&reply) == ("", true) {
+            reply = ask_for(max_tokens + THINKING_TOKENS)?;
+        }
+        let (text, is_cut) = match answer_in(&reply) {
+            ("", true) => bail!(
+                Unavailable,
+                "The local model thought for over {THINKING_TOKENS} tokens, and did not answer. Ask something simpler."
+            ),
+            ("", false) => {
+                bail!(Unavailable, "The local model gave no text. Ask the owner to check it.")
+            }
+            answer => answer,
+        };
         let text = format!("{text}{}", if is_cut { " [the model was cut off here]" } else { "" });
         if temperature == 0.0
             && kept.parent().is_some_and(|folder| create_private_dir(folder).is_ok())

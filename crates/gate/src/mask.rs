@@ -1,4 +1,4 @@
-//! Hides, in a line for the log, the values that are named as secrets.
+//! Hides, in other people's text, the values that are named as secrets and the owner's home folder.
 
 use std::{borrow::Cow, sync::LazyLock};
 
@@ -27,6 +27,11 @@ pub(crate) fn without_secrets(line: &str) -> Cow<'_, str> {
 /// For a part of a line. Cutting or joining first would hide from the pattern where a value ends.
 pub(crate) fn masked_start(text: &str, most: usize) -> String {
     shorten(&without_secrets(&shorten(text, most + 4096)), most).into_owned()
+}
+
+pub(crate) fn without_home(text: &str) -> String {
+    let home = deskgate_platform::home_dir().filter(|home| home.parent().is_some());
+    home.map_or_else(|| text.to_owned(), |home| text.replace(&*home.to_string_lossy(), "~"))
 }
 
 #[test]

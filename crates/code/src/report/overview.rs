@@ -94,6 +94,7 @@ impl View<'_> {
     /// The files that declare or use the names in `query`, and then those that the project leans on most.
     pub fn ranked_files(&self, query: &str) -> (Vec<String>, Vec<String>) {
         let mut scores = FxHashMap::<FileId, usize>::default();
+        let mut texts = FxHashMap::<String, usize>::default();
         let words = query
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| word.len() > 2)
@@ -118,17 +119,22 @@ impl View<'_> {
             users.chunk_by(|a, b| a.spot.file == b.spot.file).for_each(|uses| {
                 *scores.entry(uses[0].spot.file).or_default() += weight / 20 * uses.len().min(8)
             });
+            let others = self.texts_with(word);
+            let share = weight / 4 / others.len().max(1);
+            others.into_iter().for_each(|path| *texts.entry(path).or_default() += share);
             let named = self.files().filter(|(_, row)| name_of(&row.path).contains(word)).take(10);
             named.for_each(|(file, _)| *scores.entry(file).or_default() += 300);
         }
-        let mut about: Vec<_> = scores.into_iter().collect();
-        about.sort_by_key(|(file, score)| (Reverse(*score), *file));
+        let path = |file| self.path(file).to_owned();
+        let parsed = scores.into_iter().map(|(file, score)| (path(file), score));
+        let mut about: Vec<_> =
+            parsed.chain(texts).map(|(path, score)| (Reverse(score), path)).collect();
+        about.sort();
         let code: Vec<_> =
             self.files().filter(|(_, row)| !is_test(&row.path)).map(|(file, _)| file).collect();
         let central = self.central(&self.sample(&code)).into_iter().map(|(def, _)| def.file);
-        let path = |file| self.path(file).to_owned();
         (
-            about.into_iter().map(|(file, _)| path(file)).collect(),
+            about.into_iter().map(|(_, path)| path).collect(),
             central.chain(code.into_iter().take(300)).map(path).collect(),
         )
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use deskgate_api::{Error, Result, count, error, visible_line};
-use deskgate_index::{Query, search};
+use deskgate_index::{Found as Hits, Query, search};
 
 use super::{Precision, listed};
 use crate::{
@@ -13,6 +13,8 @@ use crate::{
 };
 
 const MOST_LINES: usize = 100;
+const PROSE: &[&str] = &[".md", ".txt", ".rst", ".json"];
+const DATA: &[&str] = &[".po", ".lock", ".svg"];
 const DECLARING: &str = "class|def|defmodule|defp|enum|fn|fun|func|function|interface|module|object|procedure|record|struct|sub|table|trait|type|val";
 
 impl View<'_> {
@@ -55,26 +57,27 @@ impl View<'_> {
         )
     }
 
-    fn in_text(&self, found: &Found, pattern: &str) -> Result<String> {
-        let (name, asked) = (&found.name, &found.asked);
-        let is_prose = |path: &str| {
-            [".md", ".txt", ".rst", ".po", ".json", ".lock", ".svg"]
-                .iter()
-                .any(|end| path.ends_with(end))
-        };
+    /// The first files that have `word`, among those that no grammar has read.
+    pub(super) fn texts_with(&self, word: &str) -> Vec<String> {
+        let pattern = format!(r"(?-u:\b){}(?-u:\b)", regex::escape(word));
+        let found = self.in_unparsed(&pattern, DATA, MOST_LINES).unwrap_or_default();
+        found.files.into_iter().map(|file| file.path).collect()
+    }
+
+    fn in_unparsed(&self, pattern: &str, skipped: &[&str], most: usize) -> Result<Hits> {
         let unparsed = (0..).zip(self.rows.iter()).filter(|(file, row)| {
             let is_parsed =
                 row.is_wanted && row.value.as_ref().is_none_or(|summary| summary.is_parsed());
-            !is_parsed && !is_prose(&row.path) && self.is_readable(*file)
+            let is_skipped = skipped.iter().any(|end| row.path.ends_with(end));
+            !is_parsed && !is_skipped && self.is_readable(*file)
         });
         let paths: Vec<_> = unparsed.map(|(_, row)| (&*row.path, None)).collect();
-        let found = search(
-            self.root,
-            &paths,
-            &Query::new(pattern, true, Some(true), 0)?,
-            None,
-            MOST_LINES + 1,
-        )?;
+        search(self.root, &paths, &Query::new(pattern, true, Some(true), 0)?, None, most)
+    }
+
+    fn in_text(&self, found: &Found, pattern: &str) -> Result<String> {
+        let (name, asked) = (&found.name, &found.asked);
+        let found = self.in_unparsed(pattern, &[PROSE, DATA].concat(), MOST_LINES + 1)?;
         let lines: Vec<_> = found
             .files
             .iter()

@@ -10,6 +10,9 @@ use deskgate_api::{shorten, visible_line};
 use serde_json::Value;
 
 use super::prelude::*;
+use crate::mask::{without_home, without_secrets};
+
+const MOST_LISTED: usize = 30;
 
 /// List this project's Codex sessions, or read the messages of one. The owner has to turn it on.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -75,9 +78,12 @@ impl Tool for AgentHistory {
                         shorten(&messages(file).next().unwrap_or_default(), 120)
                     ))
                 };
-                Some(own.take(30).map(line).collect::<Vec<_>>().join("\n"))
-                    .filter(|list| !list.is_empty())
-                    .unwrap_or_else(|| "Codex has no session in this project.".to_owned())
+                let mut lines: Vec<_> = own.by_ref().take(MOST_LISTED).map(line).collect();
+                lines.extend(own.next().map(|_| "[older sessions are left out]".to_owned()));
+                match lines.is_empty() {
+                    true => "Codex has no session in this project.".to_owned(),
+                    false => lines.join("\n"),
+                }
             }
             Some(wanted) => {
                 let Some((file, ..)) = own.find(|(_, id, _)| *id == wanted) else {
@@ -98,7 +104,8 @@ impl Tool for AgentHistory {
                 )
             }
         };
-        Ok(text.replace(&*top.join("").to_string_lossy(), "").into())
+        let text = text.replace(&*top.join("").to_string_lossy(), "");
+        Ok(without_home(&text.replace(&*top.to_string_lossy(), ".")).into())
     }
 }
 
@@ -119,10 +126,15 @@ fn messages(file: &Path) -> impl Iterator<Item = String> + use<> {
             .as_array()?
             .iter()
             .filter_map(|part| part["text"].as_str());
-        // Codex adds the environment and its instructions as messages of the user's.
-        let text: String = parts
-            .filter(|text| !text.starts_with('<') && !text.starts_with("# AGENTS.md"))
-            .collect();
-        (!text.is_empty()).then(|| format!("[{role}] {text}"))
+        let text: String = parts.filter(|text| role != "user" || !is_added(text)).collect();
+        let lines: Vec<_> = text.lines().map(without_secrets).collect();
+        (!text.is_empty()).then(|| format!("[{role}] {}", lines.join("\n")))
     })
+}
+
+/// Codex adds the environment, skills and its instructions as messages of the user's.
+fn is_added(text: &str) -> bool {
+    let tag = text.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+    tag.is_some_and(|(name, _)| name.contains('_') || matches!(name, "skill" | "INSTRUCTIONS"))
+        || text.starts_with("# AGENTS.md")
 }

@@ -153,7 +153,10 @@ impl LocalSummarize {
                 .filter(|at| matches!(at.place, Place::Inside(_)) && !at.is_secret());
             let Some(bytes) = at.map(|at| root.read(&at)).transpose()? else { continue };
             let text = deskgate_documents::text(path, &bytes)
-                .transpose()?
+                .transpose()
+                .map_err(|cause| {
+                    error!(Encoding, "{}: {} Leave it out.", visible_line(path), cause.message)
+                })?
                 .or_else(|| Some(text::decode(&bytes)?.into_lines().into_owned()));
             all.extend(text.map(|text| (path.to_owned(), text)));
             if all.len() > MOST_FILES
