@@ -63,6 +63,43 @@ test("a plan goes to a real agent when the owner says so, and its result comes b
   await until(async () => (await world.cli("handoff")).state === "completed");
 });
 
+test("a loop runs until its check passes, and ends when the agent fails or is stopped", async (t) => {
+  const world = await World.create(t, { files, mode: "handoff" });
+  world.commit();
+  const { call } = await world.stdio();
+  await call("handoff_write", { questions: "Which one?" });
+  assert.match(await call("handoff_status"), /^There is no plan.*Which one/s);
+  const loop = (agent, check) => ["handoff", "loop", agent, "--check", check, "--yes"];
+  const status = () => call("handoff_status", { wait: true });
+  const again = () => call("handoff_write", { plan: "Do it" });
+  await again();
+  assert.match(await call("handoff_status", { wait: true, wait_seconds: 0 }), /^The plan is waiting/);
+
+  world.spawn(loop("mv till.py new.py; echo >> rounds", "sleep 0.3; [ $(wc -l < rounds) = 2 ]"));
+  assert.match(await status(), /^The plan is completed/);
+  world.git("apply", "--reverse", ".ai-bridge/implementation-diff.patch");
+  assert.deepEqual(["till.py", "new.py", "rounds"].map(world.exists), [true, false, false]);
+
+  await again();
+  assert.match(await call("handoff_status"), /^The plan is waiting/);
+  assert.equal((await world.run(...loop("echo Logged out; exit 3", "true"))).code, 1);
+  assert.match(await status(), /^The plan is failed\. .* ended with exit 3.*\nLogged out/s);
+
+  await again();
+  const interrupted = world.spawn(loop("echo Working; echo >> rounds; sleep 600", "false"));
+  await until(() => interrupted.output.includes("Working"));
+  interrupted.kill("SIGINT");
+  assert.match(await status(), /^The plan is failed\. The owner stopped it/);
+  assert.equal(world.read("rounds"), "\n");
+
+  await call("handoff_write", { plan: "Another" });
+  const cut = world.spawn(loop("echo Working; sleep 600", "true"));
+  await until(() => cut.output.includes("Working"));
+  await world.crash();
+  await until(() => cut.output.includes("Deskgate stopped while the agent ran"));
+  assert.doesNotMatch(await (await world.stdio()).call("handoff_status"), /agent-status|\.patch/);
+});
+
 test("a bundle fits its budget without secrets, and an answer comes back through review", async (t) => {
   const world = await World.create(t, { files });
   world.commit();
@@ -81,6 +118,10 @@ test("a bundle fits its budget without secrets, and an answer comes back through
     [world.read("cart.py").includes("return 2"), (await world.cli("handoff")).plan],
     [true, "1. Think\n"],
   );
+  world.write({ "a.rb": "retry_limit = 3", "b.rb": "other = 3" });
+  world.commit();
+  assert.match((await world.run("context", "retry_limit")).stdout, /^(?!.*## b.rb).*## a.rb/s);
+  world.write({ "cart.py": files["cart.py"].replace("1", "2 + 0") });
   await world.cli("project", "set", "app", "--mode", "handoff");
   assert.match(
     await (await world.stdio()).call("context_export", { query: "cart_total" }),
@@ -96,6 +137,8 @@ test("the owner's skills and transcripts are offered only once they are turned o
     [
       { id, cwd, timestamp: "2026-01-01" },
       { role: "user", content: [{ text: `Hello ${id}` }] },
+      { role: "user", content: [{ text: "<environment_context>a</environment_context>" }] },
+      { role: "user", content: [{ text: `<Button> fails in ${cwd} with API_KEY=hunter2\nWhy?` }] },
       { type: "function_call_output", output: "hunter2" },
     ]
       .map((payload) => JSON.stringify({ payload }))
@@ -111,7 +154,10 @@ test("the owner's skills and transcripts are offered only once they are turned o
   for (const name of ["share_skills", "share_agent_history"]) await world.cli("settings", "set", name, "true");
   assert.match(await call("project_open"), /~\/.claude\/skills\/mine\/SKILL.md: Private/);
   assert.equal(await call("agent_history"), "here 2026-01-01 [user] Hello here");
-  assert.equal(await call("agent_history", { session: "here" }), "[user] Hello here");
+  assert.equal(
+    await call("agent_history", { session: "here" }),
+    "[user] Hello here\n\n[user] <Button> fails in . with API_KEY=***\nWhy?",
+  );
   assert.match(await call("agent_history", { session: "there" }), /^not_found: /);
 });
 
@@ -161,6 +207,16 @@ test("the local model reads each byte once, and its faults are told", async (t) 
     assert.match(await call("local_complete", { prompt: "a" }), /^unavailable: The local model/);
     assert.equal(asked.length, 5 + index);
   }
+  answer = (response) => {
+    const hasRoom = asked.at(-1).max_tokens > 4096;
+    const content = hasRoom ? "<think>Hm</think>\nFour" : "<think>Hm";
+    response.end(JSON.stringify({ choices: [{ message: { content }, finish_reason: hasRoom ? "stop" : "length" }] }));
+  };
+  assert.match(await call("local_complete", { prompt: "2 + 2" }), /not checked:\nFour\n/);
+  answer = (response) => response.writeHead(404).end('{"error": "No such model"}');
+  await world.cli("settings", "set", "model_name", "tinny");
+  assert.match((await world.run("doctor")).stdout, /No such model/);
+  await world.cli("settings", "set", "model_name", "tiny");
   let held;
   answer = (response) => (held = response);
   const running = await call("local_summarize", { text: "Slow", wait_seconds: 0.2 });

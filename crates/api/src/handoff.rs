@@ -16,6 +16,23 @@ pub struct Handoff {
     pub sha256: String,
     /// Of this plan: `waiting`, `running`, `completed`, `failed` or `timed_out`.
     pub state: String,
+    /// Why it has failed.
+    pub cause: String,
+    /// Whether the report and the diff in `.ai-bridge/` are this plan's.
+    pub has_results: bool,
+    /// Those of the latest run, in order.
+    pub jobs: Vec<String>,
+}
+
+/// A plan that the owner gives to an agent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Assignment {
+    /// It runs only if the plan still has this hash.
+    pub sha256: String,
+    pub command: String,
+    /// Runs after the agent. While it fails, the agent gets its output and another round.
+    pub check: Option<String>,
+    pub rounds: u32,
 }
 
 /// What a context bundle is to be about.

@@ -53,13 +53,10 @@ pub enum OwnerRequest {
     Handoff {
         project: String,
     },
-    /// `String`: the job's id. It runs unconfined, and only if the plan still has this hash.
+    /// `()`. The agent runs unconfined.
     RunHandoff {
         project: String,
-        sha256: String,
-        command: String,
-        /// Follows the plan in the agent's task.
-        feedback: String,
+        assignment: crate::Assignment,
     },
     /// `String`: Markdown for a chat that has no tools
     Bundle {

@@ -394,7 +394,7 @@ pub enum HandoffCommand {
         /// A command of yours, such as "cargo test"
         #[arg(long, value_name = "COMMAND")]
         check: String,
-        #[arg(long, default_value_t = 3)]
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
         rounds: u32,
     },
     /// Bring a plan or a patch back from a chat, through the usual approval

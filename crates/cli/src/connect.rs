@@ -95,7 +95,7 @@ pub fn connection_test(data: &DataDir, out: Output) -> Result<()> {
     loop {
         for arrival in link.ask::<Vec<Arrival>>(ServerRequest::Arrivals { after })? {
             after = arrival.number;
-            println!(
+            show::say!(
                 "{}",
                 if out.json {
                     serde_json::json!(arrival).to_string()

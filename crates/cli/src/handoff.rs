@@ -9,9 +9,10 @@ use std::{
     time::Duration,
 };
 
-use deskgate_api::{AGENTS, Handoff, IoContext, OwnerRequest, Result, bail, error};
+use deskgate_api::{AGENTS, Assignment, Handoff, IoContext, OwnerRequest, Result, bail, error};
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::{
@@ -21,6 +22,9 @@ use crate::{
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(300);
+
+/// The job that Ctrl-C stops.
+static FOLLOWED: Mutex<Option<String>> = Mutex::new(None);
 
 struct Runner<'a> {
     data: &'a DataDir,
@@ -38,55 +42,53 @@ pub fn run(
     let succeeded = match command {
         None => {
             out.report(&runner.plan()?.ok_or_else(none)?, |now| {
-                format!("{}\nThis plan is {}.", now.plan, now.state)
+                format!("{}\nThis plan is {}. {}", now.plan, now.state, now.cause).trim_end().into()
             });
             true
         }
         Some(HandoffCommand::Apply { file }) => return runner.apply(&file, out),
         Some(HandoffCommand::Run(agent)) => {
             let plan = runner.plan()?.ok_or_else(none)?;
-            agreed(&agent, &plan)? && runner.give(&agent.agent, &plan, String::new())?
+            agreed(&agent, &plan)? && runner.give(assignment(&agent, &plan))?
         }
         Some(HandoffCommand::Watch(agent)) => {
             let mut seen = String::new();
             ensure_running(data)?;
             eprintln!("Waiting for a plan.");
             loop {
-                if let Some(plan) =
-                    runner.plan()?.filter(|plan| plan.state == "waiting" && plan.sha256 != seen)
-                {
-                    seen.clone_from(&plan.sha256);
-                    _ = agreed(&agent, &plan)?
-                        && runner
-                            .give(&agent.agent, &plan, String::new())
-                            .inspect_err(|error| eprintln!("{error}"))
-                            .is_ok();
+                match runner.plan()?.filter(|plan| plan.state == "waiting") {
+                    Some(plan) if plan.sha256 == seen => {}
+                    Some(plan) => {
+                        seen.clone_from(&plan.sha256);
+                        if agreed(&agent, &plan)? {
+                            match runner.give(assignment(&agent, &plan)) {
+                                Ok(_) => seen.clear(),
+                                Err(error) => eprintln!("{error}"),
+                            }
+                        }
+                    }
+                    None => seen.clear(),
                 }
                 thread::sleep(LOOK_EVERY);
             }
         }
         Some(HandoffCommand::Loop { agent, check, rounds }) => {
-            let (mut plan, mut passes) = (runner.plan()?.ok_or_else(none)?, false);
-            let again = format!(
-                "After the last attempt, `{check}` still fails. Its output is in .ai-bridge/agent-status.md."
-            );
-            for round in 0..if agreed(&agent, &plan)? { rounds } else { 0 } {
-                for (command, feedback) in
-                    [(&agent.agent, if round == 0 { "" } else { &again }), (&check, &again)]
-                {
-                    passes = runner.give(command, &plan, feedback.to_owned())?;
-                    // The plan as the agent left it, but never a new one.
-                    plan = runner.plan()?.filter(|now| now.state != "waiting").unwrap_or(plan);
-                }
-                if passes {
-                    break;
-                }
+            let plan = runner.plan()?.ok_or_else(none)?;
+            let assignment = Assignment { check: Some(check), rounds, ..assignment(&agent, &plan) };
+            let passes = agreed(&agent, &plan)? && runner.give(assignment)?;
+            if passes {
+                eprintln!("The check passes.");
             }
-            eprintln!("The check {}.", if passes { "passes" } else { "does not pass" });
             passes
         }
     };
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn assignment(agent: &Agent, plan: &Handoff) -> Assignment {
+    let known = AGENTS.iter().find(|(name, _)| *name == agent.agent);
+    let command = known.map_or(&*agent.agent, |(_, command)| command).to_owned();
+    Assignment { sha256: plan.sha256.clone(), command, ..Assignment::default() }
 }
 
 fn agreed(agent: &Agent, plan: &Handoff) -> Result<bool> {
@@ -114,30 +116,33 @@ impl Runner<'_> {
         ask(self.data, OwnerRequest::Handoff { project: self.project.clone() })
     }
 
-    /// Shows the agent's output, and tells whether it succeeded.
-    fn give(&self, agent: &str, plan: &Handoff, feedback: String) -> Result<bool> {
+    /// Shows the output of the agent and the check, and tells whether the plan was completed.
+    fn give(&self, assignment: Assignment) -> Result<bool> {
         ensure_running(self.data)?;
-        let command = AGENTS
-            .iter()
-            .find(|(name, _)| *name == agent)
-            .map_or(agent, |(_, command)| command)
-            .to_owned();
-        let id: String = ask(
-            self.data,
-            OwnerRequest::RunHandoff {
-                project: self.project.clone(),
-                sha256: plan.sha256.clone(),
-                command,
-                feedback,
-            },
-        )?;
-        crate::jobs::follow(self.data, &id)?;
-        loop {
-            match self.plan()? {
-                Some(now) if now.state == "running" => thread::sleep(LOOK_EVERY / 10),
-                now => return Ok(now.is_some_and(|now| now.state == "completed")),
+        let request = OwnerRequest::RunHandoff { project: self.project.clone(), assignment };
+        ask::<()>(self.data, request)?;
+        stop_on_interrupt(self.data);
+        let mut shown = 0;
+        let ended = loop {
+            let Some(now) = self.plan()? else { bail!(NotFound, "The plan has been removed.") };
+            if let Some(job) = now.jobs.get(shown) {
+                *FOLLOWED.lock() = Some(job.clone());
+                let followed = crate::jobs::follow(self.data, job);
+                // A server that has stopped shows in the plan's state.
+                followed
+                    .or_else(|error| Link::to_server(self.data).map_or(Ok(()), |_| Err(error)))?;
+                shown += 1;
+            } else if now.state == "running" {
+                thread::sleep(LOOK_EVERY / 10);
+            } else {
+                break now;
             }
+        };
+        FOLLOWED.lock().take();
+        if !ended.cause.is_empty() {
+            eprintln!("{}", ended.cause);
         }
+        Ok(ended.state == "completed")
     }
 
     fn apply(&self, file: &Path, out: Output) -> Result<ExitCode> {
@@ -148,17 +153,7 @@ impl Runner<'_> {
         if text.trim().is_empty() {
             bail!(InvalidArgument, "The answer is empty, so nothing was changed.");
         }
-        let blocks: String = text
-            .split("```diff\n")
-            .skip(1)
-            .map(|rest| {
-                format!(
-                    "{}\n",
-                    rest.split_once("\n```\n")
-                        .map_or(rest.trim_end_matches(['`', '\n']), |(block, _)| block)
-                )
-            })
-            .collect();
+        let blocks = diff_blocks(&text);
         let is_patch = |text: &&str| {
             text.contains("*** Begin Patch") || text.contains("\n+++ ") && text.contains("\n@@")
         };
@@ -169,4 +164,40 @@ impl Runner<'_> {
         let arguments = json!({"project": self.project, name: value, "purpose": "Brought back from a chat", "wait_seconds": 0});
         crate::call::run(self.data, tool, &arguments.to_string(), out)
     }
+}
+
+/// The agent is the server's child, so Ctrl-C would not reach it.
+fn stop_on_interrupt(data: &DataDir) {
+    let data = data.clone();
+    // A second call finds the handler in place.
+    _ = ctrlc::set_handler(move || {
+        if let Some(id) = FOLLOWED.lock().take() {
+            match ask::<()>(&data, OwnerRequest::StopJob { id }) {
+                Ok(()) => eprintln!("\nThe agent was stopped."),
+                Err(error) => eprintln!("\n{error}"),
+            }
+        }
+        std::process::exit(130)
+    });
+}
+
+/// The content of the `diff` blocks. A Markdown parser would end one at a fence in a line of context.
+fn diff_blocks(text: &str) -> String {
+    let (mut lines, mut found) = (text.lines(), String::new());
+    while let Some(line) = lines.next() {
+        let opening = ["diff", "patch"].iter().find_map(|name| line.trim_end().strip_suffix(name));
+        let Some(fence) = opening.filter(|fence| fence.trim_start().starts_with("```")) else {
+            continue;
+        };
+        let indent = &fence[..fence.len() - fence.trim_start().len()];
+        let block = lines.by_ref().take_while(|line| line.trim_end() != fence);
+        found.extend(block.flat_map(|line| [line.trim_prefix(indent), "\n"]));
+    }
+    found
+}
+
+#[test]
+fn a_block_ends_at_its_own_fence() {
+    assert_eq!(diff_blocks("a\n````diff\n ```\n```\n+b\n````\n- c\n"), " ```\n```\n+b\n");
+    assert_eq!(diff_blocks("1. a\n   ```diff\n    ```\n\n   -b\n   ```\n"), " ```\n\n-b\n");
 }

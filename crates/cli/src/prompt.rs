@@ -59,7 +59,7 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
             match decided {
                 Some(Ok(failure)) => {
                     failure.inspect(|failure| {
-                        println!("Allowed, but it failed. The client is told: {failure}")
+                        show::say!("Allowed, but it failed. The client is told: {failure}")
                     });
                     shown = None;
                 }
@@ -70,7 +70,7 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
         let next = link.ask::<Vec<Approval>>(OwnerRequest::Approvals)?.into_iter().next();
         if shown.take_if(|(card, _)| next.as_ref().is_none_or(|next| next.id != card.id)).is_some()
         {
-            println!("\nThat request was decided elsewhere, or has expired.");
+            show::say!("\nThat request was decided elsewhere, or has expired.");
         }
         if let Some(card) = next.filter(|_| shown.is_none()) {
             offer(&card, &format!("\n{}", show::approval(&card)));

@@ -21,13 +21,13 @@ pub fn run(data: &DataDir, local: bool) -> Result<()> {
     if local {
         let program = std::env::current_exe().about("This program")?;
         for (app, place, text) in local_configurations(&program.to_string_lossy()) {
-            println!("{app}, in {place}:\n\n{text}\n");
+            show::say!("{app}, in {place}:\n\n{text}\n");
         }
         return Ok(());
     }
     ensure_running(data)?;
     let mut link = Link::to_server(data)?;
-    println!(
+    show::say!(
         "This connects ChatGPT. For an app on this computer, run `deskgate setup --local` instead.\n"
     );
     if link.ask::<Vec<Project>>(OwnerRequest::Projects)?.is_empty() {
@@ -35,14 +35,14 @@ pub fn run(data: &DataDir, local: bool) -> Result<()> {
             let path = absolute(line("Which folder may ChatGPT work in?")?.into())?;
             let added: Project =
                 link.ask(OwnerRequest::AddProject { path, name: None, mode: None })?;
-            println!("Added {}: {}.", added.name, added.mode.meaning());
+            show::say!("Added {}: {}.", added.name, added.mode.meaning());
             if link.ask::<deskgate_api::SandboxState>(OwnerRequest::Sandbox)?.works() {
-                println!(
+                show::say!(
                     "The sandbox works here, so for fewer prompts we recommend `deskgate project set {} --mode project`.",
                     added.name
                 );
             }
-            println!();
+            show::say!();
             Ok(())
         })?;
     }
@@ -52,9 +52,9 @@ pub fn run(data: &DataDir, local: bool) -> Result<()> {
             .map(|answer| !answer.starts_with(['n', 'N']))
     };
     if !saved.map(keeps).transpose()?.unwrap_or(false) {
-        println!("ChatGPT reaches this computer through a tunnel:");
+        show::say!("ChatGPT reaches this computer through a tunnel:");
         for (number, kind) in (1..).zip(TunnelKind::VARIANTS) {
-            println!("  {number}. {}\n     {}", kind.guide().title, kind.guide().about);
+            show::say!("  {number}. {}\n     {}", kind.guide().title, kind.guide().about);
         }
         until_right(|| choose_tunnel(&mut link))?;
     }
@@ -107,7 +107,7 @@ fn follow(link: &mut Link) -> Result<()> {
             .try_for_each(|line| typed.send(line.trim().to_owned()))
     });
     let mut said = Vec::new();
-    println!();
+    show::say!();
     loop {
         let Connection { steps, warnings, .. } = link.ask(ServerRequest::Connection)?;
         let lines = steps.iter().map(|step| {
@@ -120,20 +120,19 @@ fn follow(link: &mut Link) -> Result<()> {
             warnings.into_iter().chain(lines).chain(prompt).filter(|news| !news.trim().is_empty())
         {
             if !said.contains(&news) {
-                println!("{news}");
+                show::say!("{news}");
                 said.push(news);
             }
         }
         if steps.iter().all(|step| step.done) {
-            println!(
+            show::say!(
                 "\nChatGPT is connected. Deskgate keeps running; its requests show in the window and in `deskgate approvals`."
             );
             return Ok(());
         }
         match answers.try_recv() {
-            Ok(code) if !code.is_empty() => {
-                sign_in(link, code, &answers).unwrap_or_else(|error| println!("{}", error.message))
-            }
+            Ok(code) if !code.is_empty() => sign_in(link, code, &answers)
+                .unwrap_or_else(|error| show::say!("{}", error.message)),
             _ => thread::sleep(Duration::from_millis(200)),
         }
     }
@@ -142,10 +141,10 @@ fn follow(link: &mut Link) -> Result<()> {
 fn sign_in(link: &mut Link, code: String, answers: &mpsc::Receiver<String>) -> Result<()> {
     let consent: Consent = link.ask(OwnerRequest::FindConsent { code: code.clone() })?;
     let ask = |question: &str| {
-        println!("{question}");
+        show::say!("{question}");
         answers.recv().unwrap_or_default()
     };
-    println!("{}", show::consent_terms(&consent));
+    show::say!("{}", show::consent_terms(&consent));
     let terms = match ask("Connect it? [y = yes, c = choose what it gets, N = no]")
         .to_lowercase()
         .chars()
@@ -189,7 +188,7 @@ fn until_right(mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
             Err(error)
                 if matches!(error.code, InvalidArgument | InvalidPath | NotFound | Exists) =>
             {
-                println!("{}", error.message)
+                show::say!("{}", error.message)
             }
             result => return result,
         }

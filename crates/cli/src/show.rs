@@ -1,6 +1,6 @@
 //! What the CLI prints.
 
-use std::{fmt::Write as _, io::Write as _};
+use std::fmt::Write;
 
 use deskgate_api::{
     Activity, Approval, Arrival, CheckpointDetail, CheckpointView, Client, Connection, Consent,
@@ -10,6 +10,15 @@ use deskgate_api::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// As `println!`, but a reader that has gone, as `head` does, is no failure.
+macro_rules! say {
+    ($($words:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(std::io::stdout(), $($words)*);
+    }};
+}
+pub(crate) use say;
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -18,8 +27,7 @@ pub struct Output {
 impl Output {
     pub fn report<T: Serialize>(self, value: &T, in_words: impl FnOnce(&T) -> String) {
         let text = if self.json { format!("{:#}", json!(value)) } else { in_words(value) };
-        // A reader that has gone, as `head` does, is no failure.
-        _ = writeln!(std::io::stdout(), "{text}");
+        say!("{text}");
     }
 
     pub fn list<T: Serialize>(

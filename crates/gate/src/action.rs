@@ -168,10 +168,6 @@ impl Action {
         }
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.marks.lock().settled
-    }
-
     pub fn is_stored(&self) -> bool {
         self.marks.lock().stored
     }

@@ -106,8 +106,8 @@ impl Owner {
             OwnerRequest::Handoff { project } => {
                 return json(handoff::current(&core.root(&named(&project)?)?, core));
             }
-            OwnerRequest::RunHandoff { project, sha256, command, feedback } => {
-                json(handoff::run(core, &named(&project)?, &sha256, command, &feedback)?)
+            OwnerRequest::RunHandoff { project, assignment } => {
+                json(handoff::start(core, &named(&project)?, assignment)?)
             }
             OwnerRequest::Bundle { project, wish } => {
                 let project = named(&project)?;

@@ -1,6 +1,6 @@
 //! Takes a parsed call through plan and decide, and on to execution or the queue.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use deskgate_api::{Result, Scope};
 use deskgate_policy::{Effect, Standing, Verdict, decide};
@@ -21,6 +21,7 @@ pub(crate) struct Parsed {
     pub call: Box<dyn Call>,
     pub arguments: serde_json::Value,
     pub purpose: Option<String>,
+    pub wait: Duration,
     /// The scopes of this connection or token, when they are fewer than the client's.
     pub scopes: Option<Vec<Scope>>,
     pub tools: deskgate_api::ToolSet,
@@ -51,7 +52,7 @@ pub(crate) fn start(core: &Arc<Core>, parsed: Parsed, may_join: bool) {
 
 /// `None` when the call now waits for the owner.
 fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
-    let Parsed { action, nature, call, arguments, purpose, scopes, tools } = parsed;
+    let Parsed { action, nature, call, arguments, purpose, wait, scopes, tools } = parsed;
     let caller = core.caller(&action)?;
     let mut client = Cow::Borrowed(caller.client());
     if let Some(scopes) = scopes {
@@ -65,7 +66,7 @@ fn advance(core: &Arc<Core>, parsed: Parsed) -> Result<Option<Outcome>> {
 
     let one_edit_at_a_time = core.lock_edits(&action, nature);
     let mut planner = Planner::new(core, standing, root.as_ref());
-    planner.purpose.clone_from(&purpose);
+    (planner.purpose, planner.wait) = (purpose.clone(), wait);
     if let Some(scope) = nature.scope() {
         planner.declare(Effect::Use { scope })?;
     }

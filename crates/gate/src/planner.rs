@@ -5,6 +5,7 @@ use std::{
     io, mem,
     path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 use deskgate_api::{
@@ -28,6 +29,8 @@ pub(crate) struct Planner<'a> {
     standing: Standing<'a>,
     /// The client's own words.
     pub purpose: Option<String>,
+    /// How long the client waits for its reply.
+    pub wait: Duration,
     root: Option<&'a Root>,
     pub effects: Vec<Effect>,
     declared: HashSet<Effect>,
@@ -45,6 +48,7 @@ impl<'a> Planner<'a> {
             standing,
             root,
             purpose: None,
+            wait: Duration::ZERO,
             effects: Vec::new(),
             declared: HashSet::new(),
             saw_guarded: false,
@@ -287,6 +291,7 @@ impl<'a> Planner<'a> {
     ) -> Result<(Box<dyn Work>, Vec<Effect>)> {
         let mut own = Planner {
             purpose: self.purpose.clone(),
+            wait: self.wait,
             drafts: mem::take(&mut self.drafts),
             ..Planner::new(self.core, self.standing, self.root)
         };
@@ -300,9 +305,8 @@ impl<'a> Planner<'a> {
         Ok((work?, own.effects))
     }
 
-    pub fn is_plan_being_carried_out(&self) -> Result<bool> {
-        Ok(crate::handoff::current(self.root()?, self.core)
-            .is_some_and(|now| now.state == "running"))
+    pub fn handoff(&self) -> Result<Option<deskgate_api::Handoff>> {
+        Ok(crate::handoff::current(self.root()?, self.core))
     }
 
     pub fn bundle(

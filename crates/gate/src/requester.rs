@@ -118,7 +118,8 @@ impl Requester {
 
     async fn try_call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Reply> {
         let core = &self.core;
-        let (parsed, wait) = self.parse(tool, arguments)?;
+        let parsed = self.parse(tool, arguments)?;
+        let wait = parsed.wait;
         let action = parsed.action.clone();
         // A narrowed connection must not reach a result that a wider one asked for.
         let may_join = self.may_join(parsed.nature);
@@ -145,7 +146,7 @@ impl Requester {
         Ok(reply)
     }
 
-    fn parse(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<(Parsed, Duration)> {
+    fn parse(&self, tool: &str, mut arguments: Map<String, Value>) -> Result<Parsed> {
         let caller = self.caller()?;
         if caller.config.settings.paused {
             bail!(Refused, "The owner has paused all access. Ask them to resume it.");
@@ -204,16 +205,16 @@ impl Requester {
             .wait_seconds
             .unwrap_or(DEFAULT_WAIT_SECONDS as f64)
             .clamp(0.0, MAX_WAIT_SECONDS as f64);
-        let parsed = Parsed {
+        Ok(Parsed {
             action: Arc::new(action),
             nature: spec.nature,
             call,
             arguments,
             purpose: shared.purpose.filter(|purpose| !purpose.trim().is_empty()),
+            wait: Duration::from_secs_f64(wait),
             scopes: self.scopes.clone(),
             tools: self.tool_set(&caller),
-        };
-        Ok((parsed, Duration::from_secs_f64(wait)))
+        })
     }
 
     pub(crate) fn caller(&self) -> Result<Caller> {

@@ -1,6 +1,6 @@
 //! A project's ways to other chats and agents: its plan, and its context bundle.
 
-use deskgate_api::{AGENTS, BundleWish, Handoff, OwnerRequest, count};
+use deskgate_api::{AGENTS, Assignment, BundleWish, Handoff, OwnerRequest, count};
 use leptos::prelude::*;
 
 use crate::{
@@ -50,14 +50,11 @@ fn plan(id: StoredValue<String>, now: Handoff) -> impl IntoView {
     let (state, sha256) = (State::get(), StoredValue::new(now.sha256));
     let button = move |((_, command), label): ((&str, &'static str), &'static str)| {
         confirmed(label, "Start it, with all of my access", move || {
-            let request = OwnerRequest::RunHandoff {
-                project: id.get_value(),
-                sha256: sha256.get_value(),
-                command: command.to_owned(),
-                feedback: String::new(),
-            };
+            let (sha256, command) = (sha256.get_value(), command.to_owned());
+            let assignment = Assignment { sha256, command, ..Assignment::default() };
+            let request = OwnerRequest::RunHandoff { project: id.get_value(), assignment };
             state.attempt(async move {
-                backend::ask::<String>(request).await.map(|_| state.page.set(Page::Jobs))
+                backend::ask::<()>(request).await.map(|()| state.page.set(Page::Jobs))
             });
         })
     };

@@ -59,6 +59,7 @@ pub(crate) fn output(core: &Core, id: &str, cursor: Option<u64>) -> Result<JobOu
 
 pub(crate) fn stop(core: &Core, id: &str) -> Result<()> {
     let (action, job) = find(core, id)?;
+    action.mark_cancelled();
     job.cancel();
     deskgate_platform::end_marked(&core.mark(&action.job_id()));
     core.log(&action, Some(OWNER), "stopped");

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskgate_api::{limits::DEFAULT_WAIT_SECONDS, shorten};
+use deskgate_api::{Handoff, shorten};
 
 use super::prelude::*;
 use crate::{
@@ -26,35 +26,35 @@ impl Tool for HandoffStatus {
         nature: Nature::Reads,
         set: ToolSet::Standard,
     };
-    type Work = bool;
+    type Work = Duration;
 
     fn summary(&self) -> String {
         String::new()
     }
 
-    fn plan(self, _: &mut Planner<'_>) -> Result<Self::Work> {
-        Ok(self.wait)
+    fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
+        Ok(if self.wait { planner.wait } else { Duration::ZERO })
     }
 
-    fn execute(waits: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+    fn execute(wait: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
         let (root, start) = (run.root()?, Instant::now());
         let is_open = || {
             current(root, run.core).is_some_and(|now| matches!(&*now.state, "waiting" | "running"))
         };
-        while waits && is_open() && start.elapsed().as_secs() < DEFAULT_WAIT_SECONDS {
+        while start.elapsed() < wait && is_open() {
             std::thread::sleep(Duration::from_millis(100));
         }
-        let Some(now) = current(root, run.core) else {
-            return Ok("There is no plan. Save one with handoff_write.".to_owned().into());
+        let now = current(root, run.core);
+        let mut text = match &now {
+            Some(Handoff { state, cause, .. }) => {
+                let state = state.replace("waiting", "waiting for the owner to start an agent");
+                format!("The plan is {}. {cause}", state.replace('_', " ")).trim_end().to_owned()
+            }
+            None => "There is no plan. Save one with handoff_write.".to_owned(),
         };
-        let mut text = format!(
-            "The plan is {}.",
-            now.state
-                .replace("waiting", "waiting for the owner to start an agent")
-                .replace('_', " ")
-        );
         // The report and the diff of an earlier plan would mislead.
-        let results = if is_open() { &[][..] } else { &[REPORT, DIFF] };
+        let results =
+            if now.is_some_and(|now| now.has_results) { &[REPORT, DIFF][..] } else { &[] };
         for (path, content) in [PLAN, DECISIONS, QUESTIONS]
             .iter()
             .chain(results)

@@ -1,12 +1,13 @@
 //! `handoff_write`
 
 use deskgate_files::ChangeSet;
+use deskgate_platform::sha256_hex;
 
 use super::{
     editing::{commit, replace},
     prelude::*,
 };
-use crate::handoff::{DECISIONS, PLAN, QUESTIONS};
+use crate::handoff::{DECISIONS, PLAN, QUESTIONS, STATE};
 
 /// Save a plan in .ai-bridge/ for a later chat, or for a local agent that the owner starts.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,13 +35,19 @@ impl Tool for HandoffWrite {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
-        if self.plan.is_some() && planner.is_plan_being_carried_out()? {
+        let before = planner.handoff()?.filter(|_| self.plan.is_some());
+        if before.as_ref().is_some_and(|before| before.state == "running") {
             bail!(
                 Busy,
                 "An agent is working on the current plan. Wait for it with handoff_status."
             );
         }
         let mut set = ChangeSet::default();
+        // The same plan again asks for another try.
+        let hash = self.plan.as_ref().map(|plan| sha256_hex(format!("{}\n", plan.trim())));
+        if before.is_some_and(|before| before.state != "waiting" && Some(before.sha256) == hash) {
+            replace(planner, &mut set, STATE, |_| "{}".to_owned())?;
+        }
         for (path, text) in
             [(PLAN, self.plan), (DECISIONS, self.decisions), (QUESTIONS, self.questions)]
         {
