@@ -301,3 +301,20 @@ test("an undo of several checkpoints marks only those that it took back whole", 
   const undone = (await world.cli("history")).map((checkpoint) => checkpoint.undone);
   assert.deepEqual(undone, [null, "wholly", "wholly", "partly", "wholly"]);
 });
+
+test("a repository and a worktree in an ignored folder come back whole", async (t) => {
+  const { world, client, sh } = await startShell(t, { files: { ".gitignore": "ext", "ext/r/a": "a" } });
+  world.commit();
+  const inner = (...args) => world.git("-C", "ext/r", ...args);
+  inner("init");
+  inner("add", "a");
+  inner("commit", "-m", "Inner");
+  world.git("worktree", "add", "ext/w");
+  const id = idIn(await sh("git worktree remove ext/w; rm -rf ext"), "chk");
+  await world.cli("undo", id, "--all");
+  assert.match(inner("log", "--oneline"), /Inner/);
+  assert.equal(world.git("-C", "ext/w", "branch", "--show-current"), "w\n");
+
+  const since = idIn(await sh("mkdir -p env/lib; touch env/pyvenv.cfg env/lib/{a,b}"), "chk");
+  assert.match(await client.call("show_changes", { since }), /\[and 2 new files in env\/lib, which looks generated/);
+});

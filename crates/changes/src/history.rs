@@ -44,6 +44,8 @@ pub struct History {
     files: Arc<Mutex<FileList>>,
     /// The inside of each `.git` folder.
     git: BTreeMap<PathBuf, FileList>,
+    /// The `.git` files, which no list has.
+    git_links: Vec<String>,
     /// Whether the baseline has taken in all that the lists have reported.
     in_step: bool,
     /// When the project was last found too large, which takes a look at every file.
@@ -118,6 +120,7 @@ impl History {
             journals,
             files,
             git: BTreeMap::new(),
+            git_links: Vec::new(),
             in_step: false,
             too_large_at: None,
             windows: Vec::new(),

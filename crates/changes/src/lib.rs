@@ -6,6 +6,7 @@
 mod ancestry;
 mod changed;
 mod controls;
+mod generated;
 mod history;
 mod hooks;
 pub mod log;

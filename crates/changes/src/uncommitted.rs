@@ -6,19 +6,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use deskgate_api::{Result, count, visible_line};
+use deskgate_api::{Result, visible_line};
 use deskgate_files::{Place, Root};
-use deskgate_index::within;
 use git2::{FileMode, Index};
 
 use crate::{
     Repositories,
     changed::Changed,
+    generated::fold_generated,
     page::{Page, render},
     repository::{Repo, unreadable},
 };
 
-const MOST_FOLDED: usize = 20;
+const MOST_NAMED: usize = 20;
 
 /// `None` when no repository has a part in `start`.
 pub fn uncommitted(
@@ -74,16 +74,10 @@ pub fn uncommitted(
         .collect();
     let load = |path: &str, file: &Changed<'_>| file.versions(root, path, &deleted);
     let mut files = Vec::from_iter(files);
-    let folded = fold_generated(&mut files, start);
+    let folded = fold_generated(&mut files, start, |file| file.committed.is_none());
     let mut page = render("Changes since the last commit", files, cursor, true, load);
-    for (folder, files) in folded.iter().filter(|_| cursor.is_none()) {
-        let (folder, files) = (visible_line(folder), count(*files, "new file"));
-        _ = write!(
-            page.text,
-            "\n[and {files} in {folder}, which looks generated: set path to see them]"
-        );
-    }
-    for folder in broken.iter().take(MOST_FOLDED).filter(|_| cursor.is_none()) {
+    page.text.extend(cursor.is_none().then_some(folded));
+    for folder in broken.iter().take(MOST_NAMED).filter(|_| cursor.is_none()) {
         _ = write!(
             page.text,
             "\n[{} has a .git file that leads to no repository of its own, so only its tracked files are sure to show]",
@@ -91,34 +85,4 @@ pub fn uncommitted(
         );
     }
     Ok((!repos.is_empty()).then_some(page))
-}
-
-/// Takes out the new files of each environment or cache below `start`, which would bury the rest.
-/// It gives their number for each folder.
-fn fold_generated(files: &mut Vec<(String, Changed<'_>)>, start: &str) -> BTreeMap<String, usize> {
-    let marked = files.iter().flat_map(|(path, _)| match path.rsplit_once('/') {
-        // People also keep their own code beside an environment.
-        Some((top, "pyvenv.cfg")) => {
-            ["bin", "lib", "Lib", "Scripts"].map(|name| format!("{top}/{name}")).to_vec()
-        }
-        Some((top, "CACHEDIR.TAG")) => vec![top.to_owned()],
-        _ => {
-            let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-            let packages = folders.find(|folder| Path::new(folder).ends_with("node_modules"));
-            Vec::from_iter(packages.map(str::to_owned))
-        }
-    });
-    let mut folded = BTreeMap::new();
-    for folder in marked.filter(|folder| folder.len() > start.len()) {
-        if folded.len() < MOST_FOLDED {
-            folded.insert(folder, 0);
-        }
-    }
-    files.retain(|(path, Changed { committed, .. })| {
-        let mut folders = folded.iter_mut().filter(|_| committed.is_none());
-        let own = folders.find(|(folder, _)| within(path, folder).is_some());
-        own.map(|(_, count)| *count += 1).is_none()
-    });
-    folded.retain(|_, count| *count > 0);
-    folded
 }

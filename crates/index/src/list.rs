@@ -30,6 +30,7 @@ pub struct FileList {
     entries: BTreeMap<Key, Entry>,
     rules: HashMap<Arc<str>, Arc<Rules>>,
     repositories: BTreeSet<Arc<str>>,
+    ignored_repositories: BTreeSet<Arc<str>>,
     /// Files with rules that the watcher does not see, and their times.
     unwatched: Vec<(PathBuf, Option<SystemTime>)>,
     dirty: Dirty,
@@ -62,6 +63,7 @@ impl FileList {
             entries: BTreeMap::new(),
             rules: HashMap::new(),
             repositories: BTreeSet::new(),
+            ignored_repositories: BTreeSet::new(),
             unwatched: Vec::new(),
             dirty: Dirty::All,
             visible: None,
@@ -136,6 +138,11 @@ impl FileList {
         self.repositories.iter().map(Deref::deref)
     }
 
+    /// The ignored folders that do, where their contents are listed.
+    pub fn ignored_repositories(&self) -> impl Iterator<Item = &str> {
+        self.ignored_repositories.iter().map(Deref::deref)
+    }
+
     /// What may have changed since this was last asked.
     pub fn take_dirty(&mut self) -> Dirty {
         mem::replace(&mut self.dirty, Dirty::Paths(HashSet::new()))
@@ -172,6 +179,7 @@ impl FileList {
             if entry.kind == Kind::Folder {
                 self.rules.remove(&entry.path);
                 self.repositories.remove(&entry.path);
+                self.ignored_repositories.remove(&entry.path);
             }
         }
         let Some(rules) = self.rules.get(parent(unit)).cloned() else { return };
@@ -201,7 +209,7 @@ impl FileList {
     fn take_in(&mut self, root: &Root, read: impl FnOnce(&mut Scan<'_>)) -> Vec<Entry> {
         let mut scan = Scan::new(root, self.contents, self.watcher.as_ref());
         read(&mut scan);
-        let Scan { entries, rules, repositories, .. } = scan;
+        let Scan { entries, rules, repositories, mut ignored_repositories, .. } = scan;
         let keyed = entries.iter().map(|entry| (Key(entry.path.clone()), entry.clone()));
         if self.entries.is_empty() {
             self.entries = keyed.collect();
@@ -223,6 +231,8 @@ impl FileList {
             }
         }
         self.repositories.extend(repositories);
+        ignored_repositories.retain(|top| self.get(top).is_some_and(|entry| !entry.closed));
+        self.ignored_repositories.extend(ignored_repositories);
         entries
     }
 }

@@ -80,6 +80,8 @@ pub(crate) struct Scan<'a> {
     pub rules: Vec<(Arc<str>, Arc<Rules>)>,
     /// The folders that hold a `.git`.
     pub repositories: Vec<Arc<str>>,
+    /// The ignored ones that do, of which some may have been closed since.
+    pub ignored_repositories: Vec<Arc<str>>,
     is_news: bool,
 }
 
@@ -117,6 +119,7 @@ impl<'a> Scan<'a> {
             entries: Vec::new(),
             rules: Vec::new(),
             repositories: Vec::new(),
+            ignored_repositories: Vec::new(),
             is_news: false,
         }
     }
@@ -166,6 +169,8 @@ impl<'a> Scan<'a> {
             let is_repository = has(".git");
             self.rules.push((path.clone(), rules.clone()));
             self.repositories.extend(is_repository.then(|| path.clone()));
+        } else if has(".git") {
+            self.ignored_repositories.push(path.clone());
         }
         let read = |scan: &mut Self, (name, kind): &(String, FileType)| {
             let path = if path.is_empty() {
@@ -193,6 +198,7 @@ impl<'a> Scan<'a> {
             self.entries.extend(part.entries);
             self.rules.extend(part.rules);
             self.repositories.extend(part.repositories);
+            self.ignored_repositories.extend(part.ignored_repositories);
         }
         true
     }

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     mem,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -164,11 +164,14 @@ impl History {
             .skip(1)
             .find(|folder| folder.join(".git").exists())
             .filter(|_| files.repositories().next() != Some(""));
-        let tops = files
-            .repositories()
-            .map(|folder| root.absolute(&Place::Inside(folder.to_owned())))
-            .chain(around.map(Path::to_owned));
-        let mut folders: BTreeSet<_> = tops.filter_map(|top| git_folder_of(&top)).collect();
+        let tops = files.repositories().chain(files.ignored_repositories());
+        let tops: Vec<_> = tops.map(|top| root.absolute(&Place::Inside(top.to_owned()))).collect();
+        // A worktree or submodule has a file in place of the folder.
+        let links = tops.iter().map(|top| top.join(".git")).filter(|link| link.is_file());
+        let links: Vec<_> = links.map(|link| root.place_of(&link).text()).collect();
+        all |= mem::replace(&mut self.git_links, links) != self.git_links;
+        let tops = tops.iter().map(PathBuf::as_path).chain(around);
+        let mut folders: BTreeSet<_> = tops.filter_map(git_folder_of).collect();
         let nested = folders.clone();
         folders.retain(|folder| {
             !nested.iter().any(|outer| outer != folder && folder.starts_with(outer))
@@ -205,6 +208,8 @@ impl History {
             .into_iter()
             .map(|(path, entry)| (path.to_string(), entry.as_ref().map_or(Cover::Unlisted, cover)))
             .collect();
+        let links = self.git_links.iter().filter(|_| all);
+        paths.extend(links.map(|link| (link.clone(), Cover::UpTo(IGNORED_BYTES))));
         for ((folder, list), dirty) in self.git.iter().zip(&dirty[1..]) {
             let (stored, rest): (Vec<_>, Vec<_>) = chosen(list, dirty)
                 .into_iter()

@@ -8,7 +8,10 @@ use deskgate_index::Kind;
 use deskgate_platform::now;
 
 use super::{History, absorb::BASELINE_AT, pass::changed_at, prune::PRUNED_THROUGH};
-use crate::page::{Page, Version, Versions, on_disk, render};
+use crate::{
+    generated::fold_generated,
+    page::{Page, Version, Versions, on_disk, render},
+};
 
 pub enum Since<'a> {
     /// From before this checkpoint was made.
@@ -95,8 +98,9 @@ impl History {
             });
             !found.is_ok_and(|found| State::same(found.as_ref(), before.as_ref()))
         });
-        let files =
+        let mut files =
             earliest.into_iter().map(|(path, before)| (path, Some(before))).chain(unseen).collect();
+        let folded = fold_generated(&mut files, start, |before| matches!(before, Some(None)));
         let load = |path: &str, before: &Option<Option<State>>| {
             if path != start && self.files.lock().ignores(root, path) {
                 bail!(Refused, "ignored, not shown");
@@ -111,7 +115,10 @@ impl History {
             let before = bytes.map(|bytes| Version { bytes, mode });
             Ok(Versions { before, after: on_disk(root, path)?, ..Versions::default() })
         };
-        Ok(Some(render(&heading, files, cursor, !matches!(since, Since::Review { .. }), load)))
+        let mut page =
+            render(&heading, files, cursor, !matches!(since, Since::Review { .. }), load);
+        page.text.extend(cursor.is_none().then_some(folded));
+        Ok(Some(page))
     }
 
     /// Notes where the history stands, so that the client's review counts for no later change.
