@@ -380,3 +380,24 @@ test("revoking a grant stops the jobs that rest on it, and no others", async (t)
   assert.match(await client.call("shell_status", { id: resting }), /^cancelled/);
   assert.match(await client.call("shell_status", { id: free, wait_seconds: 0 }), /^running/);
 });
+
+test("git keeps the owner's filters, and the worktrees that it does not see", async (t) => {
+  const filter = '[filter "up.per"]\nclean = tr a-z A-Z\nsmudge = "tr \\"A-Z\\" a-z"\nrequired\n';
+  const files = { ".gitattributes": "*.txt filter=up.per", "../home/.gitconfig": gitconfig + filter };
+  const { world, sh } = await start(t, { ...sandboxed, files });
+  world.commit();
+  world.git("worktree", "add", "../beside");
+  world.write({ "../beside/private": "" });
+  assert.match(await sh("echo text > a.txt; git add a.txt; git show :a.txt; rm a.txt; git checkout -q .; cat a.txt"), /TEXT\ntext\n/);
+  const reply = await sh("git worktree list; git worktree prune; git -c gc.worktreePruneExpire=now gc -q; ls ../beside");
+  assert.match(reply, /^exit 0/);
+  assert.doesNotMatch(reply, /prunable|busy|private/);
+  assert.match(world.git("worktree", "list"), /beside/);
+});
+
+test("a project's overview names the .env that its commands lack", async (t) => {
+  const { world, client } = await start(t, { ...sandboxed, files: { "web/.env": "", ".env.example": "" } });
+  assert.match(await client.call("project_open"), /Sandboxed commands cannot read web\/.env, unless/);
+  await world.cli("project", "set", "app", "--mode", "full");
+  assert.doesNotMatch(await client.call("project_open"), /cannot read/);
+});

@@ -8,7 +8,7 @@ use std::{
 
 use git2::{Config, ObjectType, Oid, Repository};
 
-use crate::git_folder_of;
+use crate::{git_folder_of, repository::read_small};
 
 /// What in a git folder can make git run a program.
 pub const CONTROLS: &[&str] = &["config", "config.worktree", "commondir", "hooks"];
@@ -150,14 +150,38 @@ impl GitSetting {
 
     /// The text of a `.gitconfig`.
     pub fn config(&self) -> String {
-        let carry = |name: &&str| {
-            let ((section, key), value) =
-                (name.split_once('.')?, self.1.as_ref()?.get_string(name).ok()?);
-            let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " ");
-            Some(format!("[{section}]\n\t{key} = \"{value}\"\n"))
+        let carry = |name: &str| {
+            let (rest, key) = name.rsplit_once('.')?;
+            let section = match rest.split_once('.') {
+                Some((section, inner)) => format!("{section} {}", quoted(inner)),
+                None => rest.to_owned(),
+            };
+            let value = quoted(&self.1.as_ref()?.get_string(name).ok()?);
+            Some(format!("[{section}]\n\t{key} = {value}\n"))
         };
+        // Without its filter, a file of Git LFS would be committed raw and checked out as a pointer.
+        let mut filters = Vec::new();
+        let pattern = r"^filter\..*\.(clean|smudge|process|required)$";
+        if let Some(entries) = self.1.as_ref().and_then(|all| all.entries(Some(pattern)).ok()) {
+            _ = entries.for_each(|entry| filters.extend(entry.name().map(str::to_owned)));
+        }
+        let names = CARRIED.iter().copied().chain(filters.iter().map(String::as_str));
         // Upkeep in the background would outlive the command.
-        CARRIED.iter().filter_map(carry).collect::<String>() + "[maintenance]\n\tauto = false\n"
+        names.filter_map(carry).collect::<String>() + "[maintenance]\n\tauto = false\n"
+    }
+
+    /// The `.git` files of the repository's worktrees. Git prunes one whose file it cannot see.
+    pub fn worktree_links(&self) -> Vec<PathBuf> {
+        let Some(common) = self.0.as_ref().map(Repository::commondir) else { return Vec::new() };
+        let link = |own: fs::DirEntry| {
+            let named = read_small(&own.path().join("gitdir"))?;
+            let link = dunce::canonicalize(own.path().join(named.trim())).ok()?;
+            // A command can write any path into that file.
+            let leads_back = git_folder_of(link.parent()?)? == dunce::canonicalize(common).ok()?;
+            (leads_back && link.ends_with(".git") && link.is_file()).then_some(link)
+        };
+        let all = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
+        all.filter_map(link).collect()
     }
 
     /// The owner's own ignore patterns.
@@ -192,4 +216,8 @@ impl GitSetting {
         };
         self.0.as_ref().and_then(compare).unwrap_or(false)
     }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "))
 }

@@ -88,20 +88,20 @@ pub fn git_folder_of(top: &Path) -> Option<PathBuf> {
     if found.is_dir() {
         return Some(link);
     }
-    let read = |file: &Path| {
-        fs::metadata(file)
-            .ok()
-            .filter(|found| found.is_file() && found.len() < 8192)
-            .and_then(|_| fs::read_to_string(file).ok())
-    };
     let folder =
-        dunce::canonicalize(top.join(read(&link)?.strip_prefix("gitdir:")?.trim())).ok()?;
+        dunce::canonicalize(top.join(read_small(&link)?.strip_prefix("gitdir:")?.trim())).ok()?;
     let resolve = |path: &str| dunce::canonicalize(folder.join(path.trim())).ok();
-    if read(&folder.join("gitdir")).and_then(|back| resolve(&back)) == Some(link) {
-        return resolve(&read(&folder.join("commondir"))?);
+    if read_small(&folder.join("gitdir")).and_then(|back| resolve(&back)) == Some(link) {
+        return resolve(&read_small(&folder.join("commondir"))?);
     }
     let tree = git2::Config::open(&folder.join("config")).ok()?.get_string("core.worktree").ok()?;
     (resolve(&tree)? == top).then_some(folder)
+}
+
+/// A pipe would never open.
+pub(crate) fn read_small(file: &Path) -> Option<String> {
+    fs::metadata(file).ok().filter(|found| found.is_file() && found.len() < 8192)?;
+    fs::read_to_string(file).ok()
 }
 
 /// libgit2's messages hold absolute paths, so only the kind of failure is passed on.

@@ -10,9 +10,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use deskgate_api::{Project, Result, bail};
+use deskgate_api::{Commands, Mode, Project, Result, bail};
 use deskgate_changes::{GitSetting, git_controls, git_folder_of};
 use deskgate_files::{Root, guard};
+use deskgate_index::Kind;
 use deskgate_sandbox::{Confinement, hosts::REGISTRIES};
 use guarded::Guarded;
 use serde::{Deserialize, Serialize};
@@ -103,6 +104,7 @@ impl Core {
         });
         Ok(Confinement {
             home_files,
+            placeholders: git.worktree_links(),
             hosts: hosts.cloned().collect(),
             ports: project.ports.clone(),
             protected_names: guard::PROTECTED_NAMES,
@@ -116,6 +118,25 @@ impl Core {
             read_only,
             secrets,
         })
+    }
+
+    /// The `.env` files that the project's commands do not get.
+    pub fn hidden_environments(&self, project: &Project, root: &Root) -> Vec<String> {
+        let is_confined = project.commands == Commands::Sandbox
+            && matches!(project.mode, Mode::Ask | Mode::Edit | Mode::Project);
+        let workspace = self.workspaces.get(&project.id);
+        let mut files = workspace.files.lock();
+        let named = files.guarded(root).filter(|entry| entry.kind != Kind::Folder);
+        let found = named.map(|entry| &*entry.path).filter(|path| {
+            is_confined
+                && path.contains(".env")
+                && guard::is_secret(path)
+                && !guarded::is_dependency(path)
+        });
+        let found: Vec<_> = found.map(str::to_owned).collect();
+        drop(files);
+        let works = !found.is_empty() && deskgate_sandbox::state(&self.data).works();
+        if works { found } else { Vec::new() }
     }
 
     fn process_groups(&self, project_id: &str) -> Vec<u32> {

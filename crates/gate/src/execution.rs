@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering};
 
 use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
 use deskgate_changes::{History, Recorded};
-use deskgate_files::Root;
+use deskgate_files::{Place, Root};
 use deskgate_policy::Permit;
 use deskgate_shell::{Ending, Job};
 use deskgate_store::Stage;
@@ -229,12 +229,25 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
 
 fn sandbox_hint(core: &Core, action: &Action, job: &Job) -> Option<String> {
     let progress = Some(job.progress()).filter(|progress| progress.sandboxed)?;
+    let caller = core.caller(action).ok()?;
+    let project = caller.project()?;
     deskgate_sandbox::hint(deskgate_sandbox::Ran {
         output: &job.tail(8192),
         failed: progress.ending != Some(Ending::Exited(0)),
         refused: &job.refused(),
-        project: core.caller(action).ok()?.project()?.path.to_str()?,
+        project: project.path.to_str()?,
         is_secret: deskgate_files::guard::is_secret,
+        exists: &|path| {
+            core.root(project).is_ok_and(|root| {
+                let place = root.locate(path).map(|at| at.place);
+                place.is_ok_and(|place| {
+                    matches!(place, Place::Inside(_)) && root.metadata(&place).is_ok()
+                })
+            })
+        },
+        is_installed: &|name| {
+            !name.contains('/') && deskgate_shell::installed(name, &project.path).is_some()
+        },
     })
 }
 

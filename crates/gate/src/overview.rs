@@ -63,6 +63,15 @@ pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
     if project.commands == Commands::Off {
         text += " Commands are off.";
     }
+    // A build goes on without these, and makes something else.
+    let hidden = core.hidden_environments(project, root).join(", ");
+    if !hidden.is_empty() {
+        let hidden = visible_line(&shorten(&hidden, 200));
+        _ = write!(
+            text,
+            " Sandboxed commands cannot read {hidden}, unless outside_paths names it."
+        );
+    }
     _ = write!(text, "\n{}{}", count(files.len(), "file"), layout::languages(&files));
     match git {
         Ok(Some(git)) => text += &describe_git(&git),

@@ -66,15 +66,11 @@ const SIGNS: &[(&[&str], &str)] = &[
     ),
 ];
 const MISSING: &[&str] = &["no such file", "enoent", "not found"];
-const DENIED: &[&str] = &["permission denied", "eacces"];
+const DENIED: &[&str] = &["permission denied", "eacces", "resource busy"];
 /// Git says these and goes on, with exit code 0.
-const HALF_DONE: &[&str] = &[
-    "unable to unlink",
-    "could not write config file",
-    "could not lock config file",
-    "unable to create file",
-    "cannot create directory at",
-];
+const HALF_DONE: &[&str] =
+    &["unable to unlink", "unable to create file", "cannot create directory at"];
+const NO_SETTINGS: &[&str] = &["could not write config file", "could not lock config file"];
 
 /// A command that has ended.
 pub struct Ran<'a> {
@@ -83,6 +79,10 @@ pub struct Ran<'a> {
     pub refused: &'a Refusals,
     pub project: &'a str,
     pub is_secret: fn(&str) -> bool,
+    /// Whether the project has a file at this path.
+    pub exists: &'a dyn Fn(&str) -> bool,
+    /// Whether the owner has a program of this name.
+    pub is_installed: &'a dyn Fn(&str) -> bool,
 }
 
 pub fn hint(ran: Ran<'_>) -> Option<String> {
@@ -101,6 +101,10 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
             || [ran.project, "/usr/", "/bin/"].iter().any(|top| word.starts_with(top));
         word.starts_with("../") || word.starts_with('/') && !is_shown
     };
+    let unfound = ran
+        .output
+        .lines()
+        .filter_map(|line| line.trim_end().strip_suffix(": command not found")?.rsplit(' ').next());
     let inside =
         ran.refused.paths.iter().filter_map(|path| path.strip_prefix(ran.project).ok()?.to_str());
     let paths = visible_line(&inside.collect::<Vec<_>>().join(", "));
@@ -109,16 +113,22 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
         &format!("It was refused {}. Add that to network.", ran.refused.hosts.join(", "))
     } else if says(HALF_DONE) {
         &format!(
-            "Git could not write {subject}, so its work is only half done. Take it back with changes_undo, and redo it with that path, or a clone's folder, in outside_paths."
+            "Git could not write {subject}, so its work is only half done. Take back the checkpoint below, if there is one, with changes_undo. Redo it with that path, or a clone's folder, in outside_paths."
         )
+    } else if says(NO_SETTINGS) {
+        "Git could not save its settings, such as a branch's upstream or the path of hooks. If they matter, ask for .git/config with outside_paths."
     } else if !paths.is_empty() {
         &format!(
             "It could not write {paths}, which other programs would run. Ask for that with outside_paths."
         )
     } else if !ran.failed {
         return None;
-    } else if says_of(DENIED, &ran.is_secret) {
-        "It cannot read secret files. Ask for one with outside_paths."
+    } else if says_of(DENIED, &ran.is_secret)
+        || says_of(MISSING, &|word| (ran.is_secret)(word) && (ran.exists)(word))
+    {
+        "It cannot read or remove secret files. Ask for one with outside_paths."
+    } else if unfound.take(3).any(ran.is_installed) {
+        "That program is a link to a folder that it does not see. Ask for that folder with outside_paths."
     } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
         advice
     } else if says_of(MISSING, &is_unseen) {
@@ -139,7 +149,9 @@ mod tests {
             failed,
             refused: &Refusals::default(),
             project: "/p",
-            is_secret: |path| path == ".env",
+            is_secret: |path| path.ends_with(".env"),
+            exists: &|path| path == ".env",
+            is_installed: &|name| name == "linked",
         })
         .unwrap_or_default()
     }
@@ -149,7 +161,13 @@ mod tests {
         assert!(advice("getaddrinfo ENOTFOUND a.example", true).contains("network"));
         assert!(advice("cat: .env: Permission denied", true).contains("secret"));
         assert!(advice("error: unable to unlink old '.vscode/a'", false).contains("half done"));
+        assert!(advice("node: .env: not found", true).contains("secret"));
+        assert!(advice("bash: line 1: linked: command not found", true).contains("link"));
+        let settings = advice("error: could not lock config file .git/config", false);
+        assert!(settings.contains(".git/config") && !settings.contains("undo"));
         for output in [
+            "node: other.env: not found",
+            "bash: line 1: other: command not found",
             "ModuleNotFoundError: a",
             "bash: ./a.sh: Permission denied",
             "cat: /p/a: No such file or directory",

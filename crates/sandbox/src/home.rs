@@ -66,6 +66,7 @@ const CACHES: &[&str] = &[
     ".cache/pnpm",
     ".cache/node",
     ".cache/deno",
+    ".cache/pre-commit",
     ".local/share/pnpm/store",
     ".bun/install/cache",
     "go/pkg/mod",

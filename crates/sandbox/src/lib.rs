@@ -56,6 +56,8 @@ pub struct Confinement {
     pub store: PathBuf,
     /// Files to put in its home folder, by relative name.
     pub home_files: Vec<(&'static str, String)>,
+    /// Files out of its reach that it has to see as existing. They are empty.
+    pub placeholders: Vec<PathBuf>,
     /// What the proxy lets through. With none, there is no proxy.
     pub hosts: Vec<String>,
     /// Ports on the owner's loopback that it can connect to.
@@ -118,6 +120,11 @@ impl Confinement {
     pub fn wrap(&self, inner: &Command, on_terminal: bool) -> io::Result<(Launch, Confined)> {
         let mut confined = Confined { _held: Vec::new(), refused: Refused::default(), cover: None };
         let mut launch = self.launcher(inner, on_terminal, &mut confined)?;
+        // These would try for a minute before they say that there is no network.
+        let retries = ["npm_config_fetch_retries", "pnpm_config_fetch_retries", "PIP_RETRIES"];
+        launch
+            .command
+            .envs(retries.iter().filter(|_| self.hosts.is_empty()).map(|name| (name, "0")));
         launch.command.arg(inner.get_program()).args(inner.get_args());
         Ok((launch, confined))
     }
