@@ -11,7 +11,7 @@
 (preproc_def name: (_) @name) @macro
 (preproc_function_def name: (_) @name) @macro
 (preproc_params (identifier) @ignore)
-(compound_statement) @scope
+[(compound_statement) (for_statement)] @scope
 
 (preproc_include path: (_) @source) @glob
 

@@ -23,14 +23,20 @@
 (declaration_pattern type: (_) @type name: (_) @parameter)
 (declaration_expression type: (_) @type name: (_) @parameter)
 (catch_declaration type: (_) @type name: (_) @parameter)
+(from_clause name: (_) @parameter (_) @each .)
+(join_clause name: (_) @parameter)
+(let_clause name: (_) @parameter)
 (type_parameter name: (_) @parameter)
-[(block) (lambda_expression) (for_statement) (foreach_statement) (catch_clause)] @scope
+[(block) (lambda_expression) (for_statement) (foreach_statement) (catch_clause) (query_expression)] @scope
 
 (using_directive name: (_) @import (_) @value .)
 (using_directive !name (_) @source)
 (file_scoped_namespace_declaration name: (_) @source)
 
 [(identifier) "this" "base"] @use
+(property_declaration type: (identifier) @type_use)
+(variable_declaration type: (identifier) @type_use)
+(parameter type: (identifier) @type_use)
 (member_access_expression expression: _ @object name: (_) @member) @same
 (conditional_access_expression condition: (_) @object (member_binding_expression name: (_) @member)) @same
 (conditional_access_expression condition: (_) @object (invocation_expression function: (member_binding_expression name: (_) @member)))
@@ -38,6 +44,10 @@
 (qualified_name qualifier: (_) @object name: (_) @member) @same
 (argument name: (_) @ignore)
 (object_creation_expression type: (_) @object initializer: (initializer_expression (assignment_expression left: (identifier) @key)))
+(object_creation_expression type: (_) @object arguments: (argument_list (argument name: (_) @key)))
+(implicit_object_creation_expression (initializer_expression (assignment_expression left: (identifier) @loose_member)))
+(with_initializer . (identifier) @loose_member)
+(subpattern . (identifier) @loose_member)
 (invocation_expression function: (_) @inner) @call
 (object_creation_expression type: (_) @inner) @call
 (generic_name (identifier) @inner (type_argument_list . (_) @argument)) @generic

@@ -20,8 +20,9 @@
 (for_statement item: (pattern (simple_identifier) @parameter) collection: (_) @each)
 (if_statement bound_identifier: (_) @parameter)
 (guard_statement bound_identifier: (_) @parameter)
+(pattern bound_identifier: (_) @parameter)
 (type_parameter (type_identifier) @parameter)
-[(statements) (lambda_literal) (for_statement) (if_statement)] @scope
+[(statements) (lambda_literal) (for_statement) (if_statement) (switch_entry)] @scope
 
 (import_declaration (identifier) @source)
 
@@ -30,6 +31,10 @@
 (value_argument_label (_) @ignore)
 (navigation_expression target: (_) @object suffix: (navigation_suffix suffix: (simple_identifier) @member)) @same
 (prefix_expression "." target: (simple_identifier) @loose_member)
+(pattern "." . (simple_identifier) @loose_member)
+(if_statement "." . (simple_identifier) @loose_member)
+(guard_statement "." . (simple_identifier) @loose_member)
+(call_expression . (simple_identifier) @object (call_suffix (value_arguments (value_argument (value_argument_label (_) @key)))))
 (user_type (type_identifier) @object . (type_identifier) @member)
 (user_type (type_identifier) @inner) @same
 (call_expression . (_) @inner) @call

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Raise it whenever the facts of some file would change, other than by a query file.
-const FORMAT: u64 = 6;
+const FORMAT: u64 = 7;
 const CACHED_BYTES: u64 = 64 << 20;
 /// With six bits for each name, one file in a thousand is opened in vain.
 const BITS_PER_NAME: usize = 24;

@@ -66,7 +66,9 @@ impl View<'_> {
     fn built_by(&self, def: &Def) -> Vec<Def> {
         let is_inherited = matches!(
             (self.family(def.file), def.name()),
-            (Family::Python, "__init__" | "__new__") | (Family::Script, "constructor")
+            (Family::Python, "__init__" | "__new__")
+                | (Family::Script, "constructor")
+                | (Family::Swift, "init")
         );
         let mut classes = Vec::from_iter(
             (is_inherited || self.is_constructor(def)).then(|| self.owner(def)).flatten(),
@@ -101,14 +103,16 @@ impl View<'_> {
         let is_inner = first.kind == Kind::Local
             || first.kind != Kind::Field && first.parent().is_some_and(hides);
         let is_private = is_inner || !self.is_shared(first);
-        let mut waiting = VecDeque::from(if is_private {
-            vec![first.file]
-        } else {
-            self.mentioning(first.name())
+        let family = self.family(first.file);
+        let short = first.name().strip_suffix("Attribute").filter(|_| family == Family::CSharp);
+        let mut names: Vec<_> =
+            [first.name()].into_iter().chain(short).map(str::to_owned).collect();
+        let mut waiting = VecDeque::from_iter(match is_private {
+            true => vec![first.file],
+            false => names.iter().flat_map(|name| self.mentioning(name)).collect(),
         });
-        waiting.retain(|file| self.family(*file) == self.family(first.file));
-        let (mut names, mut seen) =
-            (vec![first.name().to_owned()], FxHashSet::from_iter(waiting.iter().copied()));
+        let mut seen = FxHashSet::default();
+        waiting.retain(|file| self.family(*file) == family && seen.insert(*file));
         let mut wanted = Wanted::new(self, defs);
         while !waiting.is_empty() && all.found.len() <= enough && !self.is_late() {
             let batch: Vec<_> = waiting.drain(..waiting.len().min(BATCH)).collect();

@@ -208,8 +208,10 @@ impl View<'_> {
         let inherited = types.find_map(|own| {
             Some(self.member_of_type(&own, name, role, &mut Vec::new())).filter(Meaning::is_found)
         });
-        let found =
-            inherited.filter(|found| found.defs().iter().all(|def| !self.is_constructor(def)));
+        // A property can have the name of its type.
+        let is_other =
+            |def: &Def| self.is_constructor(def) || role == Role::Type && def.kind == Kind::Field;
+        let found = inherited.filter(|found| !found.defs().iter().any(is_other));
         let in_sight = || match family.sight() {
             // `#[macro_use]` makes a macro known with no import.
             Sight::File
@@ -224,7 +226,16 @@ impl View<'_> {
             Sight::Folder if family == Family::Go => self
                 .global(file, name, role)
                 .or_else(|| self.go_package(file, facts, name).map(Meaning::Module)),
-            Sight::Folder | Sight::Project => self.global(file, name, role),
+            Sight::Folder | Sight::Project => {
+                self.global(file, name, role).or_else(|| match family {
+                    // `[Audit]` means `AuditAttribute`.
+                    Family::CSharp => self.global(file, &format!("{name}Attribute"), role),
+                    Family::Swift if within.is_some() && role == Role::Called => {
+                        self.extends_library(family, name, role).then_some(Meaning::Unknown)
+                    }
+                    _ => None,
+                })
+            }
         };
         found
             .or_else(|| self.through_globs(file, facts, name, role, true, &mut vec![file]))

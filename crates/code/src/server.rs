@@ -2,6 +2,7 @@
 
 mod ask;
 mod documents;
+mod new_name;
 mod rename;
 
 use std::{
@@ -25,6 +26,7 @@ use url::Url;
 /// Gives the server for a file, or says why there is none.
 pub type Servers<'a> = &'a dyn Fn(&str) -> Result<Arc<Server>, String>;
 
+const ENDED: &str = "has ended, and is tried again within a minute";
 const INITIALIZE: i32 = 0;
 /// JSON-RPC codes for a request that met a change, and can be made again.
 const RETRIABLE: [i32; 3] = [-32800, -32801, -32802];
@@ -188,7 +190,7 @@ impl Server {
         );
         match state.is_ready() {
             true => Ok(()),
-            false if state.has_ended => Err("has ended".to_owned()),
+            false if state.has_ended => Err(ENDED.to_owned()),
             false => Err("is still loading".to_owned()),
         }
     }
@@ -211,7 +213,7 @@ impl Server {
                     return reply
                         .map_err(|error| format!("says: {}", self.scrub(&error.message, 200)));
                 }
-                None if state.has_ended => return Err("has ended".to_owned()),
+                None if state.has_ended => return Err(ENDED.to_owned()),
                 None => {
                     self.notify("$/cancelRequest", json!({"id": id}));
                     return Err("did not answer in time".to_owned());

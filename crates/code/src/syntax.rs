@@ -37,13 +37,23 @@ pub(crate) fn is_parsable(text: &str) -> bool {
 
 /// Gives the root of the file's tree to `look`. `None` for a file that is too large, minified or too slow.
 pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) -> T) -> Option<T> {
+    // Half of all C has an error for the grammar, and a second try would slow the index as much.
+    parse_trying(language, text, language.family != Family::C, look)
+}
+
+fn parse_trying<T>(
+    language: &Language,
+    text: &str,
+    twice: bool,
+    look: impl Fn(Node<'_>) -> T,
+) -> Option<T> {
     if !is_parsable(text) {
         return None;
     }
     let (grammar, deadline) = ((language.grammar)(), Instant::now() + PATIENCE);
     let first = if language.family == Family::C { eased::c(text) } else { text.as_bytes().into() };
     let unless_eased = |root: Node<'_>| {
-        let eased = root.has_error().then(|| eased::second_try(language, text));
+        let eased = (twice && root.has_error()).then(|| eased::second_try(language, text, &first));
         eased.flatten().map_or_else(|| Ok(look(root)), Err)
     };
     match with_syntax_tree(&grammar, &first, deadline, unless_eased)? {
@@ -55,7 +65,7 @@ pub(crate) fn parse<T>(language: &Language, text: &str, look: impl Fn(Node<'_>) 
 /// `None` when the file is not parsed.
 pub(crate) fn problems(path: &str, text: &str) -> Option<Vec<Problem>> {
     let language = Language::for_text(path, text)?;
-    parse(language, text, |root| match errors(root, text) {
+    parse_trying(language, text, true, |root| match errors(root, text) {
         found if found.is_empty() && language.id == "python" => misindented(root, text),
         found => found,
     })
@@ -153,7 +163,9 @@ fn new_problem(path: &str, before: &str, after: &str) -> Option<String> {
     let earlier = problems(path, before).filter(|earlier| earlier.len() < now.len())?;
     let is_new = |problem: &&Problem| earlier.iter().all(|old| old.message != problem.message);
     let first = now.iter().find(is_new).or(now.last())?;
-    Some(format!("{}: {}", first.line, first.message))
+    let is_c = Language::of(path)?.family == Family::C;
+    let doubt = if is_c { ", unless a macro explains it" } else { "" };
+    Some(format!("{}: {}{doubt}", first.line, first.message))
 }
 
 #[cfg(test)]

@@ -118,7 +118,9 @@ impl View<'_> {
         if all.is_empty() && holders.is_empty() && path.is_empty() {
             all.extend(self.imported_as(name));
         }
-        all.sort_by_cached_key(|def| self.rank(def));
+        // A file's name stands for a holder only where no type or module has that name.
+        let is_held = |def: &Def| def.qualified().rsplit('.').nth(1) == holders.last().copied();
+        all.sort_by_cached_key(|def| (!holders.is_empty() && !is_held(def), self.rank(def)));
         let defs = all.first().map(|best| self.twins(best)).unwrap_or_default();
         all.retain(|def| !defs.contains(def));
         let asked = if path.is_empty() { symbol.to_owned() } else { format!("{symbol} in {path}") };

@@ -285,6 +285,60 @@ fn everyday_idioms_are_uses() {
     // Just the lines that end in `!` use the symbol.
     let cases: &[(&str, &[(&str, &str)])] = &[
         (
+            "Cart::Cart",
+            &[
+                ("a.hpp", "struct Cart { Cart(int); };"),
+                (
+                    "b.cpp",
+                    "void f(Cart *p) {\nCart a(1); //!\nCart b{2}; //!\nCart c(p); //!\nCart *d;\nstd::make_unique<Cart>(3); //!\n}",
+                ),
+            ],
+        ),
+        (
+            "slug",
+            &[
+                ("a.swift", "extension String { func slug() -> String { self } }"),
+                ("b.swift", "func a(s: String) { s.slug() } //!"),
+            ],
+        ),
+        (
+            "Mode.busy",
+            &[(
+                "a.swift",
+                "enum Mode { case busy(Int) }\nfunc a(m: Mode) { switch m {\ncase .busy(let n): break } //!\nif case .busy = m {} //!\n}",
+            )],
+        ),
+        ("Item.init", &[("a.swift", "class Item { init() {} }\nlet a = Item() //!")]),
+        (
+            "done",
+            &[("a.swift", "struct A { var done: Bool }\nlet a = A(done: true) //!\nf(done: 1)")],
+        ),
+        (
+            "Order.Total",
+            &[(
+                "Order.cs",
+                "class Total {}\nrecord Order(Total Total);\nclass B {\nOrder A() => new() { Total = 1 }; //!\nbool C(Order o) => o is { Total: 1 }; //!\nobject D(Order[] l) => from o in l select o.Total; //!\nobject E(Order o) => o with { Total = 1 }; //!\nobject F() => new Order(Total: 1); //!\n}",
+            )],
+        ),
+        (
+            "Customer",
+            &[
+                ("a.cs", "class Customer {}"),
+                ("b.cs", "class Order { Customer Customer { get; } } //!"),
+            ],
+        ),
+        (
+            "AuditAttribute",
+            &[("a.cs", "class AuditAttribute {}"), ("b.cs", "[Audit] class B {} //!")],
+        ),
+        (
+            "Slug",
+            &[
+                ("a.cs", "static class E { static string Slug(this string s) => s; }"),
+                ("b.cs", "class B { string F(string s) => s.Slug(); } //!"),
+            ],
+        ),
+        (
             "add",
             &[
                 ("h.ts", "export function useCart() { function add() {}; return { add }; } //!"),

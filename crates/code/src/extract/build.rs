@@ -58,7 +58,7 @@ pub(super) fn facts<'t>(
         .collect();
     gathered.scopes.retain(|block| !modules.contains(&block.end));
     let own_scopes = (0..).zip(&items).filter(|(_, item)| item.opens_scope());
-    let own_scopes = own_scopes.map(|(id, item)| (item.declared.node.byte_range(), Some(id)));
+    let own_scopes = own_scopes.map(|(id, item)| (item.scope(), Some(id)));
     let blocks = gathered.scopes.drain(..).map(|range| (range, None));
     let scopes = Scopes::new(own_scopes.chain(blocks), items.len());
     let mut builder = Builder {
@@ -119,6 +119,13 @@ impl Item<'_> {
         self.draft.name.start_byte()
     }
 
+    /// Each name of `namespace a::b` opens a scope inside the last.
+    fn scope(&self) -> std::ops::Range<usize> {
+        let Declared { node, kind, .. } = self.declared;
+        let is_namespace = kind == Kind::Module && node.kind() == "namespace_definition";
+        (if is_namespace { self.at() } else { node.start_byte() })..node.end_byte()
+    }
+
     fn opens_scope(&self) -> bool {
         // The object can be inside `as const`.
         let is_object = |node: Node<'_>| matches!(node.kind(), "object" | "object_type");
@@ -143,7 +150,7 @@ impl<'t> Builder<'t> {
         let mut kept = 0;
         for id in 0..self.items.len() as Id {
             let item = &self.items[id as usize];
-            let (node, name, at) = (item.declared.node.byte_range(), item.name, item.at());
+            let (node, name, at) = (item.scope(), item.name, item.at());
             let is_local = item.kind == Kind::Local;
             let is_outside = |range: &std::ops::Range<usize>| {
                 is_local || *range != node || range.end == usize::MAX
@@ -299,8 +306,8 @@ impl<'t> Builder<'t> {
         for at in self.gathered.words.starts() {
             let word = *self.gathered.words.entry(at);
             let source = in_sources[..in_sources.partition_point(|range| range.start <= at)].last();
-            if word.end <= at || word.is_ignored || source.is_some_and(|range| range.contains(&at))
-            {
+            let is_ignored = word.is_ignored && word.role != Role::Key;
+            if word.end <= at || is_ignored || source.is_some_and(|range| range.contains(&at)) {
                 continue;
             }
             let name = &self.text[at..word.end];
@@ -308,7 +315,8 @@ impl<'t> Builder<'t> {
             if is_own && word.object.is_none() {
                 continue;
             }
-            let (declared, is_call) = (self.declares(at), word.role == Role::Called);
+            let (declared, is_call) =
+                (self.declares(at), word.role == Role::Called || word.is_built);
             let own = if declared.is_none() { self.word(at).ok() } else { None };
             // After `const { add } = cart`, a call of `add` is one of the cart's member too.
             let is_bare_call = is_call && word.object.is_none() && self.family == Family::Script;

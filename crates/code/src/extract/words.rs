@@ -13,6 +13,8 @@ pub(super) struct Word<'t> {
     pub end: usize,
     pub object: Option<Node<'t>>,
     pub role: Role,
+    /// A type whose constructor runs here, and which is still looked up as a type.
+    pub is_built: bool,
     pub is_loose: bool,
     pub is_token: bool,
     pub is_ignored: bool,

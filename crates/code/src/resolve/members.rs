@@ -46,30 +46,37 @@ impl View<'_> {
                 found => found,
             },
             Value::Super(def) => self.inherited(def, name, role, &mut Vec::new()),
-            Value::Outside(_)
-                if family == Family::Rust && role == Role::Called && self.extends_library(name) =>
-            {
-                Meaning::Unknown
-            }
             Value::Outside(_) | Value::Method(_) => Meaning::Outside,
             Value::Unknown => Meaning::Unknown,
         };
+        if matches!(found, Meaning::Outside) && self.extends_library(family, name, role) {
+            return Meaning::Unknown;
+        }
         // A named argument means a field, or else a parameter.
         let is_field =
             found.defs().iter().any(|def| def.kind == Kind::Field && def.owner == UNKNOWN);
         if role == Role::Key && !is_field { Meaning::Outside } else { found }
     }
 
-    /// Whether a trait of the project gives a method of this name to a type from outside.
-    fn extends_library(&self, name: &str) -> bool {
+    /// Whether the project gives a member of this name to a type from outside.
+    pub(super) fn extends_library(&self, family: Family, name: &str, role: Role) -> bool {
         let is_for_library =
             |block: &Def| block.kind == Kind::Extension && self.owner(block).is_none();
-        let is_given = |def: &Def| {
-            def.parent().is_some_and(|holder| {
+        let is_given = |def: &Def| match family {
+            Family::Rust => def.parent().is_some_and(|holder| {
                 holder.kind == Kind::Interface && self.subtypes(&holder).iter().any(is_for_library)
-            })
+            }),
+            Family::Swift => def.parent().is_some_and(|block| is_for_library(&block)),
+            _ => self.source(def.file).get(def.at..def.head_end).contains("(this "),
         };
-        !Family::Rust.is_everyday(name) && self.declarations(name).iter().any(is_given)
+        let can_be = match family {
+            Family::Rust => role == Role::Called && !family.is_everyday(name),
+            Family::CSharp => role == Role::Called,
+            Family::Swift => role != Role::Key,
+            _ => false,
+        };
+        let is_own = |def: &&Def| self.family(def.file) == family;
+        can_be && self.declarations(name).iter().filter(is_own).any(is_given)
     }
 
     /// The symbol that a CommonJS module is as a whole.

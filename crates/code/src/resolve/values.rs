@@ -181,6 +181,12 @@ impl View<'_> {
                 (_, Expr::Member { of: receiver, name, role }) => {
                     library_member(of(receiver), facts.name(name), role, self.family(file))
                 }
+                // A macro can hide a variable's declaration.
+                (Meaning::Outside, Expr::Name { role: Role::Plain, .. })
+                    if self.family(file) == Family::C =>
+                {
+                    Value::Unknown
+                }
                 (Meaning::Outside, _) => Value::Outside(None),
                 (Meaning::Unknown, _) => Value::Unknown,
             },

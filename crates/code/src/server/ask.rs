@@ -57,7 +57,7 @@ impl View<'_> {
     ) -> Option<(String, Vec<Place>)> {
         self.noting(self.asking(spot.file, false, |asking| {
             if method != "definition" {
-                asking.show_mentions(spot.file, name);
+                asking.show_mentions(spot.file, name)?;
             }
             let reply =
                 asking.about(method, spot, json!({"context": {"includeDeclaration": false}}))?;
@@ -195,7 +195,7 @@ impl Asking<'_> {
     }
 
     /// False if they are in too many packages to open a file of each.
-    pub fn show_mentions(&mut self, beside: FileId, name: &str) -> bool {
+    pub fn show_mentions(&mut self, beside: FileId, name: &str) -> Result<bool, String> {
         let view = self.view;
         let mut unparsed = view.unparsed_with(name);
         unparsed.retain(|file| {
@@ -218,10 +218,17 @@ impl Asking<'_> {
         let mut files: Vec<_> = files.map(ranked).collect();
         files.sort_unstable();
         let shown = files.into_iter().map(|(.., file)| file).take(MOST_SHOWN);
-        shown
-            .chain(unparsed.into_iter().take(4))
-            .for_each(|file| self.documents.open(self.server, view, file));
-        packages.len() <= MOST_SHOWN
+        let shown: Vec<_> = shown.chain(unparsed.into_iter().take(4)).collect();
+        shown.iter().for_each(|file| self.documents.open(self.server, view, *file));
+        // It parses each open file apart, and answers from those that are done.
+        if self.server.name.starts_with("clangd") {
+            for file in shown {
+                let params = json!({"textDocument": {"uri": self.server.uri(view.path(file))}});
+                self.server.request("textDocument/documentSymbol", &params, self.deadline)?;
+            }
+            self.server.wait_until_ready(self.deadline)?;
+        }
+        Ok(packages.len() <= MOST_SHOWN)
     }
 
     fn pull(&mut self, file: FileId) -> Result<Value, String> {

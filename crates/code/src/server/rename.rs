@@ -1,14 +1,15 @@
 //! The edits that rename a symbol. Only a language server is sure enough of them.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use deskgate_api::{Result, bail, error, visible_line};
 use serde_json::{Value, json};
 
 use super::{Spot, ask::MOST_SHOWN};
 use crate::{
-    Language, Target, View,
+    Target, View,
     facts::Kind,
+    language::Family,
     view::{Def, FileId},
 };
 
@@ -23,14 +24,16 @@ pub struct Renaming {
 
 impl View<'_> {
     pub fn rename(&self, target: &Target, new_name: &str) -> Result<Renaming> {
-        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '#');
-        if !(1..=200).contains(&new_name.len())
-            || !new_name.chars().all(is_part)
-            || new_name.starts_with(char::is_numeric)
-        {
-            bail!(InvalidArgument, "new_name has to be a plain name, with no qualifier.");
+        let (mut found, ..) = self.find_exactly(target)?;
+        // In `const { name } = user`, it is the variable that is pointed at.
+        let variable = found.spot.and_then(|Spot { file, at }| {
+            let facts = self.with_locals(file)?;
+            let own = Def { file, id: facts.symbol_at(at)?, facts };
+            matches!(own.kind, Kind::Local | Kind::Variable).then_some(own)
+        });
+        if let Some(own) = variable.filter(|own| self.family(own.file) == Family::Script) {
+            found.defs = vec![own];
         }
-        let (found, ..) = self.find_exactly(target)?;
         // From a use of an import, a server renames only the importer's own name for it.
         let Some(spot) = found.defs.first().map(Def::spot).or(found.spot) else {
             return Err(self.unknown(&found.asked));
@@ -47,7 +50,7 @@ impl View<'_> {
             );
         }
         let answer = self.asking(spot.file, true, |asking| {
-            if !asking.show_mentions(spot.file, &found.name) {
+            if !asking.show_mentions(spot.file, &found.name)? {
                 return Err(format!("would have to load more than {MOST_SHOWN} packages"));
             }
             Ok((
@@ -93,7 +96,7 @@ impl View<'_> {
             edits[..begun].last().is_some_and(|(own, (span, _))| *own == file && at <= span.end)
         };
         let uses = self.references(&found.defs, usize::MAX).found.into_iter().map(|used| used.spot);
-        let left = uses.filter(|spot| {
+        let left = found.defs.iter().map(Def::spot).chain(uses).filter(|spot| {
             !is_touched(spot.file, spot.at) && self.source(spot.file).word(spot.at).1 == found.name
         });
         let unread = self
@@ -105,8 +108,8 @@ impl View<'_> {
             .iter()
             .filter(|(_, (_, text))| text.contains(" as "))
             .map(|(file, (span, _))| Spot { file: *file, at: span.start });
-        let left_alone = left
-            .chain(kept)
+        let left_alone = BTreeSet::from_iter(left.chain(kept))
+            .into_iter()
             .map(|spot| self.location(spot))
             .chain(unread.map(|file| visible_line(self.path(file))))
             .collect();
@@ -114,6 +117,8 @@ impl View<'_> {
         let mut files = Vec::new();
         for edits in edits.chunk_by(|a, b| a.0 == b.0) {
             let (path, source) = (self.path(edits[0].0), self.source(edits[0].0));
+            let places: Vec<_> = edits.iter().map(|(_, (span, _))| span.start).collect();
+            self.check_scopes(edits[0].0, &places, found.defs.first(), new_name)?;
             let (mut after, mut done) = (String::new(), 0);
             for (_, (span, text)) in edits {
                 if span.start < done {
@@ -133,29 +138,6 @@ impl View<'_> {
             ));
         }
         Ok(Renaming { server, old_name: found.name, files, left_alone })
-    }
-
-    fn check_new_name(&self, file: FileId, def: Option<&Def>, name: &str) -> Result<()> {
-        /// Grammars have these as words of their own, and still take them as names.
-        const SOFT: &str = "type get set default match print exec from of as async module namespace record value union auto open any object string number symbol require target meta file field property event method param add remove init select group into join on by where to with uses expr ident item path block pat tt ty literal raw";
-        let is_word = |language: &Language| (language.grammar)().id_for_node_kind(name, false) != 0;
-        if Language::of(self.path(file)).is_some_and(is_word)
-            && !SOFT.split(' ').any(|soft| soft == name)
-        {
-            bail!(InvalidArgument, "{name} is a word of the language. Choose another name.");
-        }
-        let beside = |def: &Def| {
-            Def::named(def.file, &def.facts, name).into_iter().find(|other| {
-                other.parent == def.parent
-                    && (other.kind == Kind::Field) == (def.kind == Kind::Field)
-            })
-        };
-        match def.and_then(beside) {
-            Some(other) => {
-                bail!(Exists, "There is a {} already. Choose another name.", self.heading(&other))
-            }
-            None => Ok(()),
-        }
     }
 
     /// `None` unless it inserts, or replaces text that has the old name.

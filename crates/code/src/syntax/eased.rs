@@ -66,9 +66,31 @@ const JAVA: Forms = &[
     (r"\b(?:case|instanceof) ((?:[A-Z]\w*\.)+)[A-Z]\w*\(", b' '),
     (r"\bcase [\w.]+ _((?:, [\w.]+ _)+)", b' '),
 ];
+const C: Forms = &[
+    // Macros that take a type, stand before one, or are a loop.
+    (r"\bva_arg\([\w*.>-]+, ([\w *]+)\)", b'_'),
+    (r"[(,] ?(struct|union) \w+[,)]", b' '),
+    (r"\n([A-Z][A-Z0-9_]+) (?:const|unsigned|struct|enum|void|bool|char|int|long|double)\b", b' '),
+    (r"\n[ \t]+\w*(?:each|EACH)\w*\([^;{\n]*\)( )\{", b';'),
+    (r"\bcase [\w']+( \.\.\. [\w']+):", b' '),
+];
+const CPP: Forms = &[
+    (r"\w = (\{\})[,)]", b'0'),
+    (r"\w(->\*)\w", b'+'),
+    (r"\n((?:extern )?template) (?:struct|class) ", b' '),
+    (r"\bdelete ?(\[\]) \*", b' '),
+    (r"(?:=|return) (typename) ", b' '),
+    (r"\n[ \t]*(Q_OBJECT\b|signals:|Q_SIGNALS:|emit )", b' '),
+    (r"(?:public|protected|private) (slots|Q_SLOTS):", b' '),
+];
+const SWIFT: Forms = &[
+    (r"[(:,] ?(\(\))[,)]", b'a'),
+    (r"\n[ \t]*(#(?:if|else|endif)[^\n]*)", b' '),
+    (r"\b(nonisolated\(unsafe\))", b' '),
+];
 
-/// For a text that did not parse as it is. `None` if it has none of the forms.
-pub(super) fn second_try(language: &Language, text: &str) -> Option<Vec<u8>> {
+/// For a text that did not parse as `first`. `None` if it has none of the forms.
+pub(super) fn second_try(language: &Language, text: &str, first: &[u8]) -> Option<Vec<u8>> {
     static COMPILED: LazyLock<Mutex<HashMap<&str, Option<Regex>>>> = LazyLock::new(Mutex::default);
     let forms: &[Forms] = match language.id {
         "typescript" => &[SCRIPT, TYPESCRIPT],
@@ -78,9 +100,12 @@ pub(super) fn second_try(language: &Language, text: &str) -> Option<Vec<u8>> {
         "go" => &[GO],
         "python" => &[PYTHON],
         "java" => &[JAVA],
+        "c" => &[C],
+        "cpp" => &[C, CPP],
+        "swift" => &[SWIFT],
         _ => return None,
     };
-    let mut eased = text.as_bytes().to_vec();
+    let mut eased = first.to_vec();
     for &(pattern, filling) in forms.iter().copied().flatten() {
         let compile = || RegexBuilder::new(pattern).unicode(false).build().ok();
         let pattern = COMPILED.lock().entry(pattern).or_insert_with(compile).clone()?;
@@ -90,7 +115,7 @@ pub(super) fn second_try(language: &Language, text: &str) -> Option<Vec<u8>> {
     if language.id == "typescript" {
         part_signatures(text, &mut eased);
     }
-    (eased != text.as_bytes()).then_some(eased)
+    (eased != first).then_some(eased)
 }
 
 fn fill(bytes: &mut [u8], filling: u8) {
@@ -139,6 +164,18 @@ mod tests {
             ("rs", "unsafe extern \"C\" { pub safe fn a(); }"),
             ("go", "package a\nvar b, c, d = new(1 + 2), new(f(x)), new([]int)"),
             ("py", "def f[T = int, U: str = str](): pass"),
+            ("c", "int f(va_list a) { return *va_arg(a, char *) + of(p, struct a, x); }"),
+            ("c", "\nAPI int f(void) {\n  for_each(i, 3) { g(i); }\n}"),
+            ("c", "void f() { switch (a) { case 1 ... 3: break; } }"),
+            ("swift", "func f() {\n  g()\n  nonisolated(unsafe) let a = b\n}"),
+            ("cpp", "void f(A a = {}) { (a->*p)(); delete [] *a; return typename T::x(); }"),
+            ("cpp", "\ntemplate struct A<int>;"),
+            (
+                "cpp",
+                "class A {\n Q_OBJECT\npublic:\n A();\nsignals:\n void s();\npublic slots:\n};",
+            ),
+            ("swift", "func f() { c.resume(returning: ()); g(.success(())) }"),
+            ("swift", "switch a {\n#if X\ncase .a: break\n#endif\ndefault: break }"),
             ("java", "import module java.base;"),
             ("java", "class A { A(int x) { check(x); super(x); } }"),
             ("java", "class A { void f(String @Nullable ... a) {} }"),

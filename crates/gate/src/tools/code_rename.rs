@@ -65,6 +65,8 @@ impl Tool for CodeRename {
         if !renaming.left_alone.is_empty() {
             let places = &renaming.left_alone[..renaming.left_alone.len().min(SHOWN)];
             _ = write!(details, "; the old name is still used at {}", places.join(", "));
+            let more = renaming.left_alone.len() - places.len();
+            details.extend((more > 0).then(|| format!(" and {more} more")));
         }
         let heading = format!(
             "Renamed {} to {} in {}",

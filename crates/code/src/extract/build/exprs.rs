@@ -31,7 +31,9 @@ impl<'t> Builder<'t> {
             let callee = std::iter::successors(call.inner, through).take(DEEPEST).last();
             let callee = callee.filter(|callee| callee.named_child_count() == 0);
             if let Some(callee) = callee {
-                self.gathered.words.entry(callee.start_byte()).role = Role::Called;
+                let word = self.gathered.words.entry(callee.start_byte());
+                word.is_built = self.family == Family::C && word.role == Role::Type;
+                word.role = if word.is_built { Role::Type } else { Role::Called };
             }
         }
         for word in self.gathered.words.all_mut().filter(|word| word.is_token) {
@@ -151,7 +153,7 @@ impl<'t> Builder<'t> {
             Mark::Element => Expr::Element(inner),
             Mark::Generic => {
                 let name = shape.inner.map_or_default(|inner| &self.text[inner.byte_range()]);
-                let is_map = ["Map", "Mapping", "dict", "Dict", "Dictionary", "Record"]
+                let is_map = ["Map", "map", "Mapping", "dict", "Dict", "Dictionary", "Record"]
                     .iter()
                     .any(|end| name.ends_with(end));
                 let argument = if is_map { shape.last.or(shape.argument) } else { shape.argument };
