@@ -188,7 +188,9 @@ test("a language server waits for the opt-in, and is then exact and current", as
   assert.match(await call("code_rename", { symbol: "tax", new_name: "Cart" }), /^exists: /);
 
   // The server would go ahead with each of these, and change what the code does.
-  world.write({ "rate.py": "RATE = 2\ndef f(x):\n    rate = len(x)\n    return RATE + rate\ndef g(other):\n    pass\n" });
+  world.write({
+    "rate.py": "RATE = 2\ndef f(x):\n    rate = len(x)\n    return RATE + rate\ndef g(other):\n    pass\n",
+  });
   const rename = (new_name, at = { symbol: "RATE" }) => call("code_rename", { ...at, new_name });
   const local = { path: "rate.py", line: 3, column: 5 };
   for (const name of ["rate", "len"]) assert.match(await rename(name), /^exists: .* at rate.py:3/);

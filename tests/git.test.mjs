@@ -107,3 +107,13 @@ test("a patch that deletes an empty file leaves one that has content", async (t)
   world.write({ a: "" });
   assert.match(await client.call("file_patch", { patch }), /D a/);
 });
+
+test("a repository with SHA-256 is like any other", async (t) => {
+  const world = await World.create(t, { files: { a: "text\n", "test.pem": "fixture" }, mode: "project" });
+  world.git("init", "--object-format=sha256");
+  world.commit();
+  const { call } = await world.stdio();
+  assert.match(await call("execute_shell", { command: "cat test.pem; mv a b" }), /\nfixture/);
+  assert.match(await call("show_changes"), /^b \(added, the same as the deleted a/m);
+  assert.match(await call("git_history"), /Start/);
+});

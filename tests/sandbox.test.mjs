@@ -388,8 +388,13 @@ test("git keeps the owner's filters, and the worktrees that it does not see", as
   world.commit();
   world.git("worktree", "add", "../beside");
   world.write({ "../beside/private": "" });
-  assert.match(await sh("echo text > a.txt; git add a.txt; git show :a.txt; rm a.txt; git checkout -q .; cat a.txt"), /TEXT\ntext\n/);
-  const reply = await sh("git worktree list; git worktree prune; git -c gc.worktreePruneExpire=now gc -q; ls ../beside");
+  assert.match(
+    await sh("echo text > a.txt; git add a.txt; git show :a.txt; rm a.txt; git checkout -q .; cat a.txt"),
+    /TEXT\ntext\n/,
+  );
+  const reply = await sh(
+    "git worktree list; git worktree prune; git -c gc.worktreePruneExpire=now gc -q; ls ../beside",
+  );
   assert.match(reply, /^exit 0/);
   assert.doesNotMatch(reply, /prunable|busy|private/);
   assert.match(world.git("worktree", "list"), /beside/);

@@ -45,7 +45,9 @@ impl Changed<'_> {
             .as_ref()
             .filter(|new| before.is_none() && !deleted.is_empty() && !new.bytes.is_empty());
         let mode = new.and_then(|new| new.mode);
-        let id = new.and_then(|new| Oid::hash_object(ObjectType::Blob, &new.bytes).ok());
+        let id = new.and_then(|new| {
+            Oid::hash_object_ext(ObjectType::Blob, &new.bytes, repo.git.object_format()).ok()
+        });
         let is_converted = ["filter", "working-tree-encoding"]
             .iter()
             .any(|name| !matches!(self.attribute(name), AttrValue::Unspecified | AttrValue::False));

@@ -212,7 +212,11 @@ impl GitSetting {
         let compare = |git: &Repository| {
             let committed =
                 git.head().ok()?.peel_to_tree().ok()?.get_path(Path::new(path)).ok()?.id();
-            Some(committed == Oid::hash_file(ObjectType::Blob, git.workdir()?.join(path)).ok()?)
+            let file = git.workdir()?.join(path);
+            Some(
+                committed
+                    == Oid::hash_file_ext(ObjectType::Blob, file, git.object_format()).ok()?,
+            )
         };
         self.0.as_ref().and_then(compare).unwrap_or(false)
     }

@@ -94,7 +94,9 @@ pub fn is_secret(path: &str) -> bool {
     }
     let (stem, extension) = name.rsplit_once(['.']).unwrap_or((name, ""));
     let is_environment = extension == "env"
-        || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']));
+        || name.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ']))
+        // `.envrc` itself is mostly committed, and loads its secrets from these.
+        || name.starts_with(".envrc.");
     let is_example = || {
         extension != "local"
             && name.split(['.', '-', '_']).any(|part| EXAMPLE_MARKS.contains(&part))
@@ -179,6 +181,7 @@ mod tests {
             "terraform.tfstate.backup",
             "id_rsa.old",
             ".env_local",
+            ".envrc.private",
             ".env copy",
             "#.env#",
             ".env.dist.local",
@@ -203,6 +206,7 @@ mod tests {
             ".env.example",
             ".env.local.sample",
             "env.rs",
+            ".envrc.example",
             "src/secrets.py",
             "id_rsa.pub",
             "key.rs",

@@ -160,6 +160,10 @@ pub(crate) fn decide(
         Span::AllEditsForHour if pending.card.offers_all_edits => {
             (vec![Rule::Edit { path: String::new() }], "all edits allowed for an hour")
         }
+        _ if !pending.rules.exact.is_empty() => bail!(
+            InvalidArgument,
+            "This request does not offer that kind of grant. Allow it once, for an hour or always."
+        ),
         _ => bail!(
             InvalidArgument,
             "That cannot be saved as a grant for this request. Allow it once."
