@@ -1,6 +1,7 @@
 // Each page's main action in the real window. With SCREENSHOTS set, it saves each page in both themes.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { findWindow, Window, xdotool } from "./support/window.mjs";
 import { until, World } from "./support/world.mjs";
@@ -148,4 +149,68 @@ test("a card that has just moved takes no click", async (t) => {
   assert.equal((await world.card()).id, id);
   await window.act('//button[.="Allow once"]', "value", { text: "\uE007" });
   assert.match(await client.call("action_status", { id }), /^exit 0/);
+});
+
+test("each control shows what is saved", async (t) => {
+  const world = await World.create(t, { mode: "project" });
+  const window = await Window.open(world);
+  const shows = (label, value) =>
+    until(async () => {
+      const field = `[...document.querySelectorAll("label")].find((own) => own.textContent.startsWith("${label}"))`;
+      const control = `const control = ${field}?.querySelector("input, select");`;
+      return (
+        (await window.script(`${control} return control?.type === "checkbox" ? control.checked : control?.value`)) ===
+        value
+      );
+    }, `${label} is ${value}`);
+  await window.click("Projects");
+  await window.act('//summary[.="More settings"]', "click");
+  await world.cli("project", "set", "app", "--commands", "unconfined", "--ports", "5432");
+  await shows("Commands", "unconfined");
+  await window.sees("with no sandbox");
+  await window.choose("Mode", "Full");
+  await window.click("Cancel");
+  await shows("Mode", "project");
+  await window.fill("Your ports that commands may use", "abc");
+  await window.sees("Enter port numbers");
+  await shows("Your ports", "5432");
+  await window.fill("Your ports that commands may use", "8080");
+  await until(async () => !(await window.text()).includes("Enter port numbers"));
+
+  fs.rmSync(world.project, { recursive: true });
+  await world.cli("project", "set", "app", "--name", "gone");
+  await until(() => window.script("return document.querySelector('.project').innerText.includes('cannot be opened')"));
+  await window.picture("missing-folder");
+  assert.equal(await window.script("return document.querySelector('.failure')"), null);
+
+  await window.click("Settings");
+  await world.cli("settings", "set", "share_agent_history", "true");
+  await shows("My Codex conversations", true);
+  const days = `${await world.cli("settings", "get", "history_days")}`;
+  await window.fill("Days of activity and history", "0");
+  await shows("Days of activity", days);
+});
+
+test("undoing everything names the owner's own work first, and a double click confirms nothing", async (t) => {
+  const world = await World.create(t, { mode: "project", files: { mine: "old" } });
+  const window = await Window.open(world);
+  const { call } = await world.stdio();
+  await call("file_write", { path: "first", content: "a" });
+  const running = call("execute_shell", { command: "touch up; until [ -e go ]; do sleep 0.1; done; sleep 0.6" });
+  await until(() => world.exists("up"));
+  world.write({ mine: "new", go: "" });
+  await running;
+  await window.click("History");
+  await window.act('//section[contains(., "file write")]//button[.="Review"]', "click");
+  await window.click("Undo everything from here on");
+  await window.sees("Undo this and all later changes");
+  const second = 'new MouseEvent("click", { detail: 2, bubbles: true })';
+  await window.script(`document.querySelector(".checkpoint .danger").dispatchEvent(${second})`);
+  await window.click("Undo this and all later changes");
+  await window.sees("only copy of something: first, go, mine, up.");
+  await window.picture("undo-doubt");
+  assert.equal(world.read("mine"), "new");
+  await window.click("Undo all of them");
+  await window.click("Yes, these too");
+  await until(() => world.read("mine") === "old" && !world.exists("first"));
 });

@@ -76,10 +76,10 @@ fn terms(consent: Consent, entered: RwSignal<Option<Consent>>) -> impl IntoView 
         <section class="card">
             <h2>{format!("Connect {}?", consent.client)}</h2>
             <p>{consent.in_words()}" Each project's mode still decides what asks you first."</p>
-            {move || scope_ticks(scopes.get(), move |chosen| scopes.set(chosen))}
-            {move || project_ticks(projects.get(), move |chosen| projects.set(chosen))}
+            {scope_ticks(move || scopes.get(), move |chosen| scopes.set(chosen))}
+            {project_ticks(move || projects.get(), move |chosen| projects.set(chosen))}
             <div class="row">
-                {tool_choice(consent.tools, move |chosen| tools.set(chosen))}
+                {tool_choice(move || tools.get(), move |chosen| tools.set(chosen))}
                 <span class="grow"></span>
                 <button class="danger" on:click=move |_| decide(None)>"Deny"</button>
                 <button class="primary" on:click=move |_| decide(Some(chosen()))>"Allow access"</button>

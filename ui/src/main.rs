@@ -64,7 +64,7 @@ fn App() -> impl IntoView {
                 {move || if paused() { "Resume access" } else { "Pause all access" }}
             </button>
         </nav>
-        <main>
+        <main on:submit:capture=move |_| state.failure.set(None)>
             <div class="page">
                 <Show when=paused>
                     <p class="note" role="status">"All access is paused. Every call is refused until you resume."</p>

@@ -3,10 +3,10 @@
 use std::{fmt::Display, hash::Hash};
 
 use deskgate_api::Millis;
-use leptos::prelude::*;
+use leptos::{ev::MouseEvent, prelude::*};
 use strum::VariantArray;
 
-use crate::state::Loaded;
+use crate::state::{Loaded, State};
 
 pub fn heading(title: &'static str, lead: &'static str) -> impl IntoView {
     view! {
@@ -20,7 +20,7 @@ pub fn heading(title: &'static str, lead: &'static str) -> impl IntoView {
 pub fn empty(title: &'static str, advice: &'static str) -> impl IntoView {
     view! {
         <div class="card empty">
-            {crate::state::State::get().page.get_untracked().icon()}
+            {State::get().page.get_untracked().icon()}
             <h2>{title}</h2>
             <p class="quiet">{advice}</p>
         </div>
@@ -29,7 +29,7 @@ pub fn empty(title: &'static str, advice: &'static str) -> impl IntoView {
 
 /// What stands in for something that has not arrived, or has failed to.
 pub fn loading() -> impl IntoView {
-    let state = crate::state::State::get();
+    let state = State::get();
     move || match state.failure.get() {
         None => view! { <p class="quiet" role="status">"Loading…"</p> }.into_any(),
         Some(cause) => view! {
@@ -43,17 +43,51 @@ pub fn loading() -> impl IntoView {
     }
 }
 
+/// What a control shows. It is set again only when it changes or is reset, so typing is not lost.
+fn shown<T>(value: impl Fn() -> T + Send + Sync + 'static) -> impl Fn() -> T + Copy
+where
+    T: Clone + PartialEq + Send + Sync + 'static,
+{
+    let (value, reset) = (Memo::new(move |_| value()), State::get().reset);
+    move || {
+        reset.track();
+        value.get()
+    }
+}
+
+/// The current version of an item of a list, or its last one once it has gone.
+pub fn current<T>(items: Loaded<Vec<T>>, first: T, id: fn(&T) -> &str) -> Memo<T>
+where
+    T: Clone + PartialEq + Send + Sync + 'static,
+{
+    Memo::new(move |last| {
+        items.with(|all| {
+            all.iter()
+                .flatten()
+                .find(|own| id(own) == id(&first))
+                .or(last)
+                .unwrap_or(&first)
+                .clone()
+        })
+    })
+}
+
+/// The second click of a double one was not aimed at what has taken the first one's place.
+pub fn is_single(click: &MouseEvent) -> bool {
+    click.detail() < 2
+}
+
 /// A labelled field that reports its text when the owner leaves it or presses Enter.
 pub fn field(
     label: &'static str,
-    value: String,
+    value: impl Fn() -> String + Send + Sync + 'static,
     placeholder: &'static str,
     change: impl Fn(String) + 'static,
 ) -> impl IntoView {
     view! {
         <label class="field">
             <span class="quiet">{label}</span>
-            <input type="text" value=value placeholder=placeholder on:change=move |event| change(event_target_value(&event)) />
+            <input type="text" prop:value=shown(value) placeholder=placeholder on:change=move |event| change(event_target_value(&event)) />
         </label>
     }
 }
@@ -83,14 +117,15 @@ where
 /// A labelled drop-down of an enum's variants.
 pub fn choice<T>(
     label: &'static str,
-    chosen: T,
+    chosen: impl Fn() -> T + Send + Sync + 'static,
     words: fn(T) -> &'static str,
     choose: impl Fn(T) + 'static,
 ) -> impl IntoView
 where
-    T: VariantArray + Display + PartialEq + Copy,
+    T: VariantArray + Display + PartialEq + Copy + Send + Sync,
 {
-    let option = |value: &T| view! { <option value=value.to_string() selected={*value == chosen}>{words(*value)}</option> };
+    let chosen = shown(chosen);
+    let option = |value: &'static T| view! { <option value=value.to_string() prop:selected=move || *value == chosen()>{words(*value)}</option> };
     let changed = move |event| {
         let name = event_target_value(&event);
         T::VARIANTS
@@ -106,10 +141,14 @@ where
     }
 }
 
-pub fn tick(label: String, checked: bool, toggle: impl Fn(bool) + 'static) -> impl IntoView {
+pub fn tick(
+    label: String,
+    checked: impl Fn() -> bool + Send + Sync + 'static,
+    toggle: impl Fn(bool) + 'static,
+) -> impl IntoView {
     view! {
         <label>
-            <input type="checkbox" checked=checked on:change=move |event| toggle(event_target_checked(&event)) />
+            <input type="checkbox" prop:checked=shown(checked) on:change=move |event| toggle(event_target_checked(&event)) />
             {label}
         </label>
     }
@@ -119,22 +158,23 @@ pub fn tick(label: String, checked: bool, toggle: impl Fn(bool) + 'static) -> im
 pub fn confirmed(
     label: &'static str,
     question: &'static str,
-    act: impl Fn() + Clone + Send + Sync + 'static,
+    act: impl Fn() + 'static,
 ) -> impl IntoView {
     let asking = RwSignal::new(false);
-    move || {
-        let act = act.clone();
-        match asking.get() {
-            false => {
-                view! { <button class="danger" on:click=move |_| asking.set(true)>{label}</button> }
-                    .into_any()
-            }
-            true => view! {
-                <button class="danger" on:click=move |_| act()>{question}</button>
-                <button on:click=move |_| asking.set(false)>"Keep"</button>
-            }
-            .into_any(),
+    // One button has both roles, so that it keeps the focus.
+    let click = move |click| match asking.get() {
+        false => asking.set(true),
+        true if is_single(&click) => {
+            asking.set(false);
+            act();
         }
+        true => {}
+    };
+    view! {
+        <button class="danger" on:click=click>{move || if asking.get() { question } else { label }}</button>
+        <Show when=move || asking.get()>
+            <button on:click=move |_| asking.set(false)>"Keep"</button>
+        </Show>
     }
 }
 
@@ -175,7 +215,7 @@ pub fn moment(at: Millis) -> String {
 pub fn sandbox() -> impl IntoView {
     use deskgate_api::{OwnerRequest, SandboxState};
     let found = RwSignal::new(None::<SandboxState>);
-    crate::state::State::get()
+    State::get()
         .attempt(async move { crate::state::load(found, OwnerRequest::Sandbox).await.map(drop) });
     move || {
         found.get().map(|state| view! { <p class=if state.works() { "quiet" } else { "note" } role="status">{state.to_string()}{state.works().then_some(" We recommend Project mode, in which they run without asking.")}</p> })

@@ -64,6 +64,8 @@ pub struct State {
     /// The requests that are ticked, to be decided together.
     pub ticked: RwSignal<Vec<String>>,
     pub failure: RwSignal<Option<String>>,
+    /// Makes each control show what is saved, in place of a value that was not.
+    pub reset: Trigger,
     pub now: RwSignal<Millis>,
     /// How many recent changes may have moved a card.
     moves: RwSignal<u32>,
@@ -84,6 +86,7 @@ impl State {
             settings: RwSignal::default(),
             ticked: RwSignal::default(),
             failure: RwSignal::default(),
+            reset: Trigger::new(),
             now: RwSignal::new(js_sys::Date::now() as Millis),
             moves: RwSignal::default(),
         };
@@ -128,20 +131,35 @@ impl State {
     where
         T: DeserializeOwned + PartialEq + Send + Sync + 'static,
     {
+        self.keep_answered(request, move |answer| {
+            answer.map_err(|error| self.failure.set(Some(error.message))).ok()
+        })
+    }
+
+    /// As [`Self::keep_loaded`], with what `take` makes of each answer.
+    pub fn keep_answered<A, T>(
+        self,
+        request: impl Fn() -> OwnerRequest + 'static,
+        take: impl Fn(Result<A>) -> Option<T> + Copy + 'static,
+    ) -> Loaded<T>
+    where
+        A: DeserializeOwned + 'static,
+        T: PartialEq + Send + Sync + 'static,
+    {
         let (signal, latest) = (RwSignal::new(None), StoredValue::new(0));
         Effect::new(move || {
             self.revision.track();
             latest.update_value(|latest| *latest += 1);
             let (request, own) = (request(), latest.get_value());
-            self.attempt(async move {
-                let fresh = Some(backend::ask(request).await?);
+            spawn_local(async move {
+                let answer = backend::ask(request).await;
                 // A slow answer must not replace that to a later question.
                 if latest.try_get_value() == Some(own)
+                    && let fresh @ Some(_) = take(answer)
                     && signal.with_untracked(|known| *known != fresh)
                 {
                     signal.set(fresh);
                 }
-                Ok(())
             });
         });
         signal
@@ -149,7 +167,16 @@ impl State {
 
     /// Makes a request whose effect will show through the next revision.
     pub fn send(self, request: impl Into<Request> + 'static) {
-        self.attempt(async { backend::ask::<IgnoredAny>(request).await.map(drop) });
+        self.failure.set(None);
+        self.attempt(async move {
+            backend::ask::<IgnoredAny>(request).await.map(drop).inspect_err(|_| self.reset.notify())
+        });
+    }
+
+    /// Shows why a value is not saved.
+    pub fn refuse(self, cause: String) {
+        self.failure.set(Some(cause));
+        self.reset.notify();
     }
 
     /// Runs `work`, and shows the owner its error.

@@ -34,6 +34,9 @@ pub struct CheckpointDetail {
     pub diffs: Vec<FileDiff>,
 }
 
+/// Ends the refusal of an undo that is not certain.
+pub const PICK_FILES: &str = " Pick with --only FILE, or pass --all.";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UndoChoice {
     /// Everything, unless a command overlapped other activity.

@@ -69,6 +69,25 @@ named_enum! {
     }
 }
 
+impl Project {
+    /// As [`Mode::meaning`], with the switch for commands.
+    pub fn meaning(&self) -> &'static str {
+        match (self.mode, self.commands) {
+            (Mode::Project, Commands::Unconfined) => {
+                "reading, edits and commands run, with no sandbox"
+            }
+            (Mode::Ask, Commands::Off) => "reading runs; edits wait for approval; commands are off",
+            (Mode::Edit | Mode::Project, Commands::Off) => {
+                "reading and edits run; commands are off"
+            }
+            (Mode::Full, Commands::Off) => {
+                "everything runs without approval, except the use of secret files; commands are off"
+            }
+            (mode, _) => mode.meaning(),
+        }
+    }
+}
+
 impl Mode {
     /// What the mode means, in one line that suits both the owner and a model.
     pub fn meaning(self) -> &'static str {

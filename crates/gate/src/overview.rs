@@ -7,7 +7,7 @@ mod skills;
 
 use std::fmt::Write;
 
-use deskgate_api::{Commands, Project, count, shorten, visible_line};
+use deskgate_api::{Project, count, shorten, visible_line};
 use deskgate_changes::{GitState, git_state};
 use deskgate_files::{Place, Root, text};
 use deskgate_index::{FileList, Kind};
@@ -58,11 +58,8 @@ pub(crate) fn describe(core: &Core, project: &Project, root: &Root) -> String {
         project.name,
         std::env::consts::OS,
         project.mode,
-        project.mode.meaning()
+        project.meaning()
     );
-    if project.commands == Commands::Off {
-        text += " Commands are off.";
-    }
     // A build goes on without these, and makes something else.
     let hidden = core.hidden_environments(project, root).join(", ");
     if !hidden.is_empty() {

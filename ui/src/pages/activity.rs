@@ -28,22 +28,21 @@ pub fn ActivityLog() -> impl IntoView {
     let last =
         move || entries.with(|entries| Some(entries.as_ref()?.get(PAGE as usize - 1)?.number));
     let names = |label: &'static str,
-                 names: Vec<String>,
+                 names: Memo<Vec<String>>,
                  set: fn(&mut ActivityFilter, Option<String>)| {
         let changed = move |event| {
             narrow(&|filter| {
                 set(filter, Some(event_target_value(&event)).filter(|name| !name.is_empty()))
             })
         };
-        let options = names
-            .into_iter()
-            .map(|name| view! { <option value=name.clone()>{name.clone()}</option> });
-        view! { <label class="field"><span class="quiet">{label}</span><select on:change=changed><option value="">"Any"</option>{options.collect_view()}</select></label> }
+        let option = |name: String| view! { <option value=name.clone()>{name.clone()}</option> };
+        view! { <label class="field"><span class="quiet">{label}</span><select on:change=changed><option value="">"Any"</option><For each=move || names.get() key=String::clone children=option /></select></label> }
     };
     let clients =
-        state.clients.get_untracked().into_iter().flatten().map(|client| client.name).collect();
-    let projects =
-        state.projects.get_untracked().into_iter().flatten().map(|project| project.name).collect();
+        Memo::new(move |_| state.clients.get().into_iter().flatten().map(|own| own.name).collect());
+    let projects = Memo::new(move |_| {
+        state.projects.get().into_iter().flatten().map(|own| own.name).collect()
+    });
     let export = move |_| {
         state.attempt(
             async move { backend::export_activity(filter.get_untracked()).await.map(drop) },
@@ -61,7 +60,7 @@ pub fn ActivityLog() -> impl IntoView {
                 <span class="quiet">"Search"</span>
                 <input type="text" aria-label="Search" placeholder="A file, a command, an outcome" on:input=move |event| narrow(&|filter| filter.text = event_target_value(&event)) />
             </label>
-            {choice("Show", ActivityKind::All, kind, move |kind| narrow(&|filter| filter.kind = kind))}
+            {choice("Show", move || filter.get().kind, kind, move |kind| narrow(&|filter| filter.kind = kind))}
             {names("Client", clients, |filter, name| filter.actor = name)}
             {names("Project", projects, |filter, name| filter.project = name)}
         </div>

@@ -1,6 +1,6 @@
 //! The live queue.
 
-use deskgate_api::{Decision, OwnerRequest, Span};
+use deskgate_api::{Decision, OwnerRequest, Span, count, shorten};
 use leptos::prelude::*;
 
 use super::welcome::welcome;
@@ -45,16 +45,18 @@ fn together() -> impl IntoView {
         let ids = ticked.get();
         state.ticked.set(Vec::new());
         state.attempt(async move {
+            let mut failures = Vec::new();
             for id in ids {
                 let failure = backend::ask::<Option<String>>(OwnerRequest::Decide {
                     id,
                     decision: decision.clone(),
                 })
                 .await;
-                failure.unwrap_or_else(|error| Some(error.message)).inspect(|failure| {
-                    state.failure.set(Some(format!("One of them failed. {failure}")))
-                });
+                failures.extend(failure.unwrap_or_else(|error| Some(error.message)));
             }
+            let causes = shorten(&failures.join(" "), 600).into_owned();
+            let failed = count(failures.len(), "request");
+            state.failure.set((!causes.is_empty()).then(|| format!("{failed} failed. {causes}")));
             Ok(())
         });
     };

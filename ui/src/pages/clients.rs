@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use strum::VariantArray;
 
 use crate::{
-    parts::{choice, confirmed, empty, heading, list, tick},
+    parts::{choice, confirmed, current, empty, heading, list, tick},
     state::State,
 };
 
@@ -21,7 +21,7 @@ pub fn Clients() -> impl IntoView {
     };
     view! {
         <div class="row">{heading("Clients", "The apps that can use Deskgate.")}</div>
-        {list(State::get().clients, |client| format!("{client:?}"), client, none)}
+        {list(State::get().clients, |client| (client.id.clone(), client.revoked), client, none)}
     }
 }
 
@@ -29,22 +29,23 @@ fn client(client: Client) -> AnyView {
     if client.revoked {
         return view! { <p class="quiet">{format!("{} is revoked.", client.name)}</p> }.into_any();
     }
-    let (state, id) = (State::get(), StoredValue::new(client.id));
+    let (state, id) = (State::get(), StoredValue::new(client.id.clone()));
+    let now = current(state.clients, client.clone(), |client| &client.id);
     let set = move |change| state.send(OwnerRequest::SetClient { client: id.get_value(), change });
-    let projects = client.projects.map_or(ProjectChoice::All, ProjectChoice::Named);
+    let projects = move || now.get().projects.map_or(ProjectChoice::All, ProjectChoice::Named);
     view! {
         <section class="card client">
             <div class="row">
                 <div class="grow">
-                    <h2>{client.name}</h2>
+                    <h2>{move || now.get().name}</h2>
                     <p class="quiet">{if client.route == Route::Local { "On this computer" } else { "Through the tunnel" }}</p>
                 </div>
-                {tool_choice(client.tools, move |tools| set(ClientChange { tools: Some(tools), ..Default::default() }))}
+                {tool_choice(move || now.get().tools, move |tools| set(ClientChange { tools: Some(tools), ..Default::default() }))}
                 {confirmed("Revoke", "Cut it off", move || state.send(OwnerRequest::RevokeClient { client: id.get_value() }))}
             </div>
-            {scope_ticks(client.scopes, move |scopes| set(ClientChange { scopes: Some(scopes), ..Default::default() }))}
+            {scope_ticks(move || now.get().scopes, move |scopes| set(ClientChange { scopes: Some(scopes), ..Default::default() }))}
             {project_ticks(projects, move |projects| set(ClientChange { projects: Some(projects), ..Default::default() }))}
-            {tick("Its user may decide its requests in the app itself, once each.".into(), client.relays, move |relays| {
+            {tick("Its user may decide its requests in the app itself, once each.".into(), move || now.get().relays, move |relays| {
                 set(ClientChange { relays: Some(relays), ..Default::default() });
             })}
         </section>
@@ -52,7 +53,10 @@ fn client(client: Client) -> AnyView {
     .into_any()
 }
 
-pub fn tool_choice(chosen: ToolSet, choose: impl Fn(ToolSet) + 'static) -> impl IntoView {
+pub fn tool_choice(
+    chosen: impl Fn() -> ToolSet + Send + Sync + 'static,
+    choose: impl Fn(ToolSet) + 'static,
+) -> impl IntoView {
     let words = |set| match set {
         ToolSet::Minimal => "Minimal",
         ToolSet::Standard => "Standard",
@@ -62,37 +66,41 @@ pub fn tool_choice(chosen: ToolSet, choose: impl Fn(ToolSet) + 'static) -> impl 
 }
 
 pub fn scope_ticks(
-    chosen: Vec<Scope>,
+    chosen: impl Fn() -> Vec<Scope> + Copy + Send + Sync + 'static,
     choose: impl Fn(Vec<Scope>) + Copy + 'static,
 ) -> impl IntoView {
-    let scope = |scope: &Scope| {
-        let (scope, chosen) = (*scope, chosen.clone());
-        tick(scope.meaning().into(), chosen.contains(&scope), move |checked| {
-            choose(toggled(&chosen, scope, checked))
-        })
+    let scope = |scope: &'static Scope| {
+        let toggle = move |checked| choose(toggled(&chosen(), *scope, checked));
+        tick(scope.meaning().into(), move || chosen().contains(scope), toggle)
     };
     view! { <div class="row" role="group" aria-label="May"><span class="quiet">"May"</span>{Scope::VARIANTS.iter().map(scope).collect_view()}</div> }
 }
 
 pub fn project_ticks(
-    chosen: ProjectChoice,
-    choose: impl Fn(ProjectChoice) + Copy + Send + 'static,
+    chosen: impl Fn() -> ProjectChoice + Copy + Send + Sync + 'static,
+    choose: impl Fn(ProjectChoice) + Copy + Send + Sync + 'static,
 ) -> impl IntoView {
-    let known = move || State::get().projects.get().unwrap_or_default();
-    let all = tick("every project".into(), chosen == ProjectChoice::All, move |checked| {
-        choose(if checked { ProjectChoice::All } else { ProjectChoice::Named(Vec::new()) });
-    });
-    let each = move || {
-        let ProjectChoice::Named(mut ids) = chosen.clone() else { return None };
+    let projects = State::get().projects;
+    let known = move || projects.get().unwrap_or_default();
+    let is_all = Memo::new(move |_| chosen() == ProjectChoice::All);
+    let all = tick(
+        "every project".into(),
+        move || is_all.get(),
+        move |checked| {
+            choose(if checked { ProjectChoice::All } else { ProjectChoice::Named(Vec::new()) });
+        },
+    );
+    let named = move || {
+        let ProjectChoice::Named(mut ids) = chosen() else { return Vec::new() };
         ids.retain(|id| known().iter().any(|project| project.id == *id));
-        let project = |Project { id, name, .. }| {
-            let ids = ids.clone();
-            tick(name, ids.contains(&id), move |checked| {
-                choose(ProjectChoice::Named(toggled(&ids, id.clone(), checked)))
-            })
-        };
-        Some(known().into_iter().map(project).collect_view())
+        ids
     };
+    let project = move |Project { id, name, .. }| {
+        let own = id.clone();
+        let toggle = move |on| choose(ProjectChoice::Named(toggled(&named(), id.clone(), on)));
+        tick(name, move || named().contains(&own), toggle)
+    };
+    let each = move || (!is_all.get()).then(|| known().into_iter().map(project).collect_view());
     view! { <div class="row" role="group" aria-label="Sees"><span class="quiet">"Sees"</span>{all}{each}</div> }
 }
 

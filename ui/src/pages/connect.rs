@@ -97,7 +97,7 @@ fn tunnel_form(saved: Option<TunnelConfig>) -> impl IntoView {
         <details open=!is_on>
             <summary>{if is_on { "Change the tunnel" } else { "ChatGPT reaches this computer through a tunnel. Choose one:" }}</summary>
             <form class="stack" on:submit=start>
-                {choice("Tunnel", saved.kind, |kind| kind.guide().title, move |chosen| kind.set(chosen))}
+                {choice("Tunnel", move || kind.get(), |kind| kind.guide().title, move |chosen| kind.set(chosen))}
                 {fields}
                 <div class="row">
                     <button class="primary" type="submit">"Start the tunnel"</button>
@@ -181,7 +181,7 @@ fn credential_form(credential: Credential, action: &'static str) -> impl IntoVie
         <div class="stack">
             <form class="row" on:submit=add>
                 <input class="grow" type="text" aria-label=format!("Name, to {}", action.to_lowercase()) placeholder="A name for the app" required bind:value=name />
-                {tick("Read only".into(), false, move |checked| read_only.set(checked))}
+                {tick("Read only".into(), move || read_only.get(), move |checked| read_only.set(checked))}
                 <button type="submit">{action}</button>
             </form>
             {move || added.get().map(shown)}

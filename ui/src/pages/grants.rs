@@ -4,7 +4,7 @@ use deskgate_api::{GrantView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{empty, heading, list, moment},
+    parts::{empty, heading, is_single, list, moment},
     state::State,
 };
 
@@ -30,6 +30,11 @@ fn grant(grant: GrantView) -> impl IntoView {
         Some(end) if end <= state.now.get() => "Expired".to_owned(),
         Some(end) => format!("Until {}", moment(end)),
     };
+    let revoke = move |click| {
+        if is_single(&click) {
+            state.send(OwnerRequest::RevokeGrant { id: id.clone() });
+        }
+    };
     view! {
         <section class="card grant">
             <div class="row">
@@ -37,7 +42,7 @@ fn grant(grant: GrantView) -> impl IntoView {
                     <h2>{format!("{client} may {allows}")}</h2>
                     <p class="quiet">{format!("In {project}. ")}{term}</p>
                 </div>
-                <button class="danger" on:click=move |_| state.send(OwnerRequest::RevokeGrant { id: id.clone() })>"Revoke"</button>
+                <button class="danger" on:click=revoke>"Revoke"</button>
             </div>
         </section>
     }

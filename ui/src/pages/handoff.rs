@@ -1,6 +1,6 @@
 //! A project's ways to other chats and agents: its plan, and its context bundle.
 
-use deskgate_api::{AGENTS, Assignment, BundleWish, Handoff, OwnerRequest, count};
+use deskgate_api::{AGENTS, Assignment, BundleWish, Handoff, OwnerRequest, Result, count};
 use leptos::prelude::*;
 
 use crate::{
@@ -12,8 +12,13 @@ use crate::{
 pub fn handoff(id: StoredValue<String>) -> impl IntoView {
     let (state, query, bundle) =
         (State::get(), RwSignal::new(String::new()), RwSignal::new(None::<String>));
-    let current = state
-        .keep_loaded::<Option<Handoff>>(move || OwnerRequest::Handoff { project: id.get_value() });
+    // This also finds that the project's folder is missing, which belongs on its own card.
+    let request = move || OwnerRequest::Handoff { project: id.get_value() };
+    let current = state.keep_answered::<Option<Handoff>, _>(request, Some);
+    let shown = move |answer: Result<Option<Handoff>>| match answer {
+        Ok(now) => now.map(|now| plan(id, now)).into_any(),
+        Err(error) => view! { <p class="note" role="status">{error.message}</p> }.into_any(),
+    };
     let prepare = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
         let request = OwnerRequest::Bundle {
@@ -34,7 +39,7 @@ pub fn handoff(id: StoredValue<String>) -> impl IntoView {
         view! { <button type="button" class="primary" title=format!("About {size}") on:click=copy>{move || if copied.get() { "Copied" } else { "Copy" }}</button> }
     };
     view! {
-        {move || current.get().flatten().map(|now| plan(id, now))}
+        {move || current.get().map(shown)}
         <details>
             <summary>"Context for a chat with no tools"</summary>
             <form class="row" on:submit=prepare>
@@ -62,6 +67,7 @@ fn plan(id: StoredValue<String>, now: Handoff) -> impl IntoView {
         <details open={now.state == "waiting"}>
             <summary>{format!("A client's plan ({})", now.state.replace('_', " "))}</summary>
             <div class="stack">
+                {(!now.cause.is_empty()).then(|| view! { <p class="note">{now.cause.clone()}</p> })}
                 <div class="block"><pre class="plan" tabindex="0">{now.plan}</pre></div>
                 <div class="row">{AGENTS.into_iter().zip(["Give to Codex", "Give to Claude Code", "Give to OpenCode"]).map(button).collect_view()}</div>
             </div>

@@ -1,6 +1,6 @@
 //! Every change, with its diff and a way back.
 
-use deskgate_api::{CheckpointDetail, CheckpointView, OwnerRequest, UndoChoice, count};
+use deskgate_api::{CheckpointDetail, CheckpointView, OwnerRequest, PICK_FILES, UndoChoice, count};
 use leptos::prelude::*;
 
 use crate::{
@@ -44,12 +44,28 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
     };
     let opened = move |CheckpointDetail { choices, diffs }| {
         let chosen = RwSignal::new(if overlapped { Vec::new() } else { choices.clone() });
+        let doubt = RwSignal::new(None);
         let undo = move |and_later, choice| {
             let request =
                 OwnerRequest::Undo { id: Some(id.get_value()), project: None, and_later, choice };
             state.attempt(async move {
-                backend::ask::<String>(request).await.map(|_| _ = detail.try_set(None))
+                match backend::ask::<String>(request).await {
+                    Ok(_) => _ = detail.try_set(None),
+                    Err(error) => {
+                        let files = error.message.strip_suffix(PICK_FILES).map(str::to_owned);
+                        doubt.try_set(Some(files.ok_or(error)?));
+                    }
+                }
+                Ok(())
             });
+        };
+        let ask_again = move |files: String| {
+            view! {
+                <div class="note stack" role="alert">
+                    <p>{files}" To keep some, undo the changes one by one."</p>
+                    <div class="row">{confirmed("Undo all of them", "Yes, these too", move || undo(true, UndoChoice::All))}</div>
+                </div>
+            }
         };
         let warning = "You or another program may have changed some of these files while the command ran, or they may be the only copy of something that it moved. Tick those to take back.";
         view! {
@@ -60,8 +76,9 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
                 <button class="primary" disabled=move || chosen.with(Vec::is_empty) && files != 0 on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
                     "Undo"
                 </button>
-                {confirmed("Undo everything from here on", "Undo this and all later changes", move || undo(true, UndoChoice::All))}
+                {confirmed("Undo everything from here on", "Undo this and all later changes", move || undo(true, UndoChoice::IfCertain))}
             </div>
+            {move || doubt.get().map(ask_again)}
         }
     };
     view! {

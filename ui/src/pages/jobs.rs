@@ -6,7 +6,7 @@ use deskgate_api::{JobOutput, JobView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{empty, heading, list, sandbox},
+    parts::{current, empty, heading, is_single, list, sandbox},
     state::{State, load},
 };
 
@@ -39,17 +39,28 @@ pub fn Jobs() -> impl IntoView {
 fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> impl IntoView {
     let JobView { id, client, project, command, sandboxed, running, .. } = first.clone();
     let (state, id) = (State::get(), StoredValue::new(id));
-    let now = Memo::new(move |_| {
-        jobs.with(|jobs| {
-            jobs.iter().flatten().find(|job| job.id == first.id).unwrap_or(&first).clone()
-        })
-    });
+    let now = current(jobs, first, |job| &job.id);
     let (is_open, output) = (RwSignal::new(running), RwSignal::new(None::<JobOutput>));
+    // Output that the owner has scrolled back in stands still.
+    let is_read = RwSignal::new(false);
+    let scrolled = move |event| {
+        let is_back = event_target::<web_sys::Element>(&event).scroll_top().abs() > 4;
+        is_read.maybe_update(|is_read| std::mem::replace(is_read, is_back) != is_back);
+    };
+    let toggle = move |_| {
+        is_read.set(false);
+        is_open.update(|is_open| *is_open = !*is_open);
+    };
+    let stop = move |click| {
+        if is_single(&click) {
+            state.send(OwnerRequest::StopJob { id: id.get_value() });
+        }
+    };
     Effect::new(move || {
         if now.get().running {
             tick.track();
         }
-        if is_open.get() {
+        if is_open.get() && !is_read.get() {
             let request = OwnerRequest::JobOutput { id: id.get_value(), cursor: None };
             state.attempt(async move { load(output, request).await.map(drop) });
         }
@@ -73,15 +84,15 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
                     <code>{command}</code>
                     <p class="quiet">{facts}</p>
                 </div>
-                <button on:click=move |_| is_open.update(|is_open| *is_open = !*is_open)>
+                <button on:click=toggle>
                     {move || if is_open.get() { "Hide output" } else { "Show output" }}
                 </button>
                 <Show when=move || now.get().running>
-                    <button class="danger" on:click=move |_| state.send(OwnerRequest::StopJob { id: id.get_value() })>"Stop"</button>
+                    <button class="danger" on:click=stop>"Stop"</button>
                 </Show>
             </div>
             <Show when=move || is_open.get()>
-                <div class="block output"><pre>{text}</pre></div>
+                <div class="block output" on:scroll=scrolled><pre>{text}</pre></div>
             </Show>
         </section>
     }

@@ -1,14 +1,14 @@
 //! Registered folders and their modes.
 
 use deskgate_api::{
-    Commands, IndexState, LanguageServers, Mode, OwnerRequest, Project, ProjectChange,
+    Commands, IndexState, LanguageServers, Mode, OwnerRequest, Project, ProjectChange, Result,
 };
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 
 use crate::{
     backend,
-    parts::{choice, confirmed, empty, field, heading, list, moment, sandbox},
-    state::{Page, State, load},
+    parts::{choice, confirmed, current, empty, field, heading, list, moment, sandbox},
+    state::{Page, State},
 };
 
 #[component]
@@ -23,7 +23,7 @@ pub fn Projects() -> impl IntoView {
     view! {
         <div class="row">{heading("Projects", "The folders that clients can work in, and how freely.")}{add_button()}</div>
         {sandbox()}
-        {list(state.projects, |project| format!("{} {} {:?}", project.id, project.mode, project.full_until), project, none)}
+        {list(state.projects, |project| project.id.clone(), project, none)}
         {move || has_no_client().then(|| view! { <div class="row"><button class="primary" on:click=move |_| state.page.set(Page::Connect)>"Next: connect a client"</button></div> })}
     }
 }
@@ -44,10 +44,11 @@ pub fn add_button() -> impl IntoView {
 }
 
 fn project(project: Project) -> impl IntoView {
-    let (state, id) = (State::get(), StoredValue::new(project.id));
+    let (state, id) = (State::get(), StoredValue::new(project.id.clone()));
+    let now = current(state.projects, project.clone(), |project| &project.id);
     let set =
         move |change| state.send(OwnerRequest::SetProject { project: id.get_value(), change });
-    let ports = project.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
+    let ports = move || now.get().ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
     let set_ports = move |text: String| match text
         .split([',', ' '])
         .filter(|port| !port.is_empty())
@@ -55,7 +56,7 @@ fn project(project: Project) -> impl IntoView {
         .collect()
     {
         Ok(ports) => set(ProjectChange { ports: Some(ports), ..Default::default() }),
-        Err(_) => state.failure.set(Some("Enter port numbers, such as 5432, 6379.".to_owned())),
+        Err(_) => state.refuse("Enter port numbers, such as 5432, 6379.".to_owned()),
     };
     let grant_checks = move |_| {
         state.attempt(async move {
@@ -65,41 +66,37 @@ fn project(project: Project) -> impl IntoView {
             Ok(())
         });
     };
-    let asks = matches!(project.mode, Mode::Ask | Mode::Edit);
+    let asks = move || matches!(now.get().mode, Mode::Ask | Mode::Edit);
     let remove = move || state.send(OwnerRequest::RemoveProject { project: id.get_value() });
-    let name = move || {
-        state.projects.with(|all| {
-            all.iter().flatten().find(|own| own.id == id.get_value()).map(|own| own.name.clone())
-        })
-    };
     let wants_full = RwSignal::new(false);
     let choose = move |mode| {
         wants_full.set(mode == Mode::Full);
         (mode != Mode::Full).then(|| set(ProjectChange { mode: Some(mode), ..Default::default() }));
     };
-    // Drawing it anew takes back a choice that was not confirmed.
-    let redraw = Trigger::new();
-    let modes = move || {
-        redraw.track();
-        choice("Mode", project.mode, mode, choose)
-    };
     let full = move |label: &'static str, minutes| view! { <button on:click=move |_| { wants_full.set(false); set(ProjectChange { mode: Some(Mode::Full), minutes, ..Default::default() }) }>{label}</button> };
-    let limit = project
-        .full_until
-        .map(|limit| format!(" At {} it goes back to {}.", moment(limit.at), mode(limit.then)));
+    let meaning = move || {
+        let limit = now.get().full_until.map_or_default(|limit| {
+            format!(" At {} it goes back to {}.", moment(limit.at), mode(limit.then))
+        });
+        format!("In this mode: {}.{limit}", now.get().meaning())
+    };
+    let is_bold = move || {
+        let Project { mode, commands, .. } = now.get();
+        mode == Mode::Full || (mode, commands) == (Mode::Project, Commands::Unconfined)
+    };
     view! {
         <section class="card project">
             <div class="row">
                 <div class="grow">
-                    <h2>{name}</h2>
+                    <h2>{move || now.get().name}</h2>
                     <code class="quiet">{project.path.display().to_string()}</code>
                 </div>
                 {confirmed("Remove", "Remove, and keep its files", remove)}
             </div>
             <div class="row fields">
-                {modes}
-                {choice("Commands", project.commands, commands, move |commands| set(ProjectChange { commands: Some(commands), ..Default::default() }))}
-                {asks.then(|| view! { <button title="Its test, lint and build commands then run in the sandbox without asking." on:click=grant_checks>"Allow this project's checks"</button> })}
+                {choice("Mode", move || now.get().mode, mode, choose)}
+                {choice("Commands", move || now.get().commands, commands, move |commands| set(ProjectChange { commands: Some(commands), ..Default::default() }))}
+                {move || asks().then(|| view! { <button title="Its test, lint and build commands then run in the sandbox without asking." on:click=grant_checks>"Allow this project's checks"</button> })}
             </div>
             <Show when=move || wants_full.get()>
                 <div class="note stack" role="alertdialog" aria-label="Full mode">
@@ -107,19 +104,19 @@ fn project(project: Project) -> impl IntoView {
                     <p>"They can run any command with your keys and the network, change files outside this project, and see your screen. A web page or file that the AI reads can steer it. Undo covers only this project's files."</p>
                     <div class="row">
                         {full("For 15 minutes", Some(15))}{full("For an hour", Some(60))}{full("Until I change it", None)}
-                        <button class="primary" on:click=move |_| { wants_full.set(false); redraw.notify() }>"Cancel"</button>
+                        <button class="primary" on:click=move |_| { wants_full.set(false); state.reset.notify() }>"Cancel"</button>
                     </div>
                 </div>
             </Show>
-            <p hidden=move || wants_full.get() class=if project.mode == Mode::Full { "note" } else { "quiet" }>{format!("In this mode: {}.", project.mode.meaning())}{limit}</p>
+            <p hidden=move || wants_full.get() class=move || if is_bold() { "note" } else { "quiet" }>{meaning}</p>
             <details>
                 <summary>"More settings"</summary>
                 <div class="grid">
-                    {field("Name", project.name, "", move |name| set(ProjectChange { name: Some(name), ..Default::default() }))}
+                    {field("Name", move || now.get().name, "", move |name| set(ProjectChange { name: Some(name), ..Default::default() }))}
                     {field("Your ports that commands may use", ports, "None", set_ports)}
-                    {field("Command for its dev server", project.dev_command, "From package.json", move |text| set(ProjectChange { dev_command: Some(text), ..Default::default() }))}
-                    {field("Address of its dev server", project.dev_url, "Found by itself", move |text| set(ProjectChange { dev_url: Some(text), ..Default::default() }))}
-                    {choice("Language servers", project.language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
+                    {field("Command for its dev server", move || now.get().dev_command, "From package.json", move |text| set(ProjectChange { dev_command: Some(text), ..Default::default() }))}
+                    {field("Address of its dev server", move || now.get().dev_url, "Found by itself", move |text| set(ProjectChange { dev_url: Some(text), ..Default::default() }))}
+                    {choice("Language servers", move || now.get().language_servers, language_servers, move |chosen| set(ProjectChange { language_servers: Some(chosen), ..Default::default() }))}
                 </div>
             </details>
             {super::handoff::handoff(id)}
@@ -131,18 +128,20 @@ fn project(project: Project) -> impl IntoView {
 /// Loaded only while it is open, since it makes the server list and index the project.
 fn coverage(id: StoredValue<String>) -> impl IntoView {
     let (state, index, is_open) =
-        (State::get(), RwSignal::new(None::<IndexState>), RwSignal::new(false));
+        (State::get(), RwSignal::new(None::<Result<IndexState>>), RwSignal::new(false));
     let refresh = move |build| {
         let request = OwnerRequest::Index { project: id.get_value(), build };
-        state.attempt(async move { load(index, request).await.map(drop) });
+        spawn_local(async move { _ = index.try_set(Some(backend::ask(request).await)) });
     };
     Effect::new(move |was_open: Option<bool>| {
         state.now.track();
         is_open.get().then(|| refresh(was_open != Some(true))).is_some()
     });
-    let details = move || match index.get() {
+    let changed = Memo::new(move |_| index.get());
+    let details = move || match changed.get() {
         None => view! { <p class="quiet" role="status">"Loading…"</p> }.into_any(),
-        Some(index) => {
+        Some(Err(error)) => view! { <p class="quiet">{error.message}</p> }.into_any(),
+        Some(Ok(index)) => {
             let (done, all) = index.progress();
             view! {
                 {index.is_building.then(|| view! { <progress aria-label="Indexing" value=done max=all></progress> })}

@@ -14,50 +14,56 @@ pub fn SettingsPage() -> impl IntoView {
     let state = State::get();
     let (starts, findings) = (RwSignal::new(None::<bool>), RwSignal::new(None::<Vec<Finding>>));
     let autostart = move |on| {
-        state.attempt(async move { load(starts, ServerRequest::Autostart { on }).await.map(drop) })
+        state.attempt(async move {
+            let loaded = load(starts, ServerRequest::Autostart { on }).await;
+            loaded.map(drop).inspect_err(|_| state.reset.notify())
+        })
     };
     autostart(None);
-    // Drawing it anew after a failure takes back the value that was refused.
-    let drawn = Memo::new(move |_| (state.settings.with(Option::is_some), state.failure.get()));
+    let is_loaded = Memo::new(move |_| state.settings.with(Option::is_some));
+    let now = move || state.settings.get().unwrap_or_default();
     let check = move |_| {
         state.attempt(async move { load(findings, ServerRequest::Doctor).await.map(drop) })
     };
     let set_model = move |name: &'static str, text: String| {
+        state.failure.set(None);
         state.attempt(async move {
             backend::ask::<Settings>(OwnerRequest::SetSetting {
                 name: name.into(),
                 value: serde_json::json!(text.trim()).to_string(),
             })
-            .await?;
+            .await
+            .inspect_err(|_| state.reset.notify())?;
             load(findings, ServerRequest::Doctor).await.map(drop)
         })
     };
     let finding = |Finding { level, finding, remedy }| view! { <p class=if level == Level::Ok { "quiet" } else { "note" }>{finding}" "{remedy}</p> };
+    let is_known = Memo::new(move |_| starts.with(Option::is_some));
     let starts_at_sign_in = move || {
-        starts.get().map(|on| {
-            tick("Start at sign-in, with no window".into(), on, move |on| autostart(Some(on)))
-        })
+        let (label, is_on) =
+            ("Start at sign-in, with no window", move || starts.get() == Some(true));
+        is_known.get().then(|| tick(label.into(), is_on, move |on| autostart(Some(on))))
     };
     view! {
         <div class="row">{heading("Settings", "Closing the window keeps Deskgate serving. Quit it from its tray icon.")}</div>
-        {move || match drawn.get().0.then(|| state.settings.get_untracked()).flatten() {
-            None => loading().into_any(),
-            Some(settings) => view! {
+        {move || match is_loaded.get() {
+            false => loading().into_any(),
+            true => view! {
                 <section class="card">
                     <h2>"This computer"</h2>
                     {starts_at_sign_in}
-                    {tick("Notify me of requests, instead of opening this window".into(), settings.notifications, move |on| state.set("notifications", on))}
-                    <div class="row fields">{choice("Look", settings.theme, theme, move |theme| state.set("theme", theme))}</div>
+                    {tick("Notify me of requests, instead of opening this window".into(), move || now().notifications, move |on| state.set("notifications", on))}
+                    <div class="row fields">{choice("Look", move || now().theme, theme, move |theme| state.set("theme", theme))}</div>
                 </section>
-                {limits(&settings)}
+                {limits()}
                 <section class="card">
                     <h2>"What clients are offered"</h2>
-                    {tick("The names of the skills in my home folder".into(), settings.share_skills, move |on| state.set("share_skills", on))}
-                    {tick("My Codex conversations in each project".into(), settings.share_agent_history, move |on| state.set("share_agent_history", on))}
-                    {tick("Cards for some replies, in chats that can show them".into(), settings.tool_cards, move |on| state.set("tool_cards", on))}
+                    {tick("The names of the skills in my home folder".into(), move || now().share_skills, move |on| state.set("share_skills", on))}
+                    {tick("My Codex conversations in each project".into(), move || now().share_agent_history, move |on| state.set("share_agent_history", on))}
+                    {tick("Cards for some replies, in chats that can show them".into(), move || now().tool_cards, move |on| state.set("tool_cards", on))}
                     <div class="grid">
-                        {field("A local model's address", settings.model_url, "Off. For Ollama: http://127.0.0.1:11434/v1", move |text| set_model("model_url", text))}
-                        {field("Its name", settings.model_name, "The first that it lists", move |text| set_model("model_name", text))}
+                        {field("A local model's address", move || now().model_url, "Off. For Ollama: http://127.0.0.1:11434/v1", move |text| set_model("model_url", text))}
+                        {field("Its name", move || now().model_name, "The first that it lists", move |text| set_model("model_name", text))}
                     </div>
                     {move || findings.get().into_iter().flatten().find(|found| found.finding.starts_with("The local")&& found.finding.contains("model")).map(finding)}
                 </section>
@@ -77,24 +83,29 @@ pub fn SettingsPage() -> impl IntoView {
     }
 }
 
-fn limits(settings: &Settings) -> impl IntoView + use<> {
+fn limits() -> impl IntoView {
     let state = State::get();
-    let number = move |label, name: &'static str, value: u32, unit: u32| {
-        field(label, value.div_ceil(unit).to_string(), "", move |text| {
-            match text.trim().parse::<u32>() {
+    let number = move |label, name: &'static str, value: fn(&Settings) -> u32, unit: u32| {
+        let shown =
+            move || state.settings.with(|all| all.as_ref().map_or_default(value).div_ceil(unit));
+        field(
+            label,
+            move || shown().to_string(),
+            "",
+            move |text| match text.trim().parse::<u32>() {
                 Ok(number) => state.set(name, number.saturating_mul(unit)),
-                Err(_) => state.failure.set(Some(format!("{label}: enter a whole number."))),
-            }
-        })
+                Err(_) => state.refuse(format!("{label}: enter a whole number.")),
+            },
+        )
     };
     view! {
         <section class="card">
             <h2>"How long things last"</h2>
             <div class="grid">
-                {number("Minutes until a request counts as denied", "approval_seconds", settings.approval_seconds, 60)}
-                {number("Days of activity and history", "history_days", settings.history_days, 1)}
-                {number("MiB of undo for each project", "history_mib", settings.history_mib, 1)}
-                {number("Screenshots to keep", "screenshots_kept", settings.screenshots_kept, 1)}
+                {number("Minutes until a request counts as denied", "approval_seconds", |all| all.approval_seconds, 60)}
+                {number("Days of activity and history", "history_days", |all| all.history_days, 1)}
+                {number("MiB of undo for each project", "history_mib", |all| all.history_mib, 1)}
+                {number("Screenshots to keep", "screenshots_kept", |all| all.screenshots_kept, 1)}
             </div>
         </section>
     }

@@ -1,8 +1,8 @@
 //! The owner's view of checkpoints, and undo.
 
 use deskgate_api::{
-    CheckpointDetail, CheckpointView, OWNER, Project, Result, UndoChoice, bail, count, error,
-    visible_line,
+    CheckpointDetail, CheckpointView, OWNER, PICK_FILES, Project, Result, UndoChoice, bail, count,
+    error, visible_line,
 };
 use deskgate_changes::{History, Origin, Selection};
 use deskgate_files::ChangeSet;
@@ -87,7 +87,7 @@ pub(crate) fn undo(
         if undo.overlapped && choice == UndoChoice::IfCertain {
             bail!(
                 Conflict,
-                "Some of these may be someone else's work, or the only copy of something: {}. Pick with --only FILE, or pass --all.",
+                "Some of these may be someone else's work, or the only copy of something: {}.{PICK_FILES}",
                 visible_line(&deskgate_api::shorten(&files.join(", "), 4000))
             );
         }

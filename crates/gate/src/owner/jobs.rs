@@ -13,11 +13,10 @@ use crate::{
 const ENDED_SHOWN: u32 = 30;
 const STRETCH: usize = 64 * 1024;
 
-/// Those that run, and then the latest that have ended.
+/// Those that run, oldest first so that a new one moves none, and then the latest that have ended.
 pub(crate) fn list(core: &Core) -> Result<Vec<JobView>> {
     let mut actions = core.actions.all();
     actions.retain(|action| action.live_job().is_some());
-    actions.reverse();
     for row in core.store.latest_actions("execute_shell", ENDED_SHOWN)? {
         if actions.iter().all(|action| action.id != row.id) {
             actions.push(Action::revive(core, &row));
@@ -54,7 +53,13 @@ pub(crate) fn output(core: &Core, id: &str, cursor: Option<u64>) -> Result<JobOu
     let excerpt = job.excerpt(start, STRETCH, progress.printed).about("The job's stored output")?;
     let is_complete =
         progress.gone && (excerpt.end == progress.printed || excerpt.end == excerpt.start);
-    Ok(JobOutput { text: visible(&excerpt.text), cursor: excerpt.end, is_complete })
+    let is_cut = cursor.is_none() && start > 0;
+    let cut = is_cut.then(|| format!("[`deskgate jobs show {id}` has the start]\n…"));
+    Ok(JobOutput {
+        text: cut.unwrap_or_default() + &visible(&excerpt.text),
+        cursor: excerpt.end,
+        is_complete,
+    })
 }
 
 pub(crate) fn stop(core: &Core, id: &str) -> Result<()> {

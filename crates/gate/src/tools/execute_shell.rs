@@ -17,7 +17,6 @@ use crate::{
 const DEFAULT_TIMEOUT: u64 = 600;
 const LONGEST_TIMEOUT: u64 = 24 * 3600;
 const MOST_NAMED: usize = 20;
-const SET_ASIDE: &str = "The sandbox cannot hide a secret file that is staged or stashed in git, so commands ask until you unstage it or drop the stash. A repository that cannot be checked is named as .git.";
 
 /// Run a command in the project and get its exit code and output. If it outlasts wait_seconds, it
 /// goes on as a job: follow it with shell_status. Each call gets a fresh shell.
@@ -73,9 +72,6 @@ pub struct Work {
     tty: bool,
     /// `None` is unconfined.
     sandbox: Option<Reach>,
-    /// Whether git holds secret files that the sandbox cannot hide.
-    #[serde(default)]
-    has_set_aside: bool,
 }
 
 impl ExecuteShell {
@@ -145,8 +141,7 @@ impl Tool for ExecuteShell {
         let sandboxed = run.sandboxed;
         planner.declare(Effect::Run(run))?;
         let sandbox = sandboxed.then(|| reach(planner, network, &outside_paths)).transpose()?;
-        let has_set_aside = sandboxed && planner.reading_through_git()?;
-        Ok(Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox, has_set_aside })
+        Ok(Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
@@ -158,7 +153,6 @@ impl Tool for ExecuteShell {
             stdin,
             timeout_seconds,
         });
-        card.notes.extend(work.has_set_aside.then(|| SET_ASIDE.to_owned()));
         card.undo = Some(match card.history(|history, root| history.check_size(root)) {
             Ok(()) => "Undo covers the project's files and git refs, but not build output, dependencies or anything outside.".to_owned(),
             Err(error) => format!("What it changes cannot be undone. {}", error.message),
@@ -166,7 +160,7 @@ impl Tool for ExecuteShell {
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox, .. } = work;
+        let Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox } = work;
         let (core, root) = (run.core, run.root()?);
         core.actions.reserve_job(run.action)?;
         // The folder may have become a link while the request waited.
