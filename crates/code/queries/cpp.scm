@@ -29,6 +29,6 @@
 (new_expression type: (_) @inner) @call
 ; These call a constructor. `Cart cart(limit);` has the form of a prototype.
 (declaration type: (_) @inner declarator: (init_declarator value: [(argument_list) (initializer_list)])) @call
-(compound_statement (declaration type: (_) @inner declarator: [(identifier) (function_declarator)]) @call)
+(compound_statement (declaration type: (_) @inner declarator: [(identifier) (function_declarator)]) @call (#not-match? @call "^extern"))
 (compound_literal_expression type: (_) @inner) @call
 (template_function name: (_) @_maker arguments: (template_argument_list . (_) @inner) @call (#any-of? @_maker "make_unique" "make_shared"))

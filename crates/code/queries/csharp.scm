@@ -43,6 +43,7 @@
 (member_binding_expression name: (identifier) @loose_member)
 (qualified_name qualifier: (_) @object name: (_) @member) @same
 (argument name: (_) @ignore)
+(attribute name: (identifier) @request)
 (object_creation_expression type: (_) @object initializer: (initializer_expression (assignment_expression left: (identifier) @key)))
 (object_creation_expression type: (_) @object arguments: (argument_list (argument name: (_) @key)))
 (implicit_object_creation_expression (initializer_expression (assignment_expression left: (identifier) @loose_member)))

@@ -107,7 +107,7 @@ pub(crate) enum Role {
     Called,
     /// A named argument, or a key in a literal.
     Key,
-    /// A test's parameter, which names a fixture.
+    /// A test's parameter, which names a fixture, or an attribute, which leaves out its class's ending.
     Request,
 }
 

@@ -103,6 +103,16 @@ impl View<'_> {
         self.memo.once(&self.memo.meanings, (file, expr), Meaning::Unknown, || {
             match facts.expr(expr) {
                 Expr::Symbol(id) => self.follow(Def { file, facts: facts.clone(), id }),
+                // `[Audit]` means `AuditAttribute`.
+                Expr::Name { name, role: Role::Request, .. }
+                    if self.family(file) == Family::CSharp =>
+                {
+                    let mut names =
+                        ["Attribute", ""].map(|end| [facts.name(name), end].concat()).into_iter();
+                    names
+                        .find_map(|name| self.global(file, &name, Role::Type))
+                        .unwrap_or(Meaning::Outside)
+                }
                 Expr::Name { name, role: Role::Request, .. } => {
                     self.fixture(file, facts.name(name))
                 }
@@ -226,16 +236,12 @@ impl View<'_> {
             Sight::Folder if family == Family::Go => self
                 .global(file, name, role)
                 .or_else(|| self.go_package(file, facts, name).map(Meaning::Module)),
-            Sight::Folder | Sight::Project => {
-                self.global(file, name, role).or_else(|| match family {
-                    // `[Audit]` means `AuditAttribute`.
-                    Family::CSharp => self.global(file, &format!("{name}Attribute"), role),
-                    Family::Swift if within.is_some() && role == Role::Called => {
-                        self.extends_library(family, name, role).then_some(Meaning::Unknown)
-                    }
-                    _ => None,
-                })
-            }
+            Sight::Folder | Sight::Project => self.global(file, name, role).or_else(|| {
+                let is_own_call =
+                    family == Family::Swift && within.is_some() && role == Role::Called;
+                (is_own_call && self.extends_library(family, name, role))
+                    .then_some(Meaning::Unknown)
+            }),
         };
         found
             .or_else(|| self.through_globs(file, facts, name, role, true, &mut vec![file]))

@@ -290,7 +290,7 @@ fn everyday_idioms_are_uses() {
                 ("a.hpp", "struct Cart { Cart(int); };"),
                 (
                     "b.cpp",
-                    "void f(Cart *p) {\nCart a(1); //!\nCart b{2}; //!\nCart c(p); //!\nCart *d;\nstd::make_unique<Cart>(3); //!\n}",
+                    "void f(Cart *p) {\nCart a(1); //!\nCart b{2}; //!\nCart c(p); //!\nCart *d;\nextern Cart e;\nstd::make_unique<Cart>(3); //!\n}",
                 ),
             ],
         ),
@@ -329,7 +329,7 @@ fn everyday_idioms_are_uses() {
         ),
         (
             "AuditAttribute",
-            &[("a.cs", "class AuditAttribute {}"), ("b.cs", "[Audit] class B {} //!")],
+            &[("a.cs", "class AuditAttribute {}"), ("b.cs", "[Audit] class B { //!\nAudit a; }")],
         ),
         (
             "Slug",

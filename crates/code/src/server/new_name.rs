@@ -55,8 +55,11 @@ impl View<'_> {
         def: Option<&Def>,
         name: &str,
     ) -> Result<()> {
-        let is_mentioned = || self.source(file).text.contains(name);
-        let Some(facts) = is_mentioned().then(|| self.with_locals(file)).flatten() else {
+        // A server spells out a field's shorthand.
+        let is_field = def.is_some_and(|def| def.kind == Kind::Field);
+        let can_clash = (!is_field || self.family(file).has_implicit_self())
+            && self.source(file).text.contains(name);
+        let Some(facts) = can_clash.then(|| self.with_locals(file)).flatten() else {
             return Ok(());
         };
         let holder = |id: Id| facts.symbol(id).parent.map(|parent| facts.symbol(parent));

@@ -71,13 +71,13 @@ const C: Forms = &[
     (r"\bva_arg\([\w*.>-]+, ([\w *]+)\)", b'_'),
     (r"[(,] ?(struct|union) \w+[,)]", b' '),
     (r"\n([A-Z][A-Z0-9_]+) (?:const|unsigned|struct|enum|void|bool|char|int|long|double)\b", b' '),
-    (r"\n[ \t]+\w*(?:each|EACH)\w*\([^;{\n]*\)( )\{", b';'),
+    (r"\n[ \t]+\w*(?:(?:for|_)each|(?:FOR|_)EACH)\w*\([^;{\n]*\)( )\{", b';'),
     (r"\bcase [\w']+( \.\.\. [\w']+):", b' '),
 ];
 const CPP: Forms = &[
     (r"\w = (\{\})[,)]", b'0'),
     (r"\w(->\*)\w", b'+'),
-    (r"\n((?:extern )?template) (?:struct|class) ", b' '),
+    (r"\n((?:extern )?template) (?:struct|class) [^{;]*>;", b' '),
     (r"\bdelete ?(\[\]) \*", b' '),
     (r"(?:=|return) (typename) ", b' '),
     (r"\n[ \t]*(Q_OBJECT\b|signals:|Q_SIGNALS:|emit )", b' '),
@@ -199,6 +199,8 @@ mod tests {
             ("a.rs", "struct A { a: u8,\n#[cfg(unix)]\n}"),
             ("a.rs", "fn a(x: u8) -> u8 { ~ x }"),
             ("a.tsx", "const a = b & ;"),
+            ("a.cpp", "\ntemplate class Foo { int a; };"),
+            ("a.c", "void f() {\n  reach(1) { }\n}"),
             ("a.go", "package a\nvar b = new(1 +)\n"),
         ] {
             assert!(!problems(path, text).unwrap().is_empty(), "{text}");
