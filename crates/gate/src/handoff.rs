@@ -36,7 +36,9 @@ pub(crate) fn current(root: &Root, core: &Core) -> Option<Handoff> {
     // A run stays live until its files are written, so this comes first.
     let Progress { jobs, is_live } =
         core.handoffs.0.lock().get(root.path()).cloned().unwrap_or_default();
-    let plan = read(root, PLAN).filter(|plan| !plan.trim().is_empty())?;
+    let plan = read(root, PLAN).filter(|plan| !plan.trim().is_empty());
+    // An agent can stash or remove it.
+    let plan = plan.or(is_live.then(String::new))?;
     let sha256 = sha256_hex(&plan);
     let run: Value =
         read(root, STATE).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();

@@ -54,6 +54,7 @@ pub(crate) fn start(core: &Arc<Core>, project: &Project, assignment: Assignment)
     let Some(plan) = read(&root, PLAN).filter(|plan| sha256_hex(plan) == assignment.sha256) else {
         bail!(Stale, "The plan has changed since it was shown. Look at it again.")
     };
+    assignment.check.iter().try_for_each(|check| Shell::choose(None)?.check(check))?;
     let mut runs = core.handoffs.0.lock();
     if core.config().settings.paused || runs.get(root.path()).is_some_and(|run| run.is_live) {
         bail!(
@@ -77,7 +78,7 @@ pub(crate) fn start(core: &Arc<Core>, project: &Project, assignment: Assignment)
     // The server does not wait for a thread of its own when it stops.
     std::thread::spawn(move || {
         if let Err(error) = contained(|| run.carry_on(first)) {
-            deskgate_platform::warn!("A handoff could not be finished: {error}");
+            deskgate_platform::warn!("A handoff's result could not be written: {error}");
         }
     });
     Ok(())
@@ -85,25 +86,33 @@ pub(crate) fn start(core: &Arc<Core>, project: &Project, assignment: Assignment)
 
 impl Run {
     fn carry_on(&mut self, mut agent: Step) -> Result<()> {
+        let (last, cause) = match self.take_rounds(&mut agent) {
+            Ok(last) => (last, None),
+            Err(error) => (agent.clone(), Some(error.message)),
+        };
+        self.conclude(&agent, &last, cause)
+    }
+
+    /// Gives the last step, and leaves `agent` at the agent's last.
+    fn take_rounds(&mut self, agent: &mut Step) -> Result<Step> {
         let mut rounds = self.assignment.rounds;
-        let last = loop {
+        loop {
             // A check can pass although the agent has done nothing.
-            let succeeded = self.succeeds(&agent);
+            let succeeded = self.succeeds(agent);
             let Some(check) = self.assignment.check.clone().filter(|_| succeeded) else {
-                break agent.clone();
+                return Ok(agent.clone());
             };
             let check = self.begin(check, None)?;
             rounds = rounds.saturating_sub(1);
             if self.succeeds(&check) || rounds == 0 || !check.has_exited() {
-                break check;
+                return Ok(check);
             }
-            agent = self.ask_agent(&format!(
+            *agent = self.ask_agent(&format!(
                 "After the last attempt, `{}` still fails. Its output ended:\n\n{}",
                 check.action.summary,
                 check.job.tail(TAIL_BYTES)
             ))?;
-        };
-        self.conclude(&agent, &last)
+        }
     }
 
     fn ask_agent(&mut self, feedback: &str) -> Result<Step> {
@@ -156,9 +165,11 @@ impl Run {
         step.ending() == Ending::Exited(0)
     }
 
-    fn conclude(&self, agent: &Step, last: &Step) -> Result<()> {
+    /// `obstacle` is why the next step could not begin.
+    fn conclude(&self, agent: &Step, last: &Step, obstacle: Option<String>) -> Result<()> {
         let (command, ending) = (masked_start(&last.action.summary, 200), last.ending());
         let (state, cause) = match ending {
+            _ if let Some(obstacle) = obstacle => ("failed", obstacle),
             Ending::Exited(0) => ("completed", String::new()),
             Ending::Exited(code) => ("failed", format!("`{command}` ended with exit {code}.")),
             Ending::TimedOut => ("timed_out", format!("`{command}` took over an hour.")),
