@@ -345,7 +345,10 @@ test("a command asks while git holds a secret file that no commit has", async (t
   const asksFor = async (name) => {
     const command = "git diff --cached; git stash show -p --include-untracked";
     const id = await client.ask("execute_shell", { command, idempotency_key: crypto.randomUUID() });
-    assert.match((await world.card()).notes.join("\n"), new RegExp(`^${name} may hold secrets.*or stashed`, "ms"));
+    assert.match(
+      (await world.card()).notes.join("\n"),
+      new RegExp(`^Git holds ${name}|^${name} cannot be checked`, "m"),
+    );
     return id;
   };
   world.write({ "web/.env": "PRIVATE", a: "changed" });
@@ -353,6 +356,20 @@ test("a command asks while git holds a secret file that no commit has", async (t
   world.git("stash", "push", "a");
   assert.match(await sh("git diff --cached; git stash show -p"), /^exit 0.*new.pem.*changed/s);
 
+  world.git("stash", "branch", "other");
+  world.write({ "theirs.pem": "committed" });
+  world.git("add", "theirs.pem");
+  world.git("commit", "-am", "Other");
+  world.git("checkout", "main");
+  world.git("checkout", "other", "theirs.pem");
+  world.git("add", "--intent-to-add", "web");
+  assert.match(await sh("true"), /^exit 0/);
+
+  world.git("worktree", "add", "../beside");
+  world.write({ "../beside/key.pem": "PRIVATE" });
+  world.git("-C", "../beside", "add", "key.pem");
+  await world.cli("deny", await asksFor("key.pem"));
+  world.git("worktree", "remove", "--force", "../beside");
   world.git("add", "web");
   await world.cli("deny", await asksFor("web/.env"));
   world.git("reset");
@@ -367,6 +384,8 @@ test("a command asks while git holds a secret file that no commit has", async (t
   await world.cli("approve", id, "--always");
   assert.match(await client.call("action_status", { id }), /PRIVATE/);
   assert.match(await sh("true"), /^exit 0/);
+  world.write({ "web/.env": "LIVE" });
+  await client.ask("file_read", { path: "web/.env" });
 });
 
 test("revoking a grant stops the jobs that rest on it, and no others", async (t) => {
@@ -381,11 +400,19 @@ test("revoking a grant stops the jobs that rest on it, and no others", async (t)
   assert.match(await client.call("shell_status", { id: free, wait_seconds: 0 }), /^running/);
 });
 
-test("git keeps the owner's filters, and the worktrees that it does not see", async (t) => {
-  const filter = '[filter "up.per"]\nclean = tr a-z A-Z\nsmudge = "tr \\"A-Z\\" a-z"\nrequired\n';
-  const files = { ".gitattributes": "*.txt filter=up.per", "../home/.gitconfig": gitconfig + filter };
+test("git keeps Git LFS, and the worktrees that it does not see", async (t) => {
+  const filters = `[filter "lfs"]\nclean = tr a-z A-Z\nsmudge = "tr \\"A-Z\\" a-z"
+    [filter "my.crypt"]\nclean = sed s/hunter2//\nrequired\n`;
+  const files = {
+    ".gitattributes": "*.txt filter=lfs\n*.enc filter=my.crypt",
+    "../home/.gitconfig": gitconfig + filters,
+  };
   const { world, sh } = await start(t, { ...sandboxed, files });
   world.commit();
+  assert.match(
+    await sh("cat ~/.gitconfig; echo a > a.enc; git add a.enc; rm a.enc"),
+    /^(?!.*hunter2).*filter.* failed/s,
+  );
   world.git("worktree", "add", "../beside");
   world.write({ "../beside/private": "" });
   assert.match(

@@ -41,6 +41,8 @@ pub enum Rule {
     Network { host: String },
     /// Reading and changing what is at or below an absolute path, from the sandbox.
     Reach { path: String },
+    /// Running sandboxed commands while git holds a staged or stashed version of a secret file.
+    SetAside { path: String },
     /// Seeing a display, a program's windows or their list, while the displays are laid out like this.
     Screen { target: String, layout: String },
     /// Loading an origin in the managed browser.
@@ -112,8 +114,13 @@ impl fmt::Display for Rule {
                 "connect to package registries from the sandbox".to_owned()
             }
             Rule::Network { host } => format!("connect to {host} from the sandbox"),
-            Rule::Screen { target, .. } => format!("see {target}, until your displays change"),
+            Rule::Screen { target, .. } => {
+                format!("see {target}, while your displays are arranged as now")
+            }
             Rule::Browse { origin } => format!("load and use {origin} in the managed browser"),
+            Rule::SetAside { path } => {
+                format!("read what is staged or stashed of {path} from the sandbox")
+            }
             Rule::Reach { path } => format!("read and change {path} from the sandbox"),
         };
         f.write_str(&visible_line(&words))

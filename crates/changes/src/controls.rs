@@ -156,12 +156,18 @@ impl GitSetting {
                 Some((section, inner)) => format!("{section} {}", quoted(inner)),
                 None => rest.to_owned(),
             };
-            let value = quoted(&self.1.as_ref()?.get_string(name).ok()?);
+            let config = self.1.as_ref()?;
+            // A name with no value counts as true.
+            let value = match key {
+                "required" => config.get_bool(name).ok()?.to_string(),
+                _ => quoted(&config.get_string(name).ok()?),
+            };
             Some(format!("[{section}]\n\t{key} = {value}\n"))
         };
         // Without its filter, a file of Git LFS would be committed raw and checked out as a pointer.
+        // Another filter's command can hold a password, so git only learns that it may not skip it.
         let mut filters = Vec::new();
-        let pattern = r"^filter\..*\.(clean|smudge|process|required)$";
+        let pattern = r"^filter\.(lfs\.(clean|smudge|process)|.*\.required)$";
         if let Some(entries) = self.1.as_ref().and_then(|all| all.entries(Some(pattern)).ok()) {
             _ = entries.for_each(|entry| filters.extend(entry.name().map(str::to_owned)));
         }

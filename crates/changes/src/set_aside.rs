@@ -4,6 +4,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -13,54 +14,67 @@ use parking_lot::Mutex;
 
 use crate::{
     git_folder_of,
+    repository::read_small,
     staging::{Written, written},
 };
 
-/// The commits that what is staged can have come from.
-const SOURCES: &[&str] = &["HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "ORIG_HEAD"];
+/// Commits that are on no branch's tip, and that what is staged can have come from.
+const SOURCES: &[&str] = &["HEAD~", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "ORIG_HEAD"];
+const AUTOSTASHES: &[&str] = &["rebase-merge/autostash", "rebase-apply/autostash"];
+const MOST_TIPS: usize = 200;
 
-/// By the working tree's top. Each answer holds until what it is based on changes.
+/// By the git folder of a working tree. Each answer holds until what it is based on changes.
 #[derive(Default)]
 pub struct SetAside(Mutex<HashMap<PathBuf, (Basis, BTreeSet<String>)>>);
 
 #[derive(PartialEq)]
 struct Basis {
     staging: Option<Written>,
-    sources: Vec<Oid>,
+    head: Option<Oid>,
     stashes: Vec<Oid>,
 }
 
 impl SetAside {
-    /// By the repository's names for them, or `None` if it cannot be read.
+    /// By the repository's names for them, or `None` if it cannot be read. All worktrees count,
+    /// since they share their objects.
     pub fn secrets(&self, top: &Path) -> Option<BTreeSet<String>> {
         // Git does not take an empty folder for a repository either.
-        if !git_folder_of(top).is_some_and(|folder| folder.join("objects").exists()) {
-            return Some(BTreeSet::new());
+        let common = git_folder_of(top).filter(|folder| folder.join("objects").exists());
+        let worktrees = common.iter().flat_map(|common| fs::read_dir(common.join("worktrees")));
+        let worktrees = worktrees.flatten().flatten().map(|own| own.path());
+        let (mut known, mut all) = (self.0.lock(), BTreeSet::new());
+        for folder in worktrees.filter(|own| own.join("index").exists()).chain(common.clone()) {
+            let git = Repository::open_bare(&folder).ok()?;
+            let basis = Basis::of(&git).ok()?;
+            if known.get(&folder).is_none_or(|(earlier, _)| *earlier != basis) {
+                let found = basis.secrets(&git).ok()?;
+                known.insert(folder.clone(), (basis, found));
+            }
+            all.extend(known[&folder].1.iter().cloned());
         }
-        let git = Repository::open(top).ok()?;
-        let basis = Basis::of(&git).ok()?;
-        let mut known = self.0.lock();
-        if known.get(top).is_none_or(|(earlier, _)| *earlier != basis) {
-            let found = basis.secrets(&git).ok()?;
-            known.insert(top.to_owned(), (basis, found));
-        }
-        Some(known[top].1.clone())
+        Some(all)
     }
 }
 
 impl Basis {
     fn of(git: &Repository) -> Result<Self, Error> {
         // Asking for a log that does not exist would create it.
-        let stashes = match git.reference_has_log("refs/stash")? {
+        let mut stashes: Vec<_> = match git.reference_has_log("refs/stash")? {
             true => git.reflog("refs/stash")?.iter().map(|entry| entry.id_new()).collect(),
             false => git.refname_to_id("refs/stash").into_iter().collect(),
         };
-        let sources = SOURCES.iter().filter_map(|name| git.refname_to_id(name).ok()).collect();
-        Ok(Self { staging: written(git), sources, stashes })
+        let named = AUTOSTASHES.iter().filter_map(|file| read_small(&git.path().join(file)));
+        stashes.extend(named.flat_map(|id| Oid::from_str_ext(id.trim(), git.object_format())));
+        stashes.extend(git.refname_to_id("MERGE_AUTOSTASH"));
+        Ok(Self { staging: written(git), head: git.refname_to_id("HEAD").ok(), stashes })
     }
 
     fn secrets(&self, git: &Repository) -> Result<BTreeSet<String>, Error> {
-        let mut found = self.staged(git)?;
+        let (index, head) = (git.index()?, self.head.and_then(|id| tree_of(git, id)));
+        let empty = Oid::hash_object_ext(ObjectType::Blob, &[], git.object_format())?;
+        let staged =
+            index.iter().map(|entry| (String::from_utf8_lossy_owned(entry.path), entry.id));
+        let mut found: Vec<_> = staged.filter(|(path, _)| is_secret(path)).collect();
         for stash in &self.stashes {
             // Its parents are the commit that it was made on, what was staged and what was untracked.
             let stash = git.find_commit(*stash)?;
@@ -69,27 +83,33 @@ impl Basis {
                 differing(git, &part.tree()?, Some(&base), "", &mut found)?;
             }
         }
+        found.retain(|(_, id)| *id != empty);
+        head.iter().for_each(|head| drop_committed(head, &mut found));
+        if !found.is_empty() {
+            let sources = SOURCES.iter().flat_map(|name| git.revparse_single(name));
+            let tips = git.branches(None)?.flatten().filter_map(|(own, _)| own.get().target());
+            let commits = sources.map(|source| source.id()).chain(tips.take(MOST_TIPS));
+            commits
+                .filter_map(|id| tree_of(git, id))
+                .for_each(|own| drop_committed(&own, &mut found));
+        }
         // A file that was moved is committed under another name.
-        if let Some(head) = self.sources.first().filter(|_| !found.is_empty()) {
+        if let Some(head) = head.filter(|_| !found.is_empty()) {
             let mut committed = Vec::new();
-            differing(git, &git.find_commit(*head)?.tree()?, None, "", &mut committed)?;
+            differing(git, &head, None, "", &mut committed)?;
             let committed: HashSet<_> = committed.into_iter().map(|(_, id)| id).collect();
             found.retain(|(_, id)| !committed.contains(id));
         }
         Ok(found.into_iter().map(|(path, _)| path).collect())
     }
+}
 
-    fn staged(&self, git: &Repository) -> Result<Vec<(String, Oid)>, Error> {
-        let trees: Vec<_> =
-            self.sources.iter().filter_map(|id| git.find_commit(*id).ok()?.tree().ok()).collect();
-        let is_committed = |path: &str, id: Oid| {
-            trees.iter().any(|tree| tree.get_path(Path::new(path)).is_ok_and(|own| own.id() == id))
-        };
-        let index = git.index()?;
-        let entries =
-            index.iter().map(|entry| (String::from_utf8_lossy_owned(entry.path), entry.id));
-        Ok(entries.filter(|(path, id)| is_secret(path) && !is_committed(path, *id)).collect())
-    }
+fn tree_of(git: &Repository, commit: Oid) -> Option<Tree<'_>> {
+    git.find_commit(commit).ok()?.tree().ok()
+}
+
+fn drop_committed(tree: &Tree<'_>, found: &mut Vec<(String, Oid)>) {
+    found.retain(|(path, id)| !tree.get_path(Path::new(path)).is_ok_and(|own| own.id() == *id));
 }
 
 /// Adds the secret files of `tree` that `base` lacks or has in another version.

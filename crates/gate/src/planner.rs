@@ -98,12 +98,10 @@ impl<'a> Planner<'a> {
             && deskgate_sandbox::state(&self.core.data).works()
     }
 
-    /// Declares the reads that the sandbox cannot prevent, and tells whether there are any.
-    pub fn reading_through_git(&mut self) -> Result<bool> {
+    /// Declares what the sandbox cannot hide from a command.
+    pub fn declare_set_aside(&mut self) -> Result<()> {
         let paths = self.core.secrets_set_aside(&self.project()?.id, self.root()?);
-        let any = !paths.is_empty();
-        paths.into_iter().try_for_each(|path| self.declare(Effect::Read { path, secret: true }))?;
-        Ok(any)
+        paths.into_iter().try_for_each(|path| self.declare(Effect::SetAside { path }))
     }
 
     /// Resolves a path that a sandboxed command wants to have opened.

@@ -49,6 +49,7 @@ pub(crate) fn ask(action: &Action, pending: &Pending) -> Result<Question> {
             effect,
             Effect::Read { secret: true, .. }
                 | Effect::ReadOutside { .. }
+                | Effect::SetAside { .. }
                 | Effect::AddProject
                 | Effect::Screen { .. }
         )

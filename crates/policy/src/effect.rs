@@ -41,6 +41,11 @@ pub enum Effect {
     Reach {
         path: String,
     },
+    /// A sandboxed command beside a secret file that is staged or stashed. `.git` stands for a
+    /// repository that cannot be checked.
+    SetAside {
+        path: String,
+    },
     /// Seeing a display, a program's windows or their list.
     Screen {
         target: String,
@@ -93,7 +98,10 @@ impl Effect {
             | Effect::AddProject
             | Effect::ManageProjects
             | Effect::Uncertain => Scope::Write,
-            Effect::Run(_) | Effect::Network { .. } | Effect::Reach { .. } => Scope::Commands,
+            Effect::Run(_)
+            | Effect::Network { .. }
+            | Effect::Reach { .. }
+            | Effect::SetAside { .. } => Scope::Commands,
             Effect::Screen { .. } | Effect::Open => Scope::Screen,
             Effect::Browse { .. } | Effect::Interact => Scope::Frontend,
         }

@@ -119,7 +119,7 @@ fn asks(project: Option<&Project>, effect: &Effect) -> Result<bool, Error> {
     match effect {
         Effect::Use { .. } => Ok(false),
         Effect::AddProject | Effect::ManageProjects => Ok(true),
-        Effect::Uncertain => Ok(true),
+        Effect::Uncertain | Effect::SetAside { .. } => Ok(true),
         Effect::Read { secret, .. } => Ok(*secret),
         Effect::ReadOutside { secret, .. } => Ok(*secret || *mode != Mode::Full),
         Effect::Write { path, secret, protected } => match mode {

@@ -128,7 +128,7 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
     {
         "It cannot read or remove secret files. Ask for one with outside_paths."
     } else if unfound.take(3).any(ran.is_installed) {
-        "That program is a link to a folder that it does not see. Ask for that folder with outside_paths."
+        "That program is on the owner's PATH. If it is a link to a folder out of sight, ask for that folder with outside_paths."
     } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
         advice
     } else if says_of(MISSING, &is_unseen) {

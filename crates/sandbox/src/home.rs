@@ -56,6 +56,7 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
     "NVM_DIR",
     "ANDROID_HOME",
 ];
+const PNPM_STORE: &str = ".local/share/pnpm/store";
 const CACHES: &[&str] = &[
     ".cargo/registry",
     ".cargo/git",
@@ -67,7 +68,7 @@ const CACHES: &[&str] = &[
     ".cache/node",
     ".cache/deno",
     ".cache/pre-commit",
-    ".local/share/pnpm/store",
+    PNPM_STORE,
     ".bun/install/cache",
     "go/pkg/mod",
     ".nuget/packages",
@@ -158,7 +159,13 @@ impl Home {
             fs::read_to_string(&path).ok().map(|text| (path, without_credentials(&text)))
         };
         let given = files.iter().map(|(name, text)| (self.place(name), text.clone()));
-        SETTINGS.iter().filter_map(copy).chain(given).collect()
+        // pnpm would move its store, which is on another mount, and then refuse the owner's installs.
+        let store = self.place(PNPM_STORE);
+        let pnpm = [("rc", "store-dir="), ("config.yaml", "storeDir: ")].map(|(file, key)| {
+            (self.place(".config/pnpm").join(file), format!("{key}{}\n", store.display()))
+        });
+        let pnpm = pnpm.into_iter().filter(|_| cfg!(target_os = "linux"));
+        SETTINGS.iter().filter_map(copy).chain(given).chain(pnpm).collect()
     }
 }
 

@@ -45,8 +45,6 @@ const SYSTEM: &[&str] = &[
 /// The system keeps these from every user but root.
 const ROOT_ONLY: &[&str] = &["/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private"];
 
-const PNPM_STORE: &str = "pnpm_config_store_dir";
-
 /// Not from the `PATH`, which can hold a folder that a job writes.
 fn system_program(name: &str) -> io::Result<PathBuf> {
     let folders = ["/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin"];
@@ -71,10 +69,6 @@ pub(crate) fn launcher(
     command.env("DOTNET_CLI_HOME", "/tmp/dotnet");
     // Without it, each job would compile Go's standard library again.
     command.env("GOCACHE", "/tmp/go-build");
-    // pnpm would move its store, which is on another mount, and then refuse the owner's installs.
-    if command.get_envs().all(|(name, _)| !name.eq_ignore_ascii_case(PNPM_STORE)) {
-        command.env(PNPM_STORE, home.path.join(".local/share/pnpm/store"));
-    }
     if !confinement.hosts.is_empty() {
         let (listener, unpublished) = shared.listen(0)?;
         proxy::start(listener, &confinement.hosts, &mut command, confined)?;

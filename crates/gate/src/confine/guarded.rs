@@ -48,13 +48,14 @@ impl Core {
         let workspace = self.workspaces.get(project_id);
         let mut files = workspace.files.lock();
         files.sync(root);
-        let tops = tops(root, &files);
+        let mut tops = tops(root, &files);
+        tops.extend(files.ignored_repositories().map(|top| root.path().join(top)));
         drop(files);
         let held = tops.into_iter().flat_map(|top| {
             let paths = workspace.set_aside.secrets(&top).unwrap_or_else(|| [".git".into()].into());
             paths.into_iter().filter_map(move |path| root.relative(&top.join(path)))
         });
-        held.collect()
+        held.filter(|path| !is_dependency(path)).collect()
     }
 
     /// Where in the project the repository at `top` looks for hooks.

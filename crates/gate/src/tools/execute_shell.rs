@@ -231,6 +231,7 @@ fn reach(planner: &mut Planner<'_>, network: Option<Network>, paths: &[String]) 
     }
     let hosts = names.iter().map(|name| hosts::normal(name)).collect::<Result<Vec<_>>>()?;
     hosts.iter().try_for_each(|host| planner.declare(Effect::Network { host: host.clone() }))?;
+    planner.declare_set_aside()?;
     Ok(Reach {
         hosts,
         paths: paths.iter().map(|path| planner.reaching(path)).collect::<Result<_>>()?,
