@@ -206,6 +206,11 @@ test("undoing everything names the owner's own work first, and a double click co
   await window.sees("Undo this and all later changes");
   const second = 'new MouseEvent("click", { detail: 2, bubbles: true })';
   await window.script(`document.querySelector(".checkpoint .danger").dispatchEvent(${second})`);
+  const held = 'new KeyboardEvent("keydown", { key: "Enter", repeat: true, bubbles: true, cancelable: true })';
+  assert.equal(
+    await window.script(`return document.querySelector(".checkpoint .danger").dispatchEvent(${held})`),
+    false,
+  );
   await window.click("Undo this and all later changes");
   await window.sees("only copy of something: first, go, mine, up.");
   await window.picture("undo-doubt");

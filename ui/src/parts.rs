@@ -3,7 +3,10 @@
 use std::{fmt::Display, hash::Hash};
 
 use deskgate_api::Millis;
-use leptos::{ev::MouseEvent, prelude::*};
+use leptos::{
+    ev::{KeyboardEvent, MouseEvent},
+    prelude::*,
+};
 use strum::VariantArray;
 
 use crate::state::{Loaded, State};
@@ -161,6 +164,8 @@ pub fn confirmed(
     act: impl Fn() + 'static,
 ) -> impl IntoView {
     let asking = RwSignal::new(false);
+    // A key that is held down would confirm too.
+    let once = |key: KeyboardEvent| _ = key.repeat().then(|| key.prevent_default());
     // One button has both roles, so that it keeps the focus.
     let click = move |click| match asking.get() {
         false => asking.set(true),
@@ -171,7 +176,7 @@ pub fn confirmed(
         true => {}
     };
     view! {
-        <button class="danger" on:click=click>{move || if asking.get() { question } else { label }}</button>
+        <button class="danger" on:click=click on:keydown=once>{move || if asking.get() { question } else { label }}</button>
         <Show when=move || asking.get()>
             <button on:click=move |_| asking.set(false)>"Keep"</button>
         </Show>

@@ -169,7 +169,13 @@ impl State {
     pub fn send(self, request: impl Into<Request> + 'static) {
         self.failure.set(None);
         self.attempt(async move {
-            backend::ask::<IgnoredAny>(request).await.map(drop).inspect_err(|_| self.reset.notify())
+            let answer = backend::ask::<IgnoredAny>(request).await;
+            if answer.is_err() {
+                // Their page shows a change before it is saved.
+                _ = load(self.clients, OwnerRequest::Clients).await;
+                self.reset.notify();
+            }
+            answer.map(drop)
         });
     }
 

@@ -26,6 +26,8 @@ pub struct JobOutput {
     pub cursor: u64,
     /// Whether there will be no more.
     pub is_complete: bool,
+    /// Whether its start is left out.
+    pub is_cut: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -42,7 +42,7 @@ pub fn follow(data: &DataDir, id: &str) -> Result<()> {
     let mut from = 0;
     loop {
         let request = OwnerRequest::JobOutput { id: id.to_owned(), cursor: Some(from) };
-        let JobOutput { text, cursor, is_complete } = ask(data, request)?;
+        let JobOutput { text, cursor, is_complete, .. } = ask(data, request)?;
         let mut stdout = io::stdout();
         if stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).is_err() || is_complete {
             return Ok(());

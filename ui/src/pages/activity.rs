@@ -1,5 +1,7 @@
 //! The calls and decisions, a page at a time.
 
+use std::collections::BTreeSet;
+
 use deskgate_api::{Activity, ActivityFilter, ActivityKind, OWNER, OwnerRequest};
 use leptos::prelude::*;
 
@@ -40,8 +42,10 @@ pub fn ActivityLog() -> impl IntoView {
     };
     let clients =
         Memo::new(move |_| state.clients.get().into_iter().flatten().map(|own| own.name).collect());
+    // The log keeps a project's former name, so a chosen one stays.
     let projects = Memo::new(move |_| {
-        state.projects.get().into_iter().flatten().map(|own| own.name).collect()
+        let names = state.projects.get().into_iter().flatten().map(|own| own.name);
+        Vec::from_iter(BTreeSet::from_iter(names.chain(filter.get().project)))
     });
     let export = move |_| {
         state.attempt(

@@ -41,16 +41,7 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
     let (state, id) = (State::get(), StoredValue::new(id));
     let now = current(jobs, first, |job| &job.id);
     let (is_open, output) = (RwSignal::new(running), RwSignal::new(None::<JobOutput>));
-    // Output that the owner has scrolled back in stands still.
-    let is_read = RwSignal::new(false);
-    let scrolled = move |event| {
-        let is_back = event_target::<web_sys::Element>(&event).scroll_top().abs() > 4;
-        is_read.maybe_update(|is_read| std::mem::replace(is_read, is_back) != is_back);
-    };
-    let toggle = move |_| {
-        is_read.set(false);
-        is_open.update(|is_open| *is_open = !*is_open);
-    };
+    let frame = NodeRef::<leptos::html::Div>::new();
     let stop = move |click| {
         if is_single(&click) {
             state.send(OwnerRequest::StopJob { id: id.get_value() });
@@ -60,7 +51,9 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
         if now.get().running {
             tick.track();
         }
-        if is_open.get() && !is_read.get() {
+        // Output that the owner has scrolled back in stands still, until the job ends.
+        let is_read = frame.get_untracked().is_some_and(|frame| frame.scroll_top().abs() > 4);
+        if is_open.get() && !(is_read && now.get().running) {
             let request = OwnerRequest::JobOutput { id: id.get_value(), cursor: None };
             state.attempt(async move { load(output, request).await.map(drop) });
         }
@@ -73,9 +66,11 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
         )
     };
     let text = move || {
-        output.get().map(
-            |output| if output.text.is_empty() { "No output.".to_owned() } else { output.text },
-        )
+        output.get().map(|JobOutput { text, is_cut, .. }| match is_cut {
+            true => format!("[`deskgate jobs show {}` has the start]\n…{text}", id.get_value()),
+            false if text.is_empty() => "No output.".to_owned(),
+            false => text,
+        })
     };
     view! {
         <section class="card job">
@@ -84,7 +79,7 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
                     <code>{command}</code>
                     <p class="quiet">{facts}</p>
                 </div>
-                <button on:click=toggle>
+                <button on:click=move |_| is_open.update(|is_open| *is_open = !*is_open)>
                     {move || if is_open.get() { "Hide output" } else { "Show output" }}
                 </button>
                 <Show when=move || now.get().running>
@@ -92,7 +87,7 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
                 </Show>
             </div>
             <Show when=move || is_open.get()>
-                <div class="block output" on:scroll=scrolled><pre>{text}</pre></div>
+                <div class="block output" node_ref=frame><pre>{text}</pre></div>
             </Show>
         </section>
     }

@@ -69,6 +69,10 @@ fn project(project: Project) -> impl IntoView {
     let asks = move || matches!(now.get().mode, Mode::Ask | Mode::Edit);
     let remove = move || state.send(OwnerRequest::RemoveProject { project: id.get_value() });
     let wants_full = RwSignal::new(false);
+    Effect::new(move || {
+        state.reset.track();
+        wants_full.set(false);
+    });
     let choose = move |mode| {
         wants_full.set(mode == Mode::Full);
         (mode != Mode::Full).then(|| set(ProjectChange { mode: Some(mode), ..Default::default() }));
@@ -104,7 +108,7 @@ fn project(project: Project) -> impl IntoView {
                     <p>"They can run any command with your keys and the network, change files outside this project, and see your screen. A web page or file that the AI reads can steer it. Undo covers only this project's files."</p>
                     <div class="row">
                         {full("For 15 minutes", Some(15))}{full("For an hour", Some(60))}{full("Until I change it", None)}
-                        <button class="primary" on:click=move |_| { wants_full.set(false); state.reset.notify() }>"Cancel"</button>
+                        <button class="primary" on:click=move |_| state.reset.notify()>"Cancel"</button>
                     </div>
                 </div>
             </Show>

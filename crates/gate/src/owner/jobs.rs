@@ -54,12 +54,7 @@ pub(crate) fn output(core: &Core, id: &str, cursor: Option<u64>) -> Result<JobOu
     let is_complete =
         progress.gone && (excerpt.end == progress.printed || excerpt.end == excerpt.start);
     let is_cut = cursor.is_none() && start > 0;
-    let cut = is_cut.then(|| format!("[`deskgate jobs show {id}` has the start]\n…"));
-    Ok(JobOutput {
-        text: cut.unwrap_or_default() + &visible(&excerpt.text),
-        cursor: excerpt.end,
-        is_complete,
-    })
+    Ok(JobOutput { text: visible(&excerpt.text), cursor: excerpt.end, is_complete, is_cut })
 }
 
 pub(crate) fn stop(core: &Core, id: &str) -> Result<()> {
