@@ -368,7 +368,7 @@ test("a command asks while git holds a secret file that no commit has", async (t
   world.git("worktree", "add", "../beside");
   world.write({ "../beside/key.pem": "PRIVATE" });
   world.git("-C", "../beside", "add", "key.pem");
-  await world.cli("deny", await asksFor("key.pem"));
+  await world.cli("deny", await asksFor("/.*/beside/key.pem"));
   world.git("worktree", "remove", "--force", "../beside");
   world.git("add", "web");
   await world.cli("deny", await asksFor("web/.env"));

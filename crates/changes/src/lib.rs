@@ -23,7 +23,7 @@ pub use history::{Checkpoint, History, Origin, Recorded, Selection, Since, Undo}
 pub use hooks::HookFolders;
 pub use page::Page;
 pub use repository::git_folder_of;
-pub use set_aside::SetAside;
+pub use set_aside::{Held, SetAside};
 pub use state::{GitState, git_state};
 pub use status::Repositories;
 pub use uncommitted::uncommitted;

@@ -45,7 +45,7 @@ impl Staging {
     ) -> Result<Self, Error> {
         let keeper = Repository::open(top)?;
         // Taken before the read, so that a change during it shows.
-        let written = written(&keeper);
+        let written = written(keeper.path());
         let (mut contents, mut tracked) = (DefaultHasher::new(), Vec::new());
         for mut entry in keeper.index()?.iter() {
             let path = std::mem::take(&mut entry.path);
@@ -59,7 +59,7 @@ impl Staging {
 
     /// `git` is the repository that is at its top now.
     pub fn is_current(&self, git: &Repository) -> bool {
-        self.written.is_some() && self.written == written(git)
+        self.written.is_some() && self.written == written(git.path())
     }
 
     pub fn len(&self) -> usize {
@@ -134,8 +134,8 @@ impl Tracked {
     }
 }
 
-pub(crate) fn written(git: &Repository) -> Option<Written> {
-    let path = git.path().join("index");
+pub(crate) fn written(git_folder: &Path) -> Option<Written> {
+    let path = git_folder.join("index");
     // A pipe would never open.
     let found = path.metadata().ok().filter(|found| found.is_file())?;
     let (mut file, mut checksum) = (File::open(path).ok()?, [0; 20]);

@@ -189,8 +189,8 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
         }
         Effect::Network { host } => format!("It can connect to {host}, and send there what it can read."),
         Effect::Reach { path } => format!("It can read and change {path} and all that is in it, secret files too."),
-        Effect::SetAside { path } if path.ends_with(".git") => format!("{path} cannot be checked for staged or stashed secret files, which it could read."),
-        Effect::SetAside { path } => format!("Git holds {path}, which may have secrets, and it can read that copy. Commands ask until you unstage it or drop its stash."),
+        Effect::SetAside { path, is_known: false } => format!("{path} cannot be checked for staged or stashed secret files, which it could read."),
+        Effect::SetAside { path, .. } => format!("Git holds {path}, which may have secrets, and it can read that copy. Commands ask until you unstage it or drop its stash."),
         Effect::Run(_) => {
             "It is not sandboxed: it can read and change all that you can, and use the network. \
             So can any project code that it runs, which the client may have edited."

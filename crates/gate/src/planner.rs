@@ -100,8 +100,8 @@ impl<'a> Planner<'a> {
 
     /// Declares what the sandbox cannot hide from a command.
     pub fn declare_set_aside(&mut self) -> Result<()> {
-        let paths = self.core.secrets_set_aside(&self.project()?.id, self.root()?);
-        paths.into_iter().try_for_each(|path| self.declare(Effect::SetAside { path }))
+        let effects = self.core.set_aside(&self.project()?.id, self.root()?);
+        effects.into_iter().try_for_each(|effect| self.declare(effect))
     }
 
     /// Resolves a path that a sandboxed command wants to have opened.

@@ -41,10 +41,11 @@ pub enum Effect {
     Reach {
         path: String,
     },
-    /// A sandboxed command beside a secret file that is staged or stashed. `.git` stands for a
-    /// repository that cannot be checked.
+    /// A sandboxed command beside a secret file that is staged or stashed. Unless that `is_known`,
+    /// the path is of a git folder that cannot be checked.
     SetAside {
         path: String,
+        is_known: bool,
     },
     /// Seeing a display, a program's windows or their list.
     Screen {

@@ -82,7 +82,7 @@ fn rule_for(effect: &Effect) -> Option<Rule> {
         }
         Effect::Network { host } => Rule::Network { host },
         Effect::Reach { path } => Rule::Reach { path },
-        Effect::SetAside { path } => Rule::SetAside { path },
+        Effect::SetAside { path, .. } => Rule::SetAside { path },
         Effect::Screen { target, layout } => Rule::Screen { target, layout },
         Effect::Browse { origin, .. } => Rule::Browse { origin },
         Effect::Use { .. }
@@ -103,7 +103,7 @@ fn covers(rule: &Rule, effect: &Effect) -> bool {
             below(path, folder)
         }
         (Rule::ReadSecret { path: granted }, Effect::Read { path, .. })
-        | (Rule::SetAside { path: granted }, Effect::SetAside { path }) => granted == path,
+        | (Rule::SetAside { path: granted }, Effect::SetAside { path, .. }) => granted == path,
         (Rule::ReadOutside { folder }, Effect::ReadOutside { path, secret: false, .. }) => {
             below(path, folder)
         }

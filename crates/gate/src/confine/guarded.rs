@@ -6,9 +6,10 @@ use std::{
 };
 
 use deskgate_api::{Project, Result, bail};
-use deskgate_changes::{bare_controls, git_controls};
+use deskgate_changes::{Held, bare_controls, git_controls};
 use deskgate_files::{Root, guard, is_absent};
 use deskgate_index::{Entry, FileList, Kind};
+use deskgate_policy::Effect;
 use deskgate_sandbox::DEPENDENCIES;
 
 use crate::core::Core;
@@ -42,20 +43,20 @@ impl Core {
         Guarded { protected, secrets: named.chain(secrets_in_output(root, &entries)).collect() }
     }
 
-    /// The secret files that a command could read through git. A repository that cannot be checked
-    /// is named itself.
-    pub fn secrets_set_aside(&self, project_id: &str, root: &Root) -> Vec<String> {
+    /// The secret files that a command could read through git.
+    pub fn set_aside(&self, project_id: &str, root: &Root) -> Vec<Effect> {
         let workspace = self.workspaces.get(project_id);
         let mut files = workspace.files.lock();
         files.sync(root);
         let mut tops = tops(root, &files);
         tops.extend(files.ignored_repositories().map(|top| root.path().join(top)));
         drop(files);
-        let held = tops.into_iter().flat_map(|top| {
-            let paths = workspace.set_aside.secrets(&top).unwrap_or_else(|| [".git".into()].into());
-            paths.into_iter().filter_map(move |path| root.relative(&top.join(path)))
-        });
-        held.filter(|path| !is_dependency(path)).collect()
+        let Held { secrets, unchecked } = workspace.set_aside.held(tops);
+        let name = |path: &PathBuf| root.place_of(path).text();
+        let secrets = secrets.iter().map(name).filter(|path| !is_dependency(path));
+        let unchecked =
+            unchecked.iter().map(|path| Effect::SetAside { path: name(path), is_known: false });
+        secrets.map(|path| Effect::SetAside { path, is_known: true }).chain(unchecked).collect()
     }
 
     /// Where in the project the repository at `top` looks for hooks.

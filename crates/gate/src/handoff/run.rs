@@ -194,7 +194,7 @@ impl Run {
 
     fn state(&self, action: &Action, state: &str, cause: &str) -> String {
         // Agents tick off what they have done.
-        let hash = read(&self.root, PLAN).map(sha256_hex);
+        let hash = sha256_hex(read(&self.root, PLAN).as_ref().unwrap_or(&self.plan));
         let (job, at) = (action.job_id(), self.core.now());
         json!({"state": state, "plan_hash": hash, "cause": cause, "job": job, "at": at}).to_string()
     }
