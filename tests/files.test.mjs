@@ -228,3 +228,12 @@ test("a project whose folder has gone says so", async (t) => {
   fs.renameSync(`${world.top}/moved`, world.project);
   assert.match(await client.call("file_read", { path: "a" }), /1\ta$/);
 });
+
+test("a page is small enough for the clients that cut long replies", async (t) => {
+  const world = await World.create(t, {
+    files: { short: "a\n".repeat(5000), long: `${"a".repeat(70)}\n`.repeat(900) },
+  });
+  const { call } = await world.stdio();
+  assert.match(await call("file_read", { path: "short" }), /\n1900\ta\n\[more: start_line=1901\]$/);
+  assert.ok((await call("file_read", { path: "long" })).length < 36_000);
+});

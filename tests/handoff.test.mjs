@@ -64,7 +64,7 @@ test("a plan goes to a real agent when the owner says so, and its result comes b
 });
 
 test("a loop runs until its check passes, and ends when the agent fails or is stopped", async (t) => {
-  const world = await World.create(t, { files, mode: "handoff" });
+  const world = await World.create(t, { files, mode: "handoff", env: { OPENAI_API_KEY: "a", GITHUB_TOKEN: "b" } });
   world.commit();
   const { call } = await world.stdio();
   await call("handoff_write", { questions: "Which one?" });
@@ -84,6 +84,9 @@ test("a loop runs until its check passes, and ends when the agent fails or is st
   assert.match(await call("handoff_status"), /^The plan is waiting/);
   assert.equal((await world.run(...loop("echo Logged out; exit 3", "true"))).code, 1);
   assert.match(await status(), /^The plan is failed\. .* ended with exit 3.*\nLogged out/s);
+
+  const keys = 'echo "[$OPENAI_API_KEY$GITHUB_TOKEN]"';
+  assert.equal((await world.run(...loop(keys, keys))).stdout, "[a]\n[]\n");
 
   await again();
   const interrupted = world.spawn(loop("echo Working; echo >> rounds; sleep 600", "false"));

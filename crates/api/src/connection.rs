@@ -101,18 +101,24 @@ impl Consent {
 }
 
 /// For each app on this computer: its name, where its configuration goes, and that configuration.
-pub fn local_configurations(program: &str) -> [(&'static str, &'static str, String); 5] {
+pub fn local_configurations(program: &str) -> [(&'static str, &'static str, String); 6] {
     let entry = |name: &str| json!({"command": program, "args": ["mcp", "--client", name]});
     let under = |key: &str, name: &str| format!("{:#}", json!({key: {"deskgate": entry(name)}}));
+    // Codex passes on no other variables, and a server that it starts has to find the desktop.
+    let variables = "DESKGATE_HOME XDG_DATA_HOME XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK";
     let codex = format!(
-        "[mcp_servers.deskgate]\ncommand = {}\nargs = [\"mcp\", \"--client\", \"codex\"]",
-        json!(program)
+        "[mcp_servers.deskgate]\ncommand = {}\nargs = [\"mcp\", \"--client\", \"codex\"]\nenv_vars = {}",
+        json!(program),
+        json!(Vec::from_iter(variables.split(' ')))
     );
+    let command = [program, "mcp", "--client", "opencode"];
+    let opencode = json!({"mcp": {"deskgate": {"type": "local", "command": command}}});
     [
         ("Claude Desktop", "claude_desktop_config.json", under("mcpServers", "claude-desktop")),
         ("Claude Code", ".mcp.json in the project", under("mcpServers", "claude-code")),
         ("Codex", "~/.codex/config.toml", codex),
         ("Cursor", "~/.cursor/mcp.json", under("mcpServers", "cursor")),
+        ("OpenCode", "~/.config/opencode/opencode.json", format!("{opencode:#}")),
         ("VS Code", ".vscode/mcp.json in the project", under("servers", "vscode")),
     ]
 }

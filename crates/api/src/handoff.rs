@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Each agent's name, and the command that has it read its task from standard input.
 pub const AGENTS: [(&str, &str); 3] = [
-    ("codex", "codex exec --full-auto -"),
+    ("codex", "codex exec --sandbox workspace-write --skip-git-repo-check -"),
     ("claude", "claude --print --permission-mode acceptEdits"),
     ("opencode", "opencode run"),
 ];

@@ -5,8 +5,9 @@ const MIB: usize = 1024 * KIB;
 
 /// Text in one reply.
 pub const REPLY_BYTES: usize = 48 * KIB;
-/// What a tool may fill with content, which leaves room for its notes and cursor.
-pub const PAGE_BYTES: usize = REPLY_BYTES - 3 * KIB;
+/// What a tool may fill with content. Codex drops the middle of a reply of over 36,000 bytes or so,
+/// and the cursor would then skip that.
+pub const PAGE_BYTES: usize = 34 * KIB;
 pub const REQUEST_BYTES: usize = 16 * MIB;
 /// The largest file that is held in memory whole, and so the largest that can be edited.
 pub const EDIT_BYTES: usize = 64 * MIB;

@@ -37,6 +37,8 @@ pub struct JobSpec {
     pub is_interactive: bool,
     /// With none, it runs with all of the owner's access.
     pub confinement: Option<Confinement>,
+    /// The starts of the names of variables that it gets although they are credentials.
+    pub credentials: &'static [&'static str],
     pub timeout: Duration,
     /// Marks the job's processes. No other job's mark may start with it.
     pub mark: String,
@@ -98,6 +100,11 @@ impl Job {
         let mut command = spec.shell.command(&spec.command, &spec.log.with_extension("ps1"))?;
         command.current_dir(&spec.cwd).envs(ENVIRONMENT.iter().map(|(name, value)| (name, value)));
         command.env(JOB_VARIABLE, &spec.mark);
+        for start in spec.credentials {
+            command.envs(
+                std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(start)),
+            );
+        }
         let is_interactive = spec.is_interactive;
         let wrap = |confinement: &Confinement| confinement.wrap(&command, is_interactive);
         let (wrapped, confined) =

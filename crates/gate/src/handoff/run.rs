@@ -24,6 +24,9 @@ use crate::{
 };
 
 const LONGEST: Duration = Duration::from_secs(3600);
+/// The agent gets these, and the check does not.
+const MODEL_KEYS: &[&str] =
+    &["ANTHROPIC_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENAI_", "OPENCODE_", "OPENROUTER_"];
 const TAIL_BYTES: usize = 3 << 10;
 
 struct Run {
@@ -141,6 +144,7 @@ impl Run {
                 shell,
                 command,
                 cwd: self.root.path().to_owned(),
+                credentials: if stdin.is_some() { MODEL_KEYS } else { &[] },
                 stdin,
                 is_interactive: false,
                 confinement: None,

@@ -43,10 +43,10 @@ impl Tool for AgentHistory {
     }
 
     fn execute(wanted: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
-        let (mut files, mut folders) = (
-            Vec::new(),
-            Vec::from_iter(deskgate_platform::home_dir().map(|home| home.join(".codex/sessions"))),
-        );
+        let home = std::env::var_os("CODEX_HOME").map(PathBuf::from);
+        let home = home.or_else(|| Some(deskgate_platform::home_dir()?.join(".codex")));
+        let (mut files, mut folders) =
+            (Vec::new(), Vec::from_iter(home.map(|home| home.join("sessions"))));
         while let Some(entries) = folders.pop().map(fs::read_dir) {
             for entry in entries.into_iter().flatten().flatten() {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -201,6 +201,7 @@ impl Tool for ExecuteShell {
                 stdin,
                 is_interactive: tty,
                 confinement,
+                credentials: &[],
                 timeout: Duration::from_secs(timeout_seconds),
                 mark: core.mark(&run.action.job_id()),
                 log: core.job_log(&run.action.job_id()),

@@ -13,6 +13,8 @@ use super::{prelude::*, resource_read};
 use crate::{Attachment, Reply};
 
 const MOST_PATHS: usize = 50;
+/// OpenCode keeps 2,000 lines of a reply.
+const MOST_LINES: usize = 1900;
 const MOST_PICTURES: usize = 8;
 /// Kept for each file's heading and notes.
 const HEADING_BYTES: usize = 200;
@@ -81,10 +83,11 @@ impl Tool for FileRead {
         order.sort_by_cached_key(|(_, file)| {
             Some(root.metadata(&file.as_ref().ok()?.place).ok()?.len())
         });
-        let (mut room, total) = (PAGE_BYTES, order.len());
+        let (mut room, mut lines, total) = (PAGE_BYTES, MOST_LINES, order.len());
         let (mut parts, mut attachments) = (Vec::new(), Vec::new());
         for (index, file) in order {
             let max_bytes = (room / (total - parts.len())).saturating_sub(HEADING_BYTES).max(64);
+            let max_lines = max_lines.min((lines / (total - parts.len())).max(1) as u64);
             let part = file.and_then(|at| {
                 let (text, attachment) = if as_link {
                     link(run, &at)?
@@ -102,6 +105,7 @@ impl Tool for FileRead {
             room = room.saturating_sub(
                 part.as_ref().map_or_else(|error| error.message.len(), String::len),
             );
+            lines = lines.saturating_sub(part.as_ref().map_or(1, |text| text.lines().count()));
             parts.push((index, part));
         }
         parts.sort_by_key(|(index, _)| *index);
