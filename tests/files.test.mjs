@@ -237,3 +237,12 @@ test("a page is small enough for the clients that cut long replies", async (t) =
   assert.match(await call("file_read", { path: "short" }), /\n1900\ta\n\[more: start_line=1901\]$/);
   assert.ok((await call("file_read", { path: "long" })).length < 36_000);
 });
+
+test("a name works as it is listed, and a move into a folder needs the whole path", async (t) => {
+  const world = await World.create(t, { mode: "edit", files: { "1.00\u202FPM.txt": "text" } });
+  const { call } = await world.stdio();
+  const from = (await call("directory_list")).match(/1\.00.*txt/)[0];
+  assert.match(await call("file_move", { from, to: "new/" }), /^invalid_path: new names a folder/);
+  assert.match(await call("file_move", { from, to: "new/a" }), /^Moved/);
+  assert.match(await call("file_write", { path: "new/a/b", content: "" }), /a file where a folder/);
+});

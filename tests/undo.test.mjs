@@ -318,3 +318,36 @@ test("a repository and a worktree in an ignored folder come back whole", async (
   const since = idIn(await sh("mkdir -p env/lib; touch env/pyvenv.cfg env/lib/{a,b}"), "chk");
   assert.match(await client.call("show_changes", { since }), /\[and 2 new files in env\/lib, which looks generated/);
 });
+
+test("undo keeps the only copy of a file, and what the owner deleted stays deleted", async (t) => {
+  const files = {
+    ".gitignore": "dist\nuploads",
+    "dist/report": "only",
+    "dist/other": "",
+    "uploads/keep": "old",
+    a: "a",
+  };
+  const { world, client, sh } = await startShell(t, { files });
+  const undo = (id) => world.run("undo", idIn(id, "chk"), "--all");
+  for (const name of ["a", "dist/report"]) fs.utimesSync(world.path(name), 1e9, 1e9);
+  assert.match((await world.run("undo", idIn(await sh("mv dist/report ."), "chk"))).stderr, /only copy.*report/);
+  assert.ok(world.exists("report"));
+  const renamed = await sh("mv a b");
+  assert.match((await world.run("undo", idIn(renamed, "chk"), "--only", "c")).stderr, /c is not among/);
+
+  await client.call("file_write", { path: "n", content: "old" });
+  fs.rmSync(world.path("n"));
+  await undo(await sh("echo new > n"));
+  assert.ok(!world.exists("n"));
+
+  await undo(await sh("cd uploads; echo new > keep; touch $(seq 250)"));
+  assert.equal(world.read("uploads/keep"), "old");
+});
+
+test("the latest change is the edit, and not the job that began before it", async (t) => {
+  const { world, client, sh } = await startShell(t, { files: {} });
+  await sh("echo up; sleep 600", { wait_seconds: 1 });
+  await client.call("file_write", { path: "a", content: "" });
+  world.write({ "dev.log": "" });
+  assert.match(await client.call("changes_undo"), /^Undid .*file_write/);
+});

@@ -84,8 +84,9 @@ impl Error {
     pub fn io(subject: impl fmt::Display, error: &std::io::Error) -> Self {
         use std::io::ErrorKind as Kind;
         match error.kind() {
-            Kind::NotFound | Kind::NotADirectory => {
-                crate::error!(NotFound, "{subject} does not exist.")
+            Kind::NotFound => crate::error!(NotFound, "{subject} does not exist."),
+            Kind::NotADirectory => {
+                crate::error!(NotFound, "{subject} has a file where a folder would have to be.")
             }
             Kind::StorageFull | Kind::QuotaExceeded => {
                 crate::error!(Io, "{subject}: the disk is full. Free some space and try again.")

@@ -15,6 +15,23 @@ pub fn visible_line(text: &str) -> String {
     spell_out(text, is_hidden)
 }
 
+/// Takes back what [`visible`] has spelled out.
+pub fn unspelled(text: &str) -> String {
+    let mut parts = text.split("⟨U+");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let hidden = part.split_once('⟩').and_then(|(number, rest)| {
+            let c = char::from_u32(u32::from_str_radix(number, 16).ok()?)?;
+            is_hidden(c).then_some((c, rest))
+        });
+        _ = match hidden {
+            Some((c, rest)) => write!(plain, "{c}{rest}"),
+            None => write!(plain, "⟨U+{part}"),
+        };
+    }
+    plain
+}
+
 /// Cuts `text` to about `bytes`, and marks the cut.
 pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
@@ -79,6 +96,7 @@ mod tests {
     #[test]
     fn hidden_characters_are_spelled_out() {
         assert_eq!(visible("a\u{202E}b\u{200B}\x1b[2K\r"), "a⟨U+202E⟩b⟨U+200B⟩⟨U+001B⟩[2K⟨U+000D⟩");
+        assert_eq!(unspelled(&visible("a\u{202F}⟨U+0041⟩⟨U+")), "a\u{202F}⟨U+0041⟩⟨U+");
         assert_eq!(visible_line("ls\nrm x"), "ls↵rm x");
     }
 

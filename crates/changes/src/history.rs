@@ -16,7 +16,8 @@ mod undo;
 mod undone;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
+    mem,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -46,6 +47,8 @@ pub struct History {
     git: BTreeMap<PathBuf, FileList>,
     /// The `.git` files, which no list has.
     git_links: Vec<String>,
+    /// What tools have put in the baseline since. A list never hears of one that is gone again.
+    edited: HashSet<String>,
     /// Whether the baseline has taken in all that the lists have reported.
     in_step: bool,
     /// When the project was last found too large, which takes a look at every file.
@@ -93,6 +96,8 @@ struct Window {
     began: Instant,
     overlapped: bool,
     lost: Vec<String>,
+    /// The hashes of files that it has brought from somewhere.
+    aged: HashSet<String>,
 }
 
 impl History {
@@ -121,6 +126,7 @@ impl History {
             files,
             git: BTreeMap::new(),
             git_links: Vec::new(),
+            edited: HashSet::new(),
             in_step: false,
             too_large_at: None,
             windows: Vec::new(),
@@ -146,23 +152,25 @@ impl History {
             began: Instant::now(),
             overlapped,
             lost: Vec::new(),
+            aged: HashSet::new(),
         });
     }
 
     /// What the command has changed so far. Unless it `goes_on`, that ends its checkpoint.
     pub fn end(&mut self, root: Result<&Root>, id: &str, goes_on: bool) -> Result<Recorded> {
         let absorbed = root.and_then(|root| self.absorb(root));
-        let lost = self
-            .windows
-            .iter_mut()
-            .find(|window| window.id == id)
-            .map(|window| std::mem::take(&mut window.lost));
+        let window = self.windows.iter_mut().find(|window| window.id == id);
+        let (lost, mut aged) = window
+            .map_or_default(|window| (mem::take(&mut window.lost), mem::take(&mut window.aged)));
         self.windows.retain(|window| window.id != id || goes_on);
         absorbed?;
         let changes = self.find(id)?.map(|checkpoint| self.changes_of(&checkpoint)).transpose()?;
-        let (changes, lost) = (changes.unwrap_or_default(), lost.unwrap_or_default());
-        // What it added may be all that is left of what it lost, as after a move.
-        if !lost.is_empty() && changes.iter().any(|change| change.before.is_none()) {
+        let changes = changes.unwrap_or_default();
+        for hash in changes.iter().filter_map(|change| change.before.as_ref()?.hash()) {
+            aged.remove(hash);
+        }
+        // What it added may be all that is left of something that is not covered, as after a move.
+        if !aged.is_empty() || !lost.is_empty() && changes.iter().any(|own| own.before.is_none()) {
             self.tables().run("UPDATE checkpoints SET overlapped = TRUE WHERE id = ?", [id])?;
         }
         Ok(Recorded { changes, lost })

@@ -5,7 +5,7 @@ use std::{
     fmt::Write,
 };
 
-use deskgate_api::{Result, bail, limits::EDIT_BYTES, shorten};
+use deskgate_api::{Result, bail, limits::EDIT_BYTES, shorten, visible};
 use memchr::{memchr_iter, memmem::Finder};
 
 const PLACES_SHOWN: usize = 10;
@@ -33,7 +33,8 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
     let finder = Finder::new(&old);
     let find_from = |start: usize| Some(start + finder.find(&text.as_bytes()[start..])?);
     let Some(first) = find_from(0) else {
-        bail!(NoMatch, "old_text is not in {shown}. {}", closest(text, &old));
+        let advice = slip(text, &old).map_or_else(|| closest(text, &old), str::to_owned);
+        bail!(NoMatch, "old_text is not in {shown}. {advice}");
     };
     // Matches that overlap are ambiguous too.
     let places = std::iter::successors(Some(first), |place| find_from(place + 1));
@@ -59,6 +60,19 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
     Ok(Replaced { text, count, line })
 }
 
+/// Advice for a miss that a quotation would not show.
+fn slip(text: &str, wanted: &str) -> Option<&'static str> {
+    let is_numbered =
+        |line: &str| line.split_once('\t').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+    let inner = wanted.trim_matches('\n');
+    if wanted.lines().all(is_numbered) {
+        Some("Leave out the line numbers and their tabs, which are not part of the file.")
+    } else {
+        let fits = inner.len() < wanted.len() && text.contains(inner);
+        fits.then_some("It is there without the line breaks at its start or end.")
+    }
+}
+
 /// Advice that quotes the part of `text` most like `wanted`, found in one pass.
 pub(crate) fn closest(text: &str, wanted: &str) -> String {
     let Some(start) = by_equal_lines(text, wanted).or_else(|| by_likeness(text, wanted)) else {
@@ -70,8 +84,14 @@ pub(crate) fn closest(text: &str, wanted: &str) -> String {
         found().zip(wanted.lines()).take_while(|((_, line), wanted)| line.contains(wanted));
     let skipped = agreeing.count().saturating_sub(LINES_SHOWN / 2);
     let mut advice = "Copy it exactly, with its white space. The closest lines are:".to_owned();
-    for (index, line) in found().skip(skipped).take(LINES_SHOWN) {
-        _ = write!(advice, "\n{}\t{}", index + 1, shorten(line, 240));
+    for ((index, line), wanted) in found().zip(wanted.lines()).skip(skipped).take(LINES_SHOWN) {
+        // Likewise in a long line.
+        let start = line.find(&wanted[..wanted.floor_char_boundary(20)]).unwrap_or(0);
+        let same = line[start..].bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
+        let from = line.floor_char_boundary((start + same) / 200 * 200).saturating_sub(30);
+        let (cut, part) =
+            (if from > 0 { "…" } else { "" }, &line[line.floor_char_boundary(from)..]);
+        _ = write!(advice, "\n{}\t{cut}{}", index + 1, visible(&shorten(part, 240)));
     }
     advice
 }
@@ -138,6 +158,16 @@ mod tests {
         assert!(advice.ends_with("\n3\tdef total(items):\n4\t\treturn sum(items)"), "{advice}");
         assert!(check(text, "return sum(item)", "x", false).ends_with("\n4\t\treturn sum(items)"));
         assert!(check(text, "zzzzzz", "x", false).contains("Nothing in it is similar"));
+    }
+
+    #[test]
+    fn a_miss_that_is_hard_to_see_is_named() {
+        let advice = |text: &str, old: &str| check(text, old, "x", false);
+        assert!(advice("one\ntwo\n", "1\tone\n2\ttwo").contains("line numbers"));
+        assert!(advice("one", "one\n").contains("line breaks"));
+        assert!(advice("one\u{A0}two three", "one two three").contains("one⟨U+00A0⟩two"));
+        let long = "word ".repeat(100);
+        assert!(advice(&format!("{long}left"), &format!("{long}right")).ends_with("word left"));
     }
 
     #[test]

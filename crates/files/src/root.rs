@@ -13,7 +13,7 @@ use cap_std::{
 use deskgate_api::{
     Error, IoContext, Result, bail, error,
     limits::{EDIT_BYTES, KEPT_BYTES},
-    size,
+    size, unspelled,
 };
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,8 @@ impl Root {
     }
 
     fn resolve(&self, text: &str, real: fn(&Path) -> io::Result<PathBuf>) -> Result<Located> {
+        // Lists spell out such characters as the narrow space in the name of a Mac's screenshot.
+        let text = &unspelled(text);
         name::check(text)?;
         let home = text
             .strip_prefix("~/")

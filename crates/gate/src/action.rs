@@ -346,8 +346,10 @@ impl Actions {
     /// asking for it again means it.
     pub fn supersede(&self, core: &Core, change: &Action) {
         for earlier in self.0.lock().iter() {
-            let began_before =
-                earlier.marks.lock().began.is_some_and(|began| began < change.arrived);
+            // An undo that waits has picked the latest change of its own time.
+            let picked = (earlier.tool == "changes_undo").then_some(earlier.arrived);
+            let began = earlier.marks.lock().began.or(picked);
+            let began_before = began.is_some_and(|began| began < change.arrived);
             if began_before
                 && (&earlier.client_id, &earlier.project_id)
                     == (&change.client_id, &change.project_id)

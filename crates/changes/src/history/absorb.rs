@@ -135,9 +135,10 @@ impl History {
             if pass.is_first {
                 self.tables().set_mark(BASELINE_AT, now())?;
             }
-            self.windows
-                .iter_mut()
-                .for_each(|window| window.lost.extend(pass.lost.iter().take(20).cloned()));
+            for window in &mut self.windows {
+                window.lost.extend(pass.lost.iter().take(20).cloned());
+                window.aged.extend(pass.aged.iter().cloned());
+            }
         }
         self.in_step = true;
         Ok(())
@@ -208,6 +209,11 @@ impl History {
             .into_iter()
             .map(|(path, entry)| (path.to_string(), entry.as_ref().map_or(Cover::Unlisted, cover)))
             .collect();
+        let edited = self.edited.drain().map(|path| {
+            let cover = files.get(&path.as_str().into()).map_or(Cover::Unlisted, cover);
+            (path, cover)
+        });
+        paths.extend(edited);
         let links = self.git_links.iter().filter(|_| all);
         paths.extend(links.map(|link| (link.clone(), Cover::UpTo(IGNORED_BYTES))));
         for ((folder, list), dirty) in self.git.iter().zip(&dirty[1..]) {

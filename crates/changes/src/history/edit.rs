@@ -6,7 +6,7 @@
 use std::time::Instant;
 
 use deskgate_api::{IoContext, Result, bail};
-use deskgate_files::{Change, ChangeSet, Root, State, journal};
+use deskgate_files::{Change, ChangeSet, Place, Root, State, journal};
 
 use super::{History, Origin, absorb, tables::Tables};
 
@@ -42,6 +42,10 @@ impl History {
             return Err(error);
         }
         self.edited_at = Some(began);
+        let places = set.changes.iter().map(|change| &change.at.place);
+        let listed =
+            places.filter(|own| matches!(own, Place::Inside(_)) && !Self::is_git_data(own));
+        self.edited.extend(listed.filter(|_| has_baseline).map(Place::text));
         // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
         let has_new = set.note_new_rights(root);
         if has_baseline || has_new {

@@ -1,6 +1,9 @@
 //! Compares paths with the baseline, one by one, and keeps what is new.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::UNIX_EPOCH,
+};
 
 use cap_std::fs::{Dir, Metadata};
 use deskgate_api::{Result, limits::KEPT_BYTES};
@@ -8,7 +11,7 @@ use deskgate_files::{Change, Located, Place, Root, State, snapshot_in};
 use deskgate_platform::now;
 
 use super::{
-    objects,
+    History, objects,
     tables::{Known, Tables},
 };
 
@@ -37,6 +40,8 @@ pub(super) struct Pass<'a> {
     room: u64,
     pub changes: Vec<Change>,
     pub lost: Vec<String>,
+    /// The hashes of changed files that were written before the command began, and so came from elsewhere.
+    pub aged: Vec<String>,
 }
 
 impl<'a> Pass<'a> {
@@ -51,6 +56,7 @@ impl<'a> Pass<'a> {
             room: MOST_BYTES,
             changes: Vec::new(),
             lost: Vec::new(),
+            aged: Vec::new(),
         }
     }
 
@@ -75,6 +81,20 @@ impl<'a> Pass<'a> {
         old: Option<Known>,
         scratch: &Path,
     ) -> Result<()> {
+        // No watcher reports such a file from now on, so this look at it is the last.
+        let is_last = cover == Cover::Unlisted && old.is_some();
+        self.compare(tables, path, cover, old, scratch)?;
+        if is_last { tables.set_known(path, None) } else { Ok(()) }
+    }
+
+    fn compare(
+        &mut self,
+        tables: &Tables<'_>,
+        path: &str,
+        cover: Cover,
+        old: Option<Known>,
+        scratch: &Path,
+    ) -> Result<()> {
         let place = Place::from_text(path);
         let (was_seen, old_stamp, before) =
             old.map_or((false, String::new(), None), |old| (true, old.stamp, old.state));
@@ -88,11 +108,11 @@ impl<'a> Pass<'a> {
         };
         let stamp = stamp(&found);
         let most = match cover {
-            Cover::Unlisted => return if was_seen { tables.set_known(path, None) } else { Ok(()) },
             // What was covered stays so, however it grows.
             _ if before.as_ref().is_some_and(|state| !State::is_folder(Some(state))) => {
                 Some(KEPT_BYTES as u64)
             }
+            Cover::Unlisted => return Ok(()),
             Cover::No => None,
             Cover::UpTo(most) => Some(most.min(self.room)),
             Cover::Repository => Some(0),
@@ -138,6 +158,11 @@ impl<'a> Pass<'a> {
         if !is_adopted && (was_uncovered || cover == Cover::Repository && !was_seen) {
             self.adopted = Some(path.to_owned());
         } else if !is_adopted || was_seen {
+            let is_aged = !self.is_first
+                && written_at(&found) < self.since
+                && !State::same_content(before.as_ref(), Some(&state))
+                && !History::is_git_data(&place);
+            self.aged.extend(state.hash().filter(|_| is_aged).map(str::to_owned));
             self.note(place, before, Some(state.clone()));
         }
         tables.set_known(path, Some(&Known { stamp, state: Some(state) }))
@@ -156,11 +181,12 @@ pub(super) fn changed_at(found: &Metadata) -> i128 {
     return i128::from(cap_std::fs::MetadataExt::ctime(found)) * 1_000_000_000
         + i128::from(cap_std::fs::MetadataExt::ctime_nsec(found));
     #[cfg(not(unix))]
-    return found
-        .modified()
-        .ok()
-        .and_then(|at| at.into_std().duration_since(std::time::UNIX_EPOCH).ok())
-        .map_or_default(|since| since.as_nanos() as i128);
+    return written_at(found);
+}
+
+fn written_at(found: &Metadata) -> i128 {
+    let at = found.modified().ok().and_then(|at| at.into_std().duration_since(UNIX_EPOCH).ok());
+    at.map_or_default(|since| since.as_nanos() as i128)
 }
 
 /// Empty for an entry so fresh that it could change again within its file system's tick.

@@ -130,6 +130,14 @@ impl History {
                 net.after = change.after;
             }
         }
+        let is_found = |name: &&String| paths.keys().any(|path| Path::new(path).starts_with(name));
+        if let Some(name) = only.into_iter().flatten().find(|name| !is_found(name)) {
+            bail!(
+                NotFound,
+                "{} is not among its files. Name it as the history does.",
+                shorten(name, 200)
+            );
+        }
         self.check_branch(
             root,
             first.number,

@@ -4,16 +4,27 @@ use std::collections::{HashMap, HashSet};
 
 use deskgate_api::{Result, Undone};
 use deskgate_files::{Change, Place, State};
+use deskgate_platform::now;
 
 use super::{Checkpoint, History};
 
 impl History {
     /// The newest checkpoint that changed something and is neither undone nor an undo, so that
-    /// repeated undos step back.
+    /// repeated undos step back. A job that still runs counts from its start.
     pub fn latest_in_force(&self, client_id: Option<&str>) -> Result<Option<Checkpoint>> {
         let latest = self.latest(None, 2000)?;
         let undos = undos_in_force(&latest);
-        for checkpoint in latest.iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id)) {
+        let mut by_start: Vec<_> = latest.iter().collect();
+        for window in &self.windows {
+            let began = now() - window.began.elapsed().as_millis() as i64;
+            if let Some(place) = by_start.iter().position(|own| own.id == window.id) {
+                let later = by_start[place + 1..].iter().take_while(|own| own.at > began).count();
+                by_start[place..=place + later].rotate_left(1);
+            }
+        }
+        for checkpoint in
+            by_start.into_iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id))
+        {
             let origin = &checkpoint.origin;
             if origin.undoes.is_empty()
                 && client_id.is_none_or(|own| origin.client_id.as_deref() == Some(own))

@@ -79,6 +79,7 @@ impl Tool for ChangesUndo {
                 .cloned()
                 .collect::<Vec<_>>(),
         );
+        let has_folders = undo.set.changes.iter().any(History::is_folder_only);
         let subject = undo.subject(&names);
         let (id, summary, is_recorded) =
             (run.action.checkpoint_id(), undo.summary.clone(), !undo.set.changes.is_empty());
@@ -97,10 +98,11 @@ impl Tool for ChangesUndo {
         let picked = if run.picked.only.is_some() { ", as far as the owner chose" } else { "" };
         let back =
             if is_recorded { format!("\nUndoing {id} brings it back.") } else { String::new() };
-        let mut reply = crate::Reply::from(format!(
-            "Undid {summary}{picked}: {}{back}",
-            visible_line(&shorten(&names.join(", "), 2000))
-        ));
+        let what = match names.is_empty() && has_folders {
+            true => "only folders, of which one with something in it stays".to_owned(),
+            false => visible_line(&shorten(&names.join(", "), 2000)),
+        };
+        let mut reply = crate::Reply::from(format!("Undid {summary}{picked}: {what}{back}"));
         reply.for_log.detail = subject;
         Ok(Outcome::Reply(reply))
     }

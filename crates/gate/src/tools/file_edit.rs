@@ -86,8 +86,13 @@ impl Tool for FileEdit {
                         _ => Error::new(
                             error.code,
                             format!(
-                                "Edit {} failed, so none was made. {}",
+                                "Edit {} failed, so none was made.{} {}",
                                 index + 1,
+                                if index > 0 {
+                                    " It saw the text as the earlier ones left it."
+                                } else {
+                                    ""
+                                },
                                 error.message
                             ),
                         ),

@@ -1,6 +1,7 @@
 //! `file_move`
 
-use deskgate_files::{Change, ChangeSet};
+use deskgate_api::{Code, Error};
+use deskgate_files::{Change, ChangeSet, Located};
 
 use super::{
     editing::{commit, still_there},
@@ -38,6 +39,17 @@ impl Tool for FileMove {
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
         let (from, removals) = planner.removing(&self.from)?;
         let to = planner.changing_entry(&self.to)?;
+        let is_folder =
+            |at: &Located| planner.root().is_ok_and(|root| root.folder(&at.place).is_ok());
+        if is_folder(&to) || self.to.ends_with('/') && !is_folder(&from) {
+            let name = from.place.as_path().file_name().unwrap_or_default().display();
+            let code = if is_folder(&to) { Code::Exists } else { Code::InvalidPath };
+            let advice = format!(
+                "{0} names a folder. Give the whole new path, such as {0}/{name}.",
+                to.shown
+            );
+            return Err(Error::new(code, advice));
+        }
         if planner.root()?.metadata(&to.place).is_ok() {
             bail!(Exists, "{} exists. Give the whole new path, or delete that first.", to.shown);
         }
