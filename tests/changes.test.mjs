@@ -179,7 +179,7 @@ test("a review that takes several pages does not count for an edit between them"
   const world = await World.create(t, { mode: "edit", files: { a: "1\n" } });
   const client = await world.stdio();
   await client.call("show_changes");
-  world.write({ a: "2\n", b: "a line of some length\n".repeat(3000) });
+  world.write({ a: "2\n", b: "a line of some length\n".repeat(2000) });
   const cursor = (await client.call("show_changes", { since: "review" })).match(/cursor="(.*?)"/)[1];
   await client.call("file_edit", { path: "a", old_text: "2", new_text: "3" });
   assert.doesNotMatch(await client.call("show_changes", { since: "review", cursor }), /cursor=/);

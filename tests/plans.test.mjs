@@ -245,7 +245,7 @@ test("a review counts only if its plan gave all of it", async (t) => {
   const review = step("show_changes", { since: "review" });
   await client.call("show_changes");
   await until(async () => /last review/.test(await client.call("show_changes", review.arguments)));
-  world.write({ long: "a line of some length\n".repeat(1200) });
+  world.write({ long: "a line of some length\n".repeat(900) });
   const read = step("file_read", { path: "long" });
   const reply = await client.call("plan_run", { steps: [review, read, read] });
   assert.match(reply, /show_changes\n[^#]*\+a line of some length\n\[cut: call it by itself/);
