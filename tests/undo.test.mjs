@@ -332,6 +332,7 @@ test("undo keeps the only copy of a file, and what the owner deleted stays delet
   for (const name of ["a", "dist/report"]) fs.utimesSync(world.path(name), 1e9, 1e9);
   assert.match((await world.run("undo", idIn(await sh("mv dist/report ."), "chk"))).stderr, /only copy.*report/);
   assert.ok(world.exists("report"));
+  assert.equal((await world.run("undo", idIn(await sh("cp -p a copy"), "chk"))).code, 0);
   const renamed = await sh("mv a b");
   assert.match((await world.run("undo", idIn(renamed, "chk"), "--only", "c")).stderr, /c is not among/);
 

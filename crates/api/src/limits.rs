@@ -8,6 +8,8 @@ pub const REPLY_BYTES: usize = 48 * KIB;
 /// What a tool may fill with content. Codex drops the middle of a reply of over 36,000 bytes or so,
 /// and the cursor would then skip that.
 pub const PAGE_BYTES: usize = 34 * KIB;
+/// Of files, in one read. OpenCode keeps 2,000 lines of a reply.
+pub const PAGE_LINES: usize = 1900;
 pub const REQUEST_BYTES: usize = 16 * MIB;
 /// The largest file that is held in memory whole, and so the largest that can be edited.
 pub const EDIT_BYTES: usize = 64 * MIB;

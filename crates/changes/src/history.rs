@@ -169,6 +169,15 @@ impl History {
         for hash in changes.iter().filter_map(|change| change.before.as_ref()?.hash()) {
             aged.remove(hash);
         }
+        // A copy keeps its source's time too.
+        if !aged.is_empty() {
+            let own: HashSet<_> = changes.iter().map(|change| change.at.place.text()).collect();
+            let others =
+                self.tables().all_known()?.into_iter().filter(|(path, _)| !own.contains(path));
+            for state in others.filter_map(|(_, known)| known.state) {
+                state.hash().inspect(|hash| _ = aged.remove(*hash));
+            }
+        }
         // What it added may be all that is left of something that is not covered, as after a move.
         if !aged.is_empty() || !lost.is_empty() && changes.iter().any(|own| own.before.is_none()) {
             self.tables().run("UPDATE checkpoints SET overlapped = TRUE WHERE id = ?", [id])?;

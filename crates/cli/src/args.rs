@@ -80,7 +80,7 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         folder: Option<PathBuf>,
         /// For an undo that lets you pick: a file to take back. The default is all
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_parser = as_listed)]
         only: Option<Vec<String>>,
     },
     /// Refuse a request
@@ -177,7 +177,7 @@ pub enum Command {
         #[arg(long)]
         and_later: bool,
         /// Take back only this file, or .git for refs and the staging area
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_parser = as_listed)]
         only: Option<Vec<String>>,
         /// Take back every file, even if others may have changed some meanwhile
         #[arg(long, conflicts_with = "only")]
@@ -411,4 +411,9 @@ pub struct Agent {
     /// Do not show the plan and ask first
     #[arg(long)]
     pub yes: bool,
+}
+
+/// A path, in which invisible characters may be spelled out.
+fn as_listed(path: &str) -> Result<String, std::convert::Infallible> {
+    Ok(deskgate_api::unspelled(path))
 }

@@ -245,7 +245,7 @@ pub fn checkpoint(checkpoint: &CheckpointView) -> String {
     let undone = undone.map_or_default(|how| format!(", {how}"));
     let (at, others) = (
         time(*at, "%m-%d %H:%M:%S"),
-        if *overlapped { ", perhaps with others' changes" } else { "" },
+        if *overlapped { ", perhaps with others' changes or an only copy" } else { "" },
     );
     format!(
         "{id}  {at}  {actor:<10} {project:<12} {tool} {} ({}{others}{undone})",

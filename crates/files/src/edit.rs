@@ -10,6 +10,7 @@ use memchr::{memchr_iter, memmem::Finder};
 
 const PLACES_SHOWN: usize = 10;
 const LINES_SHOWN: usize = 12;
+const LINE_BYTES: usize = 240;
 
 pub struct Replaced {
     pub text: String,
@@ -33,8 +34,7 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
     let finder = Finder::new(&old);
     let find_from = |start: usize| Some(start + finder.find(&text.as_bytes()[start..])?);
     let Some(first) = find_from(0) else {
-        let advice = slip(text, &old).map_or_else(|| closest(text, &old), str::to_owned);
-        bail!(NoMatch, "old_text is not in {shown}. {advice}");
+        bail!(NoMatch, "old_text is not in {shown}. {}{}", slip(text, &old), closest(text, &old));
     };
     // Matches that overlap are ambiguous too.
     let places = std::iter::successors(Some(first), |place| find_from(place + 1));
@@ -61,15 +61,18 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool, shown: &str) -> Resu
 }
 
 /// Advice for a miss that a quotation would not show.
-fn slip(text: &str, wanted: &str) -> Option<&'static str> {
-    let is_numbered =
-        |line: &str| line.split_once('\t').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-    let inner = wanted.trim_matches('\n');
-    if wanted.lines().all(is_numbered) {
-        Some("Leave out the line numbers and their tabs, which are not part of the file.")
+fn slip(text: &str, wanted: &str) -> &'static str {
+    let is_numbered = |line: &str| {
+        let numbered = line.split_once('\t').filter(|(number, _)| number.parse::<u32>().is_ok());
+        numbered.is_some_and(|(_, rest)| text.contains(rest))
+    };
+    let inner = wanted.trim_end_matches('\n');
+    if wanted.lines().take(LINES_SHOWN).all(is_numbered) {
+        "Line numbers and their tabs are not part of the file. "
+    } else if !inner.is_empty() && text.trim_end_matches('\n').ends_with(inner) {
+        "The file ends with fewer line breaks. "
     } else {
-        let fits = inner.len() < wanted.len() && text.contains(inner);
-        fits.then_some("It is there without the line breaks at its start or end.")
+        ""
     }
 }
 
@@ -85,15 +88,24 @@ pub(crate) fn closest(text: &str, wanted: &str) -> String {
     let skipped = agreeing.count().saturating_sub(LINES_SHOWN / 2);
     let mut advice = "Copy it exactly, with its white space. The closest lines are:".to_owned();
     for ((index, line), wanted) in found().zip(wanted.lines()).skip(skipped).take(LINES_SHOWN) {
-        // Likewise in a long line.
-        let start = line.find(&wanted[..wanted.floor_char_boundary(20)]).unwrap_or(0);
-        let same = line[start..].bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
-        let from = line.floor_char_boundary((start + same) / 200 * 200).saturating_sub(30);
-        let (cut, part) =
-            (if from > 0 { "…" } else { "" }, &line[line.floor_char_boundary(from)..]);
-        _ = write!(advice, "\n{}\t{cut}{}", index + 1, visible(&shorten(part, 240)));
+        let (cut, part) = near_difference(line, wanted);
+        _ = write!(advice, "\n{}\t{cut}{}", index + 1, visible(&shorten(part, LINE_BYTES)));
+    }
+    if advice.contains("⟨U+") {
+        advice += "\n[Each ⟨U+…⟩ stands for that one character.]";
     }
     advice
+}
+
+/// A long line from shortly before where it differs, and a mark if that cuts it.
+fn near_difference<'t>(line: &'t str, wanted: &str) -> (&'static str, &'t str) {
+    let context = LINE_BYTES / 4;
+    let start = line.find(&wanted[..wanted.floor_char_boundary(context / 2)]).unwrap_or(0);
+    let same = line[start..].bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
+    match line.len() > LINE_BYTES && start + same > LINE_BYTES - context {
+        true => ("…", &line[line.floor_char_boundary(start + same - context)..]),
+        false => ("", line),
+    }
 }
 
 /// Each line of `text` that equals a wanted line votes for where the quotation would start.
@@ -163,7 +175,9 @@ mod tests {
     #[test]
     fn a_miss_that_is_hard_to_see_is_named() {
         let advice = |text: &str, old: &str| check(text, old, "x", false);
-        assert!(advice("one\ntwo\n", "1\tone\n2\ttwo").contains("line numbers"));
+        assert!(advice("one\ntwo\n", "1\tone\n2\ttwo").contains("Line numbers"));
+        assert!(!advice("2\tpear\t4", "2\tpear\t5").contains("Line numbers"));
+        assert!(!advice("return 10\n", "return 1\n").contains("line breaks"));
         assert!(advice("one", "one\n").contains("line breaks"));
         assert!(advice("one\u{A0}two three", "one two three").contains("one⟨U+00A0⟩two"));
         let long = "word ".repeat(100);

@@ -347,7 +347,8 @@ impl Actions {
     pub fn supersede(&self, core: &Core, change: &Action) {
         for earlier in self.0.lock().iter() {
             // An undo that waits has picked the latest change of its own time.
-            let picked = (earlier.tool == "changes_undo").then_some(earlier.arrived);
+            let picked =
+                (earlier.summary == crate::tools::LATEST_CHANGE).then_some(earlier.arrived);
             let began = earlier.marks.lock().began.or(picked);
             let began_before = began.is_some_and(|began| began < change.arrived);
             if began_before

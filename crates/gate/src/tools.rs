@@ -125,6 +125,9 @@ pub(crate) static TOOLS: &[Definition] = &[
 
 static UNLISTED: &[Definition] = &[Definition::of::<resource_read::ResourceRead>()];
 
+/// The summary of an undo that names no checkpoint.
+pub(crate) const LATEST_CHANGE: &str = "the latest change";
+
 /// ChatGPT may keep only the first 512 characters, so those stand alone.
 pub const INSTRUCTIONS: &str = "\
 Deskgate works in projects on the user's computer. The short way through a task: project_open once, \

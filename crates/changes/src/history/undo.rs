@@ -34,7 +34,7 @@ pub struct Undo {
     pub set: ChangeSet,
     /// The git folders whose lost objects come back too.
     git_folders: Vec<PathBuf>,
-    /// Whether some of it may be other people's work.
+    /// Whether some of it may be other people's work, or the only copy of something.
     pub overlapped: bool,
     pub summary: String,
     checkpoints: Vec<String>,

@@ -1,6 +1,9 @@
 //! Tells which checkpoints are undone, and how far.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 use deskgate_api::{Result, Undone};
 use deskgate_files::{Change, Place, State};
@@ -15,13 +18,18 @@ impl History {
         let latest = self.latest(None, 2000)?;
         let undos = undos_in_force(&latest);
         let mut by_start: Vec<_> = latest.iter().collect();
-        for window in &self.windows {
-            let began = now() - window.began.elapsed().as_millis() as i64;
-            if let Some(place) = by_start.iter().position(|own| own.id == window.id) {
-                let later = by_start[place + 1..].iter().take_while(|own| own.at > began).count();
-                by_start[place..=place + later].rotate_left(1);
-            }
-        }
+        // By place, since the clock may have been set back.
+        by_start.sort_by_cached_key(|own| {
+            let window = self.windows.iter().find(|window| window.id == own.id);
+            let began = window.map(|window| now() - window.began.elapsed().as_millis() as i64);
+            let is_later = |other: &&Checkpoint| {
+                let has_ended = self.windows.iter().all(|window| window.id != other.id);
+                has_ended && began.is_some_and(|began| other.at > began)
+            };
+            let first_later = began.and_then(|_| latest.iter().rfind(is_later));
+            let number = first_later.map_or(own.number, |later| later.number.min(own.number));
+            Reverse((number, window.is_none(), window.map(|window| window.began)))
+        });
         for checkpoint in
             by_start.into_iter().filter(|checkpoint| !undos.contains_key(&*checkpoint.id))
         {

@@ -126,7 +126,8 @@ impl Run {
         self.begin(self.assignment.command.clone(), Some(task))
     }
 
-    fn begin(&mut self, command: String, stdin: Option<String>) -> Result<Step> {
+    /// Only the agent gets a `task`.
+    fn begin(&mut self, command: String, task: Option<String>) -> Result<Step> {
         let (core, shell, _inside) = (&self.core, Shell::choose(None)?, self.runtime.enter());
         shell.check(&command)?;
         let action = Action::new(random_id("act"), OWNER, Some(&self.project.id), "execute_shell");
@@ -144,8 +145,8 @@ impl Run {
                 shell,
                 command,
                 cwd: self.root.path().to_owned(),
-                credentials: if stdin.is_some() { MODEL_KEYS } else { &[] },
-                stdin,
+                credentials: if task.is_some() { MODEL_KEYS } else { &[] },
+                stdin: task,
                 is_interactive: false,
                 confinement: None,
                 timeout: LONGEST,

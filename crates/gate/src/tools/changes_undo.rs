@@ -28,7 +28,7 @@ impl Tool for ChangesUndo {
     type Work = Undo;
 
     fn summary(&self) -> String {
-        self.id.clone().unwrap_or_else(|| "the latest change".to_owned())
+        self.id.clone().unwrap_or_else(|| super::LATEST_CHANGE.to_owned())
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Undo> {
@@ -99,7 +99,7 @@ impl Tool for ChangesUndo {
         let back =
             if is_recorded { format!("\nUndoing {id} brings it back.") } else { String::new() };
         let what = match names.is_empty() && has_folders {
-            true => "only folders, of which one with something in it stays".to_owned(),
+            true => "only its folders, as far as they are empty".to_owned(),
             false => visible_line(&shorten(&names.join(", "), 2000)),
         };
         let mut reply = crate::Reply::from(format!("Undid {summary}{picked}: {what}{back}"));

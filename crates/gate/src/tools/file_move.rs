@@ -1,6 +1,5 @@
 //! `file_move`
 
-use deskgate_api::{Code, Error};
 use deskgate_files::{Change, ChangeSet, Located};
 
 use super::{
@@ -39,19 +38,23 @@ impl Tool for FileMove {
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
         let (from, removals) = planner.removing(&self.from)?;
         let to = planner.changing_entry(&self.to)?;
-        let is_folder =
-            |at: &Located| planner.root().is_ok_and(|root| root.folder(&at.place).is_ok());
-        if is_folder(&to) || self.to.ends_with('/') && !is_folder(&from) {
-            let name = from.place.as_path().file_name().unwrap_or_default().display();
-            let code = if is_folder(&to) { Code::Exists } else { Code::InvalidPath };
-            let advice = format!(
-                "{0} names a folder. Give the whole new path, such as {0}/{name}.",
-                to.shown
-            );
-            return Err(Error::new(code, advice));
-        }
-        if planner.root()?.metadata(&to.place).is_ok() {
-            bail!(Exists, "{} exists. Give the whole new path, or delete that first.", to.shown);
+        let (root, shown) = (planner.root()?, &to.shown);
+        let is_folder = |at: &Located| root.folder(&at.place).is_ok();
+        match root.metadata(&to.place) {
+            Ok(found) if found.is_dir() => {
+                bail!(
+                    Exists,
+                    "{shown} is a folder that exists. Give the whole new path, with the name."
+                )
+            }
+            Ok(_) => bail!(Exists, "{shown} exists. Give another path, or delete that first."),
+            Err(_) if self.to.ends_with('/') && !is_folder(&from) => {
+                bail!(
+                    InvalidPath,
+                    "{shown} names a folder. Give the whole new path, with the name."
+                )
+            }
+            Err(_) => {}
         }
         if to.place.as_path().starts_with(from.place.as_path()) {
             bail!(InvalidPath, "A folder cannot move into itself. Choose a path outside it.");

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use deskgate_api::size;
+use deskgate_api::{limits::PAGE_LINES, size};
 use deskgate_documents::{Picture, picture};
 use deskgate_files::{
     Located, Root,
@@ -13,8 +13,8 @@ use super::{prelude::*, resource_read};
 use crate::{Attachment, Reply};
 
 const MOST_PATHS: usize = 50;
-/// OpenCode keeps 2,000 lines of a reply.
-const MOST_LINES: usize = 1900;
+/// Kept for each file that is still to be read.
+const FEWEST_LINES: usize = 20;
 const MOST_PICTURES: usize = 8;
 /// Kept for each file's heading and notes.
 const HEADING_BYTES: usize = 200;
@@ -83,11 +83,12 @@ impl Tool for FileRead {
         order.sort_by_cached_key(|(_, file)| {
             Some(root.metadata(&file.as_ref().ok()?.place).ok()?.len())
         });
-        let (mut room, mut lines, total) = (PAGE_BYTES, MOST_LINES, order.len());
+        let (mut room, mut lines, total) = (PAGE_BYTES, PAGE_LINES, order.len());
         let (mut parts, mut attachments) = (Vec::new(), Vec::new());
         for (index, file) in order {
             let max_bytes = (room / (total - parts.len())).saturating_sub(HEADING_BYTES).max(64);
-            let max_lines = max_lines.min((lines / (total - parts.len())).max(1) as u64);
+            let kept = FEWEST_LINES * (total - parts.len() - 1);
+            let max_lines = max_lines.min(lines.saturating_sub(kept).max(1) as u64);
             let part = file.and_then(|at| {
                 let (text, attachment) = if as_link {
                     link(run, &at)?
