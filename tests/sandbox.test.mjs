@@ -433,3 +433,12 @@ test("a project's overview names the .env that its commands lack", async (t) => 
   await world.cli("project", "set", "app", "--mode", "full");
   assert.doesNotMatch(await client.call("project_open"), /cannot read/);
 });
+
+test("a command gets the owner's certificate authority, and no key that is named as one", async (t) => {
+  const certificate = "-----BEGIN CERTIFICATE-----\n";
+  const files = { "../home/ca.pem": certificate, "../home/both.pem": `${certificate}-----BEGIN PRIVATE KEY-----\n` };
+  const world = await World.create(t, { ...sandboxed, files });
+  Object.assign(world.env, { PIP_CERT: `${world.home}/ca.pem`, CURL_CA_BUNDLE: `${world.home}/both.pem` });
+  const reply = await (await world.stdio()).call("execute_shell", { command: "cat $PIP_CERT $CURL_CA_BUNDLE" });
+  assert.match(reply, /BEGIN CERTIFICATE.*both.pem: No such file/s);
+});

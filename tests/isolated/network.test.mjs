@@ -39,6 +39,12 @@ test("the proxy reaches granted hosts, for that job alone, and never this comput
     /^exit 22.*refused b.example, a.example:81/s,
   );
   assert.match(await sh("curl -sS --noproxy '*' 12.0.0.2/page", { network }), /^exit 7/);
+  assert.match(await sh("curl -sS --noproxy '*' unknown.example", { network }), /which this tool ignores/);
+  assert.match(await sh("curl -s b.example; sleep 100", { network, wait_seconds: 2 }), /^running.*refused b.example/s);
+  assert.match(
+    await allowed("curl -s a.example:81", { network: ["a.example:81"] }),
+    /could not connect to a.example:81/,
+  );
   await world.cli("deny", await client.ask("execute_shell", { command: "true", network: ["a.example", "b.example"] }));
 
   await world.cli("settings", "set", "registry_hosts", '["mirror.example"]');

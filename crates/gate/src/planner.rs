@@ -166,6 +166,12 @@ impl<'a> Planner<'a> {
 
     /// Resolves a file that will be written, through any link.
     pub fn changing(&mut self, path: &str) -> Result<Located> {
+        if path.ends_with('/') {
+            bail!(
+                InvalidPath,
+                "{path} names a folder. Give the file's name; its folders are created."
+            );
+        }
         let at = self.root()?.locate(path)?;
         self.declare_write(&at)?;
         if self

@@ -180,7 +180,11 @@ pub(crate) fn job_reply(
             Error::new(Code::Timeout, advice).into()
         }
     };
-    for part in [output.trim_end_matches('\n'), changes].into_iter().filter(|part| !part.is_empty())
+    // A tool can try a refused host for minutes in silence.
+    let waits = progress.ending.is_none().then(|| deskgate_sandbox::network_hint(&job.refused()));
+    let waits = waits.flatten().unwrap_or_default();
+    for part in
+        [output.trim_end_matches('\n'), changes, &waits].into_iter().filter(|part| !part.is_empty())
     {
         _ = write!(reply.text, "\n{part}");
     }

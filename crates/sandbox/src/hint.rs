@@ -4,6 +4,8 @@ use deskgate_api::visible_line;
 
 use crate::Refusals;
 
+const NO_NETWORK: &str =
+    "It has no network. Ask with network: true for package registries, or a list of hosts.";
 /// What tools print, in lower case, and the advice for it. The first that fits is given.
 const SIGNS: &[(&[&str], &str)] = &[
     (
@@ -34,7 +36,7 @@ const SIGNS: &[(&[&str], &str)] = &[
             "unknownhost",
             "name or service not known",
         ],
-        "It has no network. Ask with network: true for package registries, or a list of hosts.",
+        NO_NETWORK,
     ),
     (
         &[
@@ -85,7 +87,24 @@ pub struct Ran<'a> {
     pub is_installed: &'a dyn Fn(&str) -> bool,
 }
 
+/// What the proxy has seen go wrong, which is known while the command still runs.
+pub fn network_hint(refused: &Refusals) -> Option<String> {
+    let advice = match (refused.hosts.join(", "), refused.unreachable.join(", ")) {
+        (hosts, _) if !hosts.is_empty() => format!("It was refused {hosts}. Add that to network."),
+        (_, hosts) if !hosts.is_empty() => format!("This computer could not connect to {hosts}."),
+        _ => return None,
+    };
+    Some(framed(&advice))
+}
+
+fn framed(advice: &str) -> String {
+    format!("[This ran in the sandbox. {advice}]")
+}
+
 pub fn hint(ran: Ran<'_>) -> Option<String> {
+    if let Some(hint) = network_hint(ran.refused) {
+        return Some(hint);
+    }
     let lower = ran.output.to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
     let says_of = |signs: &[&str], is_meant: &dyn Fn(&str) -> bool| {
@@ -109,9 +128,7 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
         ran.refused.paths.iter().filter_map(|path| path.strip_prefix(ran.project).ok()?.to_str());
     let paths = visible_line(&inside.collect::<Vec<_>>().join(", "));
     let subject = if paths.is_empty() { "a protected file" } else { &paths };
-    let advice = if !ran.refused.hosts.is_empty() {
-        &format!("It was refused {}. Add that to network.", ran.refused.hosts.join(", "))
-    } else if says(HALF_DONE) {
+    let advice = if says(HALF_DONE) {
         &format!(
             "Git could not write {subject}, so its work is only half done. Take back the checkpoint below, if there is one, with changes_undo. Redo it with that path, or a clone's folder, in outside_paths."
         )
@@ -130,13 +147,18 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
     } else if unfound.take(3).any(ran.is_installed) {
         "That program is on the owner's PATH. If it is a link to a folder out of sight, ask for that folder with outside_paths."
     } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
-        advice
+        match *advice == NO_NETWORK && ran.refused.has_proxy {
+            true => {
+                "Its only way out is the proxy in $HTTPS_PROXY, which this tool ignores, as Maven and Gradle do. Put its address and login in the tool's own settings, or ask with unconfined: true."
+            }
+            false => advice,
+        }
     } else if says_of(MISSING, &is_unseen) {
         "It sees only the project and the system. Ask for a path with outside_paths."
     } else {
         return None;
     };
-    Some(format!("[This ran in the sandbox. {advice}]"))
+    Some(framed(advice))
 }
 
 #[cfg(test)]

@@ -56,6 +56,16 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
     "NVM_DIR",
     "ANDROID_HOME",
 ];
+/// Each names a file of certificate authorities.
+const AUTHORITY_VARIABLES: &[&str] = &[
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+];
 const PNPM_STORE: &str = ".local/share/pnpm/store";
 const CACHES: &[&str] = &[
     ".cargo/registry",
@@ -107,7 +117,7 @@ impl Home {
             .map_or_else(|| self.path.join(name), |rest| self.cargo.join(rest))
     }
 
-    /// The folders to read that exist, by the names that the environment of `command` has for them.
+    /// The folders and certificates to read that exist, by the names that the environment of `command` has for them.
     pub fn toolchains(&self, command: &Command) -> Vec<PathBuf> {
         let variable = |wanted: &str| command.get_envs().find(|(name, _)| *name == wanted)?.1;
         let on_path =
@@ -123,6 +133,13 @@ impl Home {
                 && folder.is_dir()
                 && !fs::canonicalize(folder).is_ok_and(is_too_wide)
         });
+        let mut authorities: Vec<_> = AUTHORITY_VARIABLES
+            .iter()
+            .filter_map(|name| variable(name))
+            .map(PathBuf::from)
+            .collect();
+        authorities.retain(|file| file.is_absolute() && has_only_certificates(file));
+        all.append(&mut authorities);
         all.sort();
         all.dedup_by(|inner, outer| {
             inner.starts_with(&outer)
@@ -160,13 +177,37 @@ impl Home {
         };
         let given = files.iter().map(|(name, text)| (self.place(name), text.clone()));
         // pnpm would move its store, which is on another mount, and then refuse the owner's installs.
-        let store = self.place(PNPM_STORE);
-        let pnpm = [("rc", "store-dir="), ("config.yaml", "storeDir: ")].map(|(file, key)| {
-            (self.place(".config/pnpm").join(file), format!("{key}{}\n", store.display()))
+        let store = |key: &str| match cfg!(target_os = "linux") {
+            true => format!("{key}{}\n", self.place(PNPM_STORE).display()),
+            false => String::new(),
+        };
+        let mirrors = [
+            (".config/pnpm/rc", store("store-dir=")),
+            (".config/pnpm/config.yaml", store("storeDir: ")),
+            (".yarnrc", String::new()),
+            (".yarnrc.yml", String::new()),
+        ];
+        let mirrors = mirrors.into_iter().filter_map(|(name, own)| {
+            let text = own + &mirror_in(&fs::read_to_string(self.place(name)).unwrap_or_default());
+            (!text.is_empty()).then(|| (self.place(name), text))
         });
-        let pnpm = pnpm.into_iter().filter(|_| cfg!(target_os = "linux"));
-        SETTINGS.iter().filter_map(copy).chain(given).chain(pnpm).collect()
+        SETTINGS.iter().filter_map(copy).chain(given).chain(mirrors).collect()
     }
+}
+
+fn has_only_certificates(file: &Path) -> bool {
+    let is_public =
+        |text: String| text.contains("BEGIN CERTIFICATE") && !text.contains("PRIVATE KEY");
+    // The system's own are in sight, and long.
+    !file.starts_with("/etc") && file.is_file() && fs::read_to_string(file).is_ok_and(is_public)
+}
+
+/// The line that names the registry, from a format whose credentials cannot be told apart.
+fn mirror_in(settings: &str) -> String {
+    let names_it = |line: &&str| {
+        matches!(line.split([' ', ':', '=']).next(), Some("registry" | "npmRegistryServer"))
+    };
+    without_credentials(&String::from_iter(settings.split_inclusive('\n').filter(names_it)))
 }
 
 /// Drops each setting that is named like a credential, and the user part of each address.
@@ -175,6 +216,8 @@ pub(crate) fn without_credentials(settings: &str) -> String {
         &["auth", "token", "pass", "secret", "extraheader", "_key", "-key", "apikey"];
     let is_credential = |line: &&str| {
         let name = line.split_once('=').map(|(name, _)| name.to_ascii_lowercase());
+        // A scope can have any name, and without its mirror it would come from the public registry.
+        let name = name.filter(|name| !name.trim_end().ends_with(":registry"));
         name.is_some_and(|name| WORDS.iter().any(|word| name.contains(word)))
     };
     let mut clean = String::new();
@@ -202,6 +245,10 @@ mod tests {
         let plain =
             "[remote \"o\"]\n\turl = ssh://git@host.example/a@b\n\temail = me@host.example\n";
         assert_eq!(without_credentials(plain), plain);
+        let scoped = "@compass:registry=https://mirror.example/\n";
+        assert_eq!(without_credentials(scoped), scoped);
+        let yarn = "npmAuthToken: abc\nnpmRegistryServer: https://me:pw@mirror.example\n";
+        assert_eq!(mirror_in(yarn), "npmRegistryServer: https://mirror.example\n");
         let private = "//host.example/:_authToken=abc\nurl = https://me:p@ss@host.example/a\n\textraheader = x\n";
         assert_eq!(without_credentials(private), "url = https://host.example/a\n");
     }

@@ -25,7 +25,7 @@ use std::{
 };
 
 use deskgate_platform::Launch;
-pub use hint::{Ran, hint};
+pub use hint::{Ran, hint, network_hint};
 use parking_lot::Mutex;
 pub use probe::state;
 pub use proxy::{connect_elsewhere, join, serve};
@@ -81,6 +81,10 @@ pub type Refused = Arc<Mutex<Refusals>>;
 #[derive(Clone, Default)]
 pub struct Refusals {
     pub hosts: Vec<String>,
+    /// Granted hosts that did not answer.
+    pub unreachable: Vec<String>,
+    /// Whether it was granted any host.
+    pub has_proxy: bool,
     /// Protected paths that it tried to write.
     pub paths: Vec<PathBuf>,
 }

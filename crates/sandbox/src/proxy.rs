@@ -55,6 +55,7 @@ pub(crate) fn start(
     }
     let direct = "localhost,127.0.0.1,::1";
     command.envs([("no_proxy", direct), ("NO_PROXY", direct), ("NODE_USE_ENV_PROXY", "1")]);
+    confined.refused.lock().has_proxy = true;
     let proxy = Arc::new(Proxy {
         hosts: hosts.to_vec(),
         authorization: format!("Basic {}", data_encoding::BASE64.encode(login.as_bytes())),
@@ -113,15 +114,20 @@ impl Proxy {
                 break parsed;
             }
         };
-        if !self.hosts.iter().any(|name| hosts::covers(name, &host, port)) {
-            let name = if matches!(port, 80 | 443) { host } else { format!("{host}:{port}") };
-            let refused = &mut self.refused.lock().hosts;
-            if refused.len() < 10 && !refused.contains(&name) {
-                refused.push(name);
+        let name = if matches!(port, 80 | 443) { host.clone() } else { format!("{host}:{port}") };
+        let note = |names: &mut Vec<String>| {
+            if names.len() < 10 && !names.contains(&name) {
+                names.push(name.clone());
             }
+        };
+        if !self.hosts.iter().any(|name| hosts::covers(name, &host, port)) {
+            note(&mut self.refused.lock().hosts);
             return Err("403 This host was not granted");
         }
-        let unreachable = |_| "502 The host cannot be reached";
+        let unreachable = |_| {
+            note(&mut self.refused.lock().unreachable);
+            "502 The host cannot be reached"
+        };
         let mut server = connect_elsewhere(&host, port)
             .await
             .map_err(unreachable)?
@@ -185,7 +191,14 @@ pub async fn connect_elsewhere(host: &str, port: u16) -> io::Result<Option<TcpSt
         .await?
         .filter(|address| is_another_machine(address.ip()))
         .collect();
-    if addresses.is_empty() { Ok(None) } else { TcpStream::connect(&addresses[..]).await.map(Some) }
+    let Some((last, earlier)) = addresses.split_last() else { return Ok(None) };
+    // An address that drops packets would use up all the time.
+    for address in earlier {
+        if let Ok(Ok(stream)) = timeout(PATIENCE / 10, TcpStream::connect(address)).await {
+            return Ok(Some(stream));
+        }
+    }
+    TcpStream::connect(last).await.map(Some)
 }
 
 /// An address is this computer's if it can be bound. Link-local ones hold a cloud's credentials.

@@ -120,7 +120,10 @@ fn config(limit: Duration) -> ConfigBuilder<AgentScope> {
 }
 
 fn failure(cause: ureq::Error) -> Error {
-    error!(Unavailable, "The request failed: {cause}.")
+    match cause {
+        ureq::Error::Timeout(_) => error!(Unavailable, "The request took too long."),
+        _ => error!(Unavailable, "The request failed: {cause}."),
+    }
 }
 
 #[derive(Debug)]

@@ -116,6 +116,9 @@ fn download(start: &str, hosts: &[String]) -> Result<Vec<u8>> {
         next = match (fetched.location(), fetched.status()) {
             (Some(location), _) => url.join(location).ok(),
             (None, 200) => return fetched.bytes(IMPORT_BYTES).map_err(failed),
+            (None, status @ 500..) => {
+                bail!(Unavailable, "The download answered {status}. Try again.")
+            }
             (None, status) => bail!(
                 Unavailable,
                 "The download answered {status}. Its link may have expired: ask the user to attach the file again."
@@ -126,9 +129,12 @@ fn download(start: &str, hosts: &[String]) -> Result<Vec<u8>> {
 }
 
 fn allowed(url: Option<Url>, hosts: &[String]) -> Result<Url> {
-    let url = url
-        .filter(|url| url.scheme() == "https")
-        .ok_or_else(|| error!(InvalidArgument, "download_url has to be an https address."))?;
+    let url = url.filter(|url| url.scheme() == "https").ok_or_else(|| {
+        error!(
+            InvalidArgument,
+            "download_url, and each redirect from it, has to be an https address."
+        )
+    })?;
     let host = url.host_str().unwrap_or_default();
     let covers = |entry: &String| {
         entry

@@ -35,13 +35,6 @@ impl Tool for FileWrite {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<ChangeSet> {
-        if self.path.ends_with('/') {
-            bail!(
-                InvalidPath,
-                "{} names a folder. Give the file's name; its folders are created.",
-                self.path
-            );
-        }
         let at = planner.changing(&self.path)?;
         let (before, shown) = (planner.file(&at)?, &at.shown);
         check_hash(planner, self.expected_sha256.as_deref(), &at, before.as_ref())?;
