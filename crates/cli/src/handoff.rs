@@ -49,7 +49,7 @@ pub fn run(
         Some(HandoffCommand::Apply { file }) => return runner.apply(&file, out),
         Some(HandoffCommand::Run(agent)) => {
             let plan = runner.plan()?.ok_or_else(none)?;
-            agreed(&agent, &plan)? && runner.give(assignment(&agent, &plan))?
+            agreed(&agent, &plan)? && runner.give(assignment(&agent, &plan))? == "completed"
         }
         Some(HandoffCommand::Watch(agent)) => {
             let mut seen = String::new();
@@ -62,6 +62,8 @@ pub fn run(
                         seen.clone_from(&plan.sha256);
                         if agreed(&agent, &plan)? {
                             match runner.give(assignment(&agent, &plan)) {
+                                // Its result could not be written, and it must not run again.
+                                Ok(state) if state == "waiting" => {}
                                 Ok(_) => seen.clear(),
                                 Err(error) => eprintln!("{error}"),
                             }
@@ -75,7 +77,7 @@ pub fn run(
         Some(HandoffCommand::Loop { agent, check, rounds }) => {
             let plan = runner.plan()?.ok_or_else(none)?;
             let assignment = Assignment { check: Some(check), rounds, ..assignment(&agent, &plan) };
-            let passes = agreed(&agent, &plan)? && runner.give(assignment)?;
+            let passes = agreed(&agent, &plan)? && runner.give(assignment)? == "completed";
             if passes {
                 eprintln!("The check passes.");
             }
@@ -116,8 +118,8 @@ impl Runner<'_> {
         ask(self.data, OwnerRequest::Handoff { project: self.project.clone() })
     }
 
-    /// Shows the output of the agent and the check, and tells whether the plan was completed.
-    fn give(&self, assignment: Assignment) -> Result<bool> {
+    /// Shows the output of the agent and the check, and gives the plan's state in the end.
+    fn give(&self, assignment: Assignment) -> Result<String> {
         ensure_running(self.data)?;
         let request = OwnerRequest::RunHandoff { project: self.project.clone(), assignment };
         ask::<()>(self.data, request)?;
@@ -142,7 +144,7 @@ impl Runner<'_> {
         if !ended.cause.is_empty() {
             eprintln!("{}", ended.cause);
         }
-        Ok(ended.state == "completed")
+        Ok(ended.state)
     }
 
     fn apply(&self, file: &Path, out: Output) -> Result<ExitCode> {

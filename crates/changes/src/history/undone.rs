@@ -18,7 +18,7 @@ impl History {
         let latest = self.latest(None, 2000)?;
         let undos = undos_in_force(&latest);
         let mut by_start: Vec<_> = latest.iter().collect();
-        // By place, since the clock may have been set back.
+        // A job's checkpoint goes just behind the first one that ended after the job began.
         by_start.sort_by_cached_key(|own| {
             let window = self.windows.iter().find(|window| window.id == own.id);
             let began = window.map(|window| now() - window.began.elapsed().as_millis() as i64);
