@@ -124,14 +124,14 @@ impl Core {
     pub fn hidden_environments(&self, project: &Project, root: &Root) -> Vec<String> {
         let is_confined = project.commands == Commands::Sandbox
             && matches!(project.mode, Mode::Ask | Mode::Edit | Mode::Project);
+        if !is_confined {
+            return Vec::new();
+        }
         let workspace = self.workspaces.get(&project.id);
         let mut files = workspace.files.lock();
         let named = files.guarded(root).filter(|entry| entry.kind != Kind::Folder);
         let found = named.map(|entry| &*entry.path).filter(|path| {
-            is_confined
-                && path.contains(".env")
-                && guard::is_secret(path)
-                && !guarded::is_dependency(path)
+            path.contains(".env") && guard::is_secret(path) && !guarded::is_dependency(path)
         });
         let found: Vec<_> = found.map(str::to_owned).collect();
         drop(files);

@@ -1,6 +1,6 @@
 //! `file_move`
 
-use deskgate_files::{Change, ChangeSet, Located};
+use deskgate_files::{Change, ChangeSet};
 
 use super::{
     editing::{commit, still_there},
@@ -39,7 +39,6 @@ impl Tool for FileMove {
         let (from, removals) = planner.removing(&self.from)?;
         let to = planner.changing_entry(&self.to)?;
         let (root, shown) = (planner.root()?, &to.shown);
-        let is_folder = |at: &Located| root.folder(&at.place).is_ok();
         match root.metadata(&to.place) {
             Ok(found) if found.is_dir() => {
                 bail!(
@@ -48,7 +47,7 @@ impl Tool for FileMove {
                 )
             }
             Ok(_) => bail!(Exists, "{shown} exists. Give another path, or delete that first."),
-            Err(_) if self.to.ends_with('/') && !is_folder(&from) => {
+            Err(_) if self.to.ends_with('/') && root.folder(&from.place).is_err() => {
                 bail!(
                     InvalidPath,
                     "{shown} names a folder. Give the whole new path, with the name."

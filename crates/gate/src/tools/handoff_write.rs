@@ -35,7 +35,7 @@ impl Tool for HandoffWrite {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
-        let before = planner.handoff()?.filter(|_| self.plan.is_some());
+        let before = if self.plan.is_some() { planner.handoff()? } else { None };
         if before.as_ref().is_some_and(|before| before.state == "running") {
             bail!(
                 Busy,
