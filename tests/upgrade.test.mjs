@@ -86,6 +86,20 @@ test("a history of format 2 brings a file back with its access list", async (t) 
   assert.match(execSync("getfacl -n a.txt", { cwd: world.project, encoding: "utf8" }), /user:1001:rw-.*\ngroup::---/);
 });
 
+test("a waiting plan runs with either stored form of handoff_status", async (t) => {
+  const world = await World.create(t, { mode: "ask" });
+  const steps = [{ tool: "handoff_status" }, { tool: "file_write", arguments: { path: "a", content: "made" } }];
+  await world.run("call", "plan_apply", JSON.stringify({ steps, wait_seconds: 0 }));
+  await world.cli("stop");
+  const database = new DatabaseSync(path.join(world.data, "deskgate.db"));
+  const today = '{"secs":0,"nanos":0}';
+  const rewrite = database.prepare("UPDATE actions SET detail = replace(detail, ?, 'false') WHERE instr(detail, ?)");
+  assert.equal(rewrite.run(today, today).changes, 1);
+  database.close();
+  await world.cli("approve", (await world.cli("approvals"))[0].id);
+  await until(() => world.exists("a"));
+});
+
 test("a call that fits a released tool list still fits", async (t) => {
   const { tools } = await (await (await World.create(t)).stdio(["--tools", "full"])).listTools();
   // Each line is a tool and its arguments, with a question mark on the optional ones.

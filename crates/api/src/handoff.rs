@@ -14,14 +14,26 @@ pub struct Handoff {
     /// With its invisible characters made visible.
     pub plan: String,
     pub sha256: String,
-    /// Of this plan: `waiting`, `running`, `completed`, `failed` or `timed_out`.
-    pub state: String,
+    pub state: PlanState,
     /// Why it has failed.
     pub cause: String,
     /// Whether the report and the diff in `.ai-bridge/` are this plan's.
     pub has_results: bool,
     /// Those of the latest run, in order.
     pub jobs: Vec<String>,
+}
+
+/// It is stored under CodexPro's names, and shown in plain words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum PlanState {
+    Waiting,
+    Running,
+    Completed,
+    Failed,
+    #[strum(to_string = "timed out")]
+    TimedOut,
 }
 
 /// A plan that the owner gives to an agent.

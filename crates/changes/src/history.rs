@@ -238,6 +238,34 @@ impl History {
         self.tables().changes(checkpoint.number)
     }
 
+    /// What `checkpoints`, the oldest first, did together to each path, and whether anyone else came
+    /// in between.
+    pub fn net_changes<'a>(
+        &self,
+        checkpoints: impl IntoIterator<Item = &'a Checkpoint>,
+    ) -> Result<Vec<(Change, bool)>> {
+        let mut paths = BTreeMap::new();
+        for checkpoint in checkpoints {
+            for change in self.changes_of(checkpoint)? {
+                let (net, broken) =
+                    paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
+                *broken |= [&change.before, &change.after]
+                    .iter()
+                    .all(|state| !State::same_content(net.after.as_ref(), state.as_ref()));
+                net.after = change.after;
+            }
+        }
+        Ok(paths.into_values().collect())
+    }
+
+    /// Those of `ids` that have not been pruned.
+    pub fn find_all<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<Checkpoint>> {
+        ids.into_iter().filter_map(|id| self.find(id).transpose()).collect()
+    }
+
     /// Whether a change only makes or removes a folder.
     pub fn is_folder_only(change: &Change) -> bool {
         [&change.before, &change.after]

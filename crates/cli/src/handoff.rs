@@ -9,7 +9,9 @@ use std::{
     time::Duration,
 };
 
-use deskgate_api::{AGENTS, Assignment, Handoff, IoContext, OwnerRequest, Result, bail, error};
+use deskgate_api::{
+    AGENTS, Assignment, Handoff, IoContext, OwnerRequest, PlanState, Result, bail, error,
+};
 use deskgate_platform::DataDir;
 use deskgate_server::{Link, ensure_running};
 use parking_lot::Mutex;
@@ -49,21 +51,22 @@ pub fn run(
         Some(HandoffCommand::Apply { file }) => return runner.apply(&file, out),
         Some(HandoffCommand::Run(agent)) => {
             let plan = runner.plan()?.ok_or_else(none)?;
-            agreed(&agent, &plan)? && runner.give(assignment(&agent, &plan))? == "completed"
+            agreed(&agent, &plan)?
+                && runner.give(assignment(&agent, &plan))? == PlanState::Completed
         }
         Some(HandoffCommand::Watch(agent)) => {
             let mut seen = String::new();
             ensure_running(data)?;
             eprintln!("Waiting for a plan.");
             loop {
-                match runner.plan()?.filter(|plan| plan.state == "waiting") {
+                match runner.plan()?.filter(|plan| plan.state == PlanState::Waiting) {
                     Some(plan) if plan.sha256 == seen => {}
                     Some(plan) => {
                         seen.clone_from(&plan.sha256);
                         if agreed(&agent, &plan)? {
                             match runner.give(assignment(&agent, &plan)) {
                                 // Its result could not be written, and it must not run again.
-                                Ok(state) if state == "waiting" => {}
+                                Ok(PlanState::Waiting) => {}
                                 Ok(_) => seen.clear(),
                                 Err(error) => eprintln!("{error}"),
                             }
@@ -77,7 +80,7 @@ pub fn run(
         Some(HandoffCommand::Loop { agent, check, rounds }) => {
             let plan = runner.plan()?.ok_or_else(none)?;
             let assignment = Assignment { check: Some(check), rounds, ..assignment(&agent, &plan) };
-            let passes = agreed(&agent, &plan)? && runner.give(assignment)? == "completed";
+            let passes = agreed(&agent, &plan)? && runner.give(assignment)? == PlanState::Completed;
             if passes {
                 eprintln!("The check passes.");
             }
@@ -119,7 +122,7 @@ impl Runner<'_> {
     }
 
     /// Shows the output of the agent and the check, and gives the plan's state in the end.
-    fn give(&self, assignment: Assignment) -> Result<String> {
+    fn give(&self, assignment: Assignment) -> Result<PlanState> {
         ensure_running(self.data)?;
         let request = OwnerRequest::RunHandoff { project: self.project.clone(), assignment };
         ask::<()>(self.data, request)?;
@@ -134,7 +137,7 @@ impl Runner<'_> {
                 followed
                     .or_else(|error| Link::to_server(self.data).map_or(Ok(()), |_| Err(error)))?;
                 shown += 1;
-            } else if now.state == "running" {
+            } else if now.state == PlanState::Running {
                 thread::sleep(LOOK_EVERY / 10);
             } else {
                 break now;

@@ -4,11 +4,12 @@ mod run;
 
 use std::collections::HashMap;
 
-use deskgate_api::{Handoff, visible};
+use deskgate_api::{Handoff, PlanState, visible};
 use deskgate_files::Root;
 use deskgate_platform::sha256_hex;
 use parking_lot::Mutex;
 pub(crate) use run::start;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{core::Core, overview::read};
@@ -42,18 +43,21 @@ pub(crate) fn current(root: &Root, core: &Core) -> Option<Handoff> {
     let sha256 = sha256_hex(&plan);
     let run: Value =
         read(root, STATE).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-    let (state, has_results) = match run["state"].as_str().filter(|_| run["plan_hash"] == sha256) {
-        _ if is_live => ("running", false),
+    let stored = PlanState::deserialize(&run["state"]).ok().filter(|_| run["plan_hash"] == sha256);
+    let (state, has_results) = match stored {
+        _ if is_live => (PlanState::Running, false),
         // A crash leaves the files as they were.
-        Some("running") => ("failed", false),
-        Some(state @ ("completed" | "failed" | "timed_out")) => (state, true),
-        _ => ("waiting", false),
+        Some(PlanState::Running) => (PlanState::Failed, false),
+        Some(PlanState::Waiting) | None => (PlanState::Waiting, false),
+        Some(state) => (state, true),
     };
     let cause = match (state, has_results) {
-        ("failed", false) => "Deskgate stopped while the agent ran. History has what it changed.",
+        (PlanState::Failed, false) => {
+            "Deskgate stopped while the agent ran. History has what it changed."
+        }
         (_, true) => run["cause"].as_str().unwrap_or_default(),
         _ => "",
     };
-    let (plan, state, cause) = (visible(&plan), state.to_owned(), visible(cause));
+    let (plan, cause) = (visible(&plan), visible(cause));
     Some(Handoff { plan, sha256, state, cause, has_results, jobs })
 }

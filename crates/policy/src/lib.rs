@@ -52,11 +52,9 @@ impl Permit {
 
 /// The strictest answer among the effects wins.
 pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
-    match asking(standing, effects) {
+    match asking(standing, effects).map(|asking| rules::used(standing, &asking)) {
         Err(refusal) => Verdict::Refuse(refusal),
-        Ok(asking) if asking.iter().all(|effect| rules::granted(standing, effect)) => {
-            Verdict::Allow(Permit { grants: rules::used(standing, &asking), approved: false })
-        }
+        Ok((grants, true)) => Verdict::Allow(Permit { grants, approved: false }),
         Ok(_) => Verdict::Ask,
     }
 }
@@ -65,7 +63,7 @@ pub fn decide(standing: Standing<'_>, effects: &[Effect]) -> Verdict {
 /// may have been tightened while the request waited.
 pub fn approve(standing: Standing<'_>, effects: &[Effect]) -> Result<Permit, Error> {
     asking(standing, effects)
-        .map(|asking| Permit { grants: rules::used(standing, &asking), approved: true })
+        .map(|asking| Permit { grants: rules::used(standing, &asking).0, approved: true })
 }
 
 /// Whether commands are still open to this client in this project, if only by asking.

@@ -11,7 +11,7 @@ use crate::{Effect, Run, Standing, asking, prefix};
 pub fn rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Vec<Rule>> {
     let mut rules = Vec::new();
     for effect in asking(standing, effects).ok()? {
-        if !granted(standing, effect) && !rules.iter().any(|rule| covers(rule, effect)) {
+        if covering(standing, effect).is_none() && !rules.iter().any(|rule| covers(rule, effect)) {
             rules.push(rule_for(effect)?);
         }
     }
@@ -34,15 +34,11 @@ pub fn prefix_rules_for(standing: Standing<'_>, effects: &[Effect]) -> Option<Ve
     Some(rules)
 }
 
-pub(crate) fn granted(standing: Standing<'_>, effect: &Effect) -> bool {
-    covering(standing, effect).is_some()
-}
-
-/// The ids of the grants that cover any of these effects.
-pub(crate) fn used(standing: Standing<'_>, effects: &[&Effect]) -> Vec<String> {
-    let grants = effects.iter().filter_map(|effect| covering(standing, effect)).flatten();
-    let ids: BTreeSet<_> = grants.map(|grant| &grant.id).collect();
-    ids.into_iter().cloned().collect()
+/// The ids of the grants that cover any of these effects, and whether they cover all.
+pub(crate) fn used(standing: Standing<'_>, effects: &[&Effect]) -> (Vec<String>, bool) {
+    let found: Vec<_> = effects.iter().filter_map(|effect| covering(standing, effect)).collect();
+    let ids: BTreeSet<_> = found.iter().flatten().map(|grant| &grant.id).collect();
+    (ids.into_iter().cloned().collect(), found.len() == effects.len())
 }
 
 /// One grant, or one for each step of a command.

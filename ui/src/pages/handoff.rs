@@ -1,6 +1,8 @@
 //! A project's ways to other chats and agents: its plan, and its context bundle.
 
-use deskgate_api::{AGENTS, Assignment, BundleWish, Handoff, OwnerRequest, Result, count};
+use deskgate_api::{
+    AGENTS, Assignment, BundleWish, Handoff, OwnerRequest, PlanState, Result, count,
+};
 use leptos::prelude::*;
 
 use crate::{
@@ -64,8 +66,8 @@ fn plan(id: StoredValue<String>, now: Handoff) -> impl IntoView {
         })
     };
     view! {
-        <details open={now.state == "waiting"}>
-            <summary>{format!("A client's plan ({})", now.state.replace('_', " "))}</summary>
+        <details open={now.state == PlanState::Waiting}>
+            <summary>{format!("A client's plan ({})", now.state)}</summary>
             <div class="stack">
                 {(!now.cause.is_empty()).then(|| view! { <p class="note">{now.cause.clone()}</p> })}
                 <div class="block"><pre class="plan" tabindex="0">{now.plan}</pre></div>

@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashSet},
+    collections::HashSet,
     path::{Path, PathBuf},
 };
 
@@ -118,19 +118,11 @@ impl History {
     ) -> Result<(Undo, bool)> {
         let Selection { and_later, client_id, only, .. } = *selection;
         let first = chosen.last().ok_or_else(|| error!(NotFound, "There is nothing to undo."))?;
-        // For each path: its first state, its last, and whether anyone else came in between.
-        let (mut paths, is_chosen) = (BTreeMap::<String, (Change, bool)>::new(), chooser(only));
-        for checkpoint in chosen.iter().rev() {
-            for change in self.changes_of(checkpoint)?.into_iter().filter(&is_chosen) {
-                let (net, broken) =
-                    paths.entry(change.at.place.text()).or_insert_with(|| (change.clone(), false));
-                *broken |= [&change.before, &change.after]
-                    .iter()
-                    .all(|state| !State::same_content(net.after.as_ref(), state.as_ref()));
-                net.after = change.after;
-            }
-        }
-        let is_found = |name: &&String| paths.keys().any(|path| Path::new(path).starts_with(name));
+        let (mut paths, is_chosen) = (self.net_changes(chosen.iter().rev())?, chooser(only));
+        paths.retain(|(change, _)| is_chosen(change));
+        let is_found = |name: &&String| {
+            paths.iter().any(|(change, _)| change.at.place.as_path().starts_with(name))
+        };
         if let Some(name) = only.into_iter().flatten().find(|name| !is_found(name)) {
             bail!(
                 NotFound,
@@ -141,10 +133,10 @@ impl History {
         self.check_branch(
             root,
             first.number,
-            &Vec::from_iter(paths.values().map(|(change, _)| change)),
+            &Vec::from_iter(paths.iter().map(|(change, _)| change)),
         )?;
         let touched = |objects: &Objects| {
-            paths.values().any(|(change, _)| {
+            paths.iter().any(|(change, _)| {
                 root.absolute(&change.at.place).starts_with(objects.git_folder())
             })
         };
@@ -153,11 +145,11 @@ impl History {
             .filter(touched)
             .map(|objects| objects.git_folder().to_owned())
             .collect();
-        let has_loss = paths.values().any(|(change, _)| objects::is_loss(change));
+        let has_loss = paths.iter().any(|(change, _)| objects::is_loss(change));
 
         let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
         for (Change { at, mut before, after }, broken) in
-            paths.into_values().filter(|(change, _)| !objects::is_loss(change))
+            paths.into_iter().filter(|(change, _)| !objects::is_loss(change))
         {
             let Ok(found) = root.snapshot(&at.place) else {
                 conflicts.push(at.shown);

@@ -66,15 +66,8 @@ impl History {
 
     /// The paths that `undo` put back, and those where its checkpoints together came to nothing.
     fn settled_by(&self, undo: &Checkpoint) -> Result<HashSet<Place>> {
-        let mut net = HashMap::<_, Change>::new();
-        for checkpoint in undo.origin.undoes.iter().rev().filter_map(|id| self.find(id).transpose())
-        {
-            for change in self.changes_of(&checkpoint?)? {
-                let after = change.after.clone();
-                net.entry(change.at.place.clone()).or_insert(change).after = after;
-            }
-        }
-        let void = net.into_values().filter(|change| !differs(change));
+        let net = self.net_changes(self.find_all(&undo.origin.undoes)?.iter().rev())?;
+        let void = net.into_iter().map(|(change, _)| change).filter(|change| !differs(change));
         Ok(void.chain(self.changes_of(undo)?).map(|change| change.at.place).collect())
     }
 }

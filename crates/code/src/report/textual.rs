@@ -19,17 +19,15 @@ const DECLARING: &str = "class|def|defmodule|defp|enum|fn|fun|func|function|inte
 
 impl View<'_> {
     pub(super) fn declared_in_text(&self, found: &Found) -> Result<String> {
-        let name = &found.name;
         let pattern = format!(
-            r"^\s*(\w+\s+){{0,4}}(?i:{DECLARING})\s+(self\.)?{0}\b|^\s*{0}\s*\(\)\s*\{{",
-            regex::escape(name)
+            r"^\s*([A-Za-z]+\s+){{0,4}}(?i:{DECLARING})\s+(self\.)?{0}|^\s*{0}\s*\(\)\s*\{{",
+            whole_word(&found.name)
         );
-        self.in_text(found, &pattern.replace(r"\w", "[A-Za-z]").replace(r"\b", r"(?-u:\b)"))
+        self.in_text(found, &pattern)
     }
 
     pub(super) fn used_in_text(&self, found: &Found) -> Result<String> {
-        let name = &found.name;
-        self.in_text(found, &format!(r"(?-u:\b){}(?-u:\b)", regex::escape(name)))
+        self.in_text(found, &whole_word(&found.name))
     }
 
     pub(crate) fn unknown(&self, asked: &str) -> Error {
@@ -59,8 +57,7 @@ impl View<'_> {
 
     /// The first files that have `word`, among those that no grammar has read.
     pub(super) fn texts_with(&self, word: &str) -> Vec<String> {
-        let pattern = format!(r"(?-u:\b){}(?-u:\b)", regex::escape(word));
-        let found = self.in_unparsed(&pattern, DATA, MOST_LINES).unwrap_or_default();
+        let found = self.in_unparsed(&whole_word(word), DATA, MOST_LINES).unwrap_or_default();
         found.files.into_iter().map(|file| file.path).collect()
     }
 
@@ -99,4 +96,9 @@ impl View<'_> {
         }
         Ok(self.labelled(text, Precision::Textual))
     }
+}
+
+/// It also fits a name such as `valid?` or `café`. Unicode boundaries would slow the search.
+fn whole_word(word: &str) -> String {
+    format!(r"(?-u:\b{{start-half}}){}(?-u:\b{{end-half}})", regex::escape(word))
 }

@@ -1,8 +1,10 @@
 //! Gives the plan to a local agent, again until the owner's check passes, and writes the results.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use deskgate_api::{Assignment, Change, FileDiff, IoContext, OWNER, Project, Result, bail, error};
+use deskgate_api::{
+    Assignment, Change, FileDiff, IoContext, OWNER, PlanState, Project, Result, bail, error,
+};
 use deskgate_changes::{History, Origin};
 use deskgate_files::{ChangeSet, Place, Root, guard};
 use deskgate_platform::{random_id, sha256_hex};
@@ -137,7 +139,7 @@ impl Run {
         core.actions.insert(core, action.clone());
         action.settle(core);
         let start = || {
-            self.write(&action, vec![(STATE, self.state(&action, "running", ""))])?;
+            self.write(&action, vec![(STATE, self.state(&action, PlanState::Running, ""))])?;
             core.history(&self.project.id, |history| {
                 history.begin(&self.root, &action.checkpoint_id(), core.origin(&action))
             })?;
@@ -174,11 +176,13 @@ impl Run {
     fn conclude(&self, agent: &Step, last: &Step, obstacle: Option<String>) -> Result<()> {
         let (command, ending) = (masked_start(&last.action.summary, 200), last.ending());
         let (state, cause) = match ending {
-            _ if let Some(obstacle) = obstacle => ("failed", obstacle),
-            Ending::Exited(0) => ("completed", String::new()),
-            Ending::Exited(code) => ("failed", format!("`{command}` ended with exit {code}.")),
-            Ending::TimedOut => ("timed_out", format!("`{command}` took over an hour.")),
-            Ending::Cancelled => ("failed", "The owner stopped it.".to_owned()),
+            _ if let Some(obstacle) = obstacle => (PlanState::Failed, obstacle),
+            Ending::Exited(0) => (PlanState::Completed, String::new()),
+            Ending::Exited(code) => {
+                (PlanState::Failed, format!("`{command}` ended with exit {code}."))
+            }
+            Ending::TimedOut => (PlanState::TimedOut, format!("`{command}` took over an hour.")),
+            Ending::Cancelled => (PlanState::Failed, "The owner stopped it.".to_owned()),
         };
         let output = |step: &Step| {
             let command = masked_start(&step.action.summary, 200);
@@ -188,7 +192,7 @@ impl Run {
         let is_shown = own.is_none() && Arc::ptr_eq(&agent.job, &last.job);
         let mut report =
             own.unwrap_or_else(|| format!("The agent wrote no report. {}", output(agent)));
-        if state != "completed" && !is_shown {
+        if state != PlanState::Completed && !is_shown {
             report = format!("{}\n{report}", output(last));
         }
         let state = self.state(&last.action, state, &cause);
@@ -197,7 +201,7 @@ impl Run {
         self.write(&last.action, files)
     }
 
-    fn state(&self, action: &Action, state: &str, cause: &str) -> String {
+    fn state(&self, action: &Action, state: PlanState, cause: &str) -> String {
         // Agents tick off what they have done.
         let hash = sha256_hex(read(&self.root, PLAN).as_ref().unwrap_or(&self.plan));
         let (job, at) = (action.job_id(), self.core.now());
@@ -211,18 +215,12 @@ impl Run {
                 && !History::is_git_data(place)
         };
         self.core.history(&self.project.id, |history| {
-            let mut changes = BTreeMap::new();
-            for step in &self.steps {
-                let checkpoint = history.find(&step.action.checkpoint_id())?;
-                let own = checkpoint.map(|found| history.changes_of(&found)).transpose()?;
-                for change in own.into_iter().flatten().filter(|own| is_shown(&own.at.place)) {
-                    let after = change.after.clone();
-                    changes.entry(change.at.place.text()).or_insert(change).after = after;
-                }
-            }
+            let ids: Vec<_> = self.steps.iter().map(|step| step.action.checkpoint_id()).collect();
+            let mut changes = history.net_changes(&history.find_all(&ids)?)?;
+            changes.retain(|(net, _)| is_shown(&net.at.place) && net.before != net.after);
             let mut patch = String::new();
             // Taken one at a time, a move is a deletion and an addition.
-            for change in changes.into_values().filter(|change| change.before != change.after) {
+            for (change, _) in changes {
                 let room = DIFF_BYTES.saturating_sub(patch.len());
                 let diffs = history.diffs(&self.root, &ChangeSet::of(vec![change]), room);
                 patch.extend(diffs.iter().map(unified));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use deskgate_api::{Handoff, shorten};
+use deskgate_api::{Handoff, PlanState, limits::DEFAULT_WAIT_SECONDS, shorten};
 
 use super::prelude::*;
 use crate::{
@@ -19,6 +19,14 @@ pub struct HandoffStatus {
     wait: bool,
 }
 
+/// A plan's step can be stored in either form.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Wait {
+    For(Duration),
+    Default(bool),
+}
+
 impl Tool for HandoffStatus {
     const SPEC: Spec = Spec {
         name: "handoff_status",
@@ -26,29 +34,38 @@ impl Tool for HandoffStatus {
         nature: Nature::Reads,
         set: ToolSet::Standard,
     };
-    type Work = Duration;
+    type Work = Wait;
 
     fn summary(&self) -> String {
         String::new()
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
-        Ok(if self.wait { planner.wait } else { Duration::ZERO })
+        Ok(Wait::For(if self.wait { planner.wait } else { Duration::ZERO }))
     }
 
     fn execute(wait: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
+        let wait = match wait {
+            Wait::For(wait) => wait,
+            Wait::Default(waits) => {
+                Duration::from_secs(if waits { DEFAULT_WAIT_SECONDS } else { 0 })
+            }
+        };
         let (root, start) = (run.root()?, Instant::now());
         let is_open = || {
-            current(root, run.core).is_some_and(|now| matches!(&*now.state, "waiting" | "running"))
+            current(root, run.core)
+                .is_some_and(|now| matches!(now.state, PlanState::Waiting | PlanState::Running))
         };
         while start.elapsed() < wait && is_open() {
             std::thread::sleep(Duration::from_millis(100));
         }
         let now = current(root, run.core);
         let mut text = match &now {
+            Some(Handoff { state: PlanState::Waiting, .. }) => {
+                "The plan is waiting for the owner to start an agent.".to_owned()
+            }
             Some(Handoff { state, cause, .. }) => {
-                let state = state.replace("waiting", "waiting for the owner to start an agent");
-                format!("The plan is {}. {cause}", state.replace('_', " ")).trim_end().to_owned()
+                format!("The plan is {state}. {cause}").trim_end().to_owned()
             }
             None => "There is no plan. Save one with handoff_write.".to_owned(),
         };

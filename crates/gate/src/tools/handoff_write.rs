@@ -1,5 +1,6 @@
 //! `handoff_write`
 
+use deskgate_api::PlanState;
 use deskgate_files::ChangeSet;
 use deskgate_platform::sha256_hex;
 
@@ -36,7 +37,7 @@ impl Tool for HandoffWrite {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Self::Work> {
         let before = if self.plan.is_some() { planner.handoff()? } else { None };
-        if before.as_ref().is_some_and(|before| before.state == "running") {
+        if before.as_ref().is_some_and(|before| before.state == PlanState::Running) {
             bail!(
                 Busy,
                 "An agent is working on the current plan. Wait for it with handoff_status."
@@ -44,24 +45,17 @@ impl Tool for HandoffWrite {
         }
         let mut set = ChangeSet::default();
         // The same plan again asks for another try.
-        let hash = self.plan.as_ref().map(|plan| sha256_hex(format!("{}\n", plan.trim())));
-        if before.is_some_and(|before| before.state != "waiting" && Some(before.sha256) == hash) {
+        let hash = self.plan.as_deref().map(|plan| sha256_hex(joined("", plan)));
+        if before
+            .is_some_and(|before| before.state != PlanState::Waiting && Some(before.sha256) == hash)
+        {
             replace(planner, &mut set, STATE, |_| "{}".to_owned())?;
         }
         for (path, text) in
             [(PLAN, self.plan), (DECISIONS, self.decisions), (QUESTIONS, self.questions)]
         {
             let Some(text) = text else { continue };
-            let whole = |old: &str| {
-                format!(
-                    "{}\n\n{}",
-                    if path == DECISIONS { old.trim_end() } else { "" },
-                    text.trim()
-                )
-                .trim_start()
-                .to_owned()
-                    + "\n"
-            };
+            let whole = |old: &str| joined(if path == DECISIONS { old } else { "" }, &text);
             replace(planner, &mut set, path, whole)?;
         }
         if set.changes.is_empty() {
@@ -77,4 +71,8 @@ impl Tool for HandoffWrite {
     fn execute(set: Self::Work, run: &Execution<'_>) -> Result<Outcome> {
         Ok(format!("Saved in .ai-bridge/ ({}). The owner can give the plan to an agent in Deskgate, or with `deskgate handoff run`.", commit(run, set)?).into())
     }
+}
+
+fn joined(old: &str, new: &str) -> String {
+    format!("{}\n\n{}", old.trim_end(), new.trim()).trim_start().to_owned() + "\n"
 }
