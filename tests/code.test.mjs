@@ -440,3 +440,14 @@ test("an approved edit and the review both name a new syntax error", async (t) =
   assert.match(review, /Risk, does not parse: a.py:\d: syntax error/);
   assert.doesNotMatch(review, /removed/);
 });
+
+test("context has a symbol's constants whole, and text finds a name with an accent", async (t) => {
+  const files = {
+    "size.py": "BASE = 1024\nUNITS = {\n    'k': BASE,\n    'm': BASE**2,\n}\n\n\ndef size(unit):\n    return UNITS[unit]\n",
+    "tool.rb": "def café\nend\ncafé\n",
+  };
+  const { call } = await (await World.create(t, { files })).stdio();
+  assert.match(await call("code_context", { symbol: "size" }), /UNITS = { 'k': BASE, 'm': BASE\*\*2, }\n.*BASE = 1024/);
+  assert.match(await call("code_definition", { symbol: "café" }), /tool.rb:1: def café/);
+  assert.match(await call("code_references", { symbol: "café" }), /^2 lines/);
+});

@@ -214,7 +214,7 @@ test("a snapshot outwaits a spinner and a slow style sheet, and says that the pi
   assert.doesNotMatch(first, /covers the page/);
   assert.match(await call("snapshot", { changes: true }), /The picture is the same/);
   await act("click", "Load");
-  assert.match(await call("snapshot", { changes: true }), /The picture did/);
+  assert.match(await call("snapshot", { changes: true }), /differs from the last picture/);
   const inspected = await call("inspect", { element: idOf(first, "Text") });
   assert.match(inspected, /Background from: e\d+ <main.page>\n {2}.page .*background: teal/);
 });
@@ -264,6 +264,21 @@ test("a snapshot has what a person sees, under the names that they read", async 
   assert.match(first, /p "Read this first, please"/);
   for (const count of [1, 2]) assert.match(await act("click", '"More"'), new RegExp(`span "${count}"`));
   assert.match(await act("fill", '"Tint"', { value: "#ff0000" }), /"Tint" = "#ff0000"/);
+});
+
+test("contrast takes opacity and filters into account", async (t) => {
+  const card = (style, text) => `<div class="${text}" style="${style}"><div><p>${text}</p></div></div>`;
+  const cards = [
+    card("", "Plain"),
+    card("opacity: 0.4; background: white", "Greyed"),
+    card("opacity: 0", "Hidden"),
+    card("filter: invert(1) blur(1px)", "Inverted"),
+    card("background: linear-gradient(red, blue)", "Painted"),
+  ];
+  const { first, call } = await open(t, { "/": `<!doctype html>${cards.join("")}` });
+  const [greyed, inverted] = ["Greyed", "Inverted"].map((text) => idOf(first, text));
+  assert.match(first, new RegExp(`each kind: ${greyed} 2\\.8\\d, ${inverted} 1\\.00\\]`));
+  assert.match(await call("inspect", { element: idOf(first, "Painted") }), /unknown, because of a background image/);
 });
 
 test("a picture comes with what overflows and what is too faint", async (t) => {

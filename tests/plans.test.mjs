@@ -74,7 +74,7 @@ test("a failed check skips the rest and can take the edits back", async (t) => {
   const reply = await apply(steps, { rollback: true });
   assert.match(reply, /^1 of 3 .*edits were taken back.*\n## 1 file_edit was taken back\n## 2 .*exit 1.*was skipped/s);
   assert.deepEqual([world.read("a.py"), world.exists("late"), await world.cli("history")], [files["a.py"], false, []]);
-  assert.match(await apply(steps), /^1 of 3 steps succeeded\n## 1 file_edit\nEdited/);
+  assert.match(await apply(steps), /^1 of 3 steps succeeded, and their edits stay\n## 1 file_edit\nEdited/);
   assert.match(world.read("a.py"), /return 1/);
   const plans = (await world.cli("activity")).filter((entry) => entry.event === "plan_apply");
   assert.deepEqual(plans.map((entry) => entry.outcome).sort(), ["failed", "rolled back"]);

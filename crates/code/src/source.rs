@@ -128,6 +128,13 @@ impl Source {
         shorten(joined.trim_end_matches([' ', ':', '{', ';', ',']), SIGNATURE_BYTES).into_owned()
     }
 
+    /// A symbol's first lines as one, with a mark where more follow.
+    pub fn squeezed(&self, symbol: &Symbol) -> String {
+        let last = symbol.last_line.clamp(symbol.line, symbol.line + 30);
+        let lines = (symbol.line..=last).map(|line| shorten(self.line(line).trim(), LINE_BYTES));
+        Vec::from_iter(lines).join(" ") + if last < symbol.last_line { "…" } else { "" }
+    }
+
     /// The first line of the comments and attributes above a symbol.
     pub fn first_line(&self, symbol: &Symbol) -> u32 {
         let own = self.line_of(symbol.span.start).min(symbol.line);

@@ -66,39 +66,56 @@ function stackAt(element) {
   return document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
 }
 
+/** The filters that change a colour by itself, whatever is beside it. */
+const TINTS = /(brightness|contrast|grayscale|hue-rotate|invert|opacity|saturate|sepia)\([^)]*\)/g;
+
+/** The colours in which its text and what is behind that are drawn, or null over an image.
+ * @param {Element} element @returns {number[][] | null} */
+function coloursOf(element) {
+  const layers = outwardFrom(element).map((own) => getComputedStyle(own));
+  const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (
+    new OffscreenCanvas(2, 1).getContext("2d", { willReadFrequently: true })
+  );
+  const pixel = (/** @type {number} */ x) => [...paint.getImageData(x, 0, 1, 1).data];
+  const putBeneath = (/** @type {string} */ colour, width = 2) => {
+    Object.assign(paint, { fillStyle: colour, globalCompositeOperation: "destination-over" });
+    paint.fillRect(0, 0, width, 1);
+  };
+  putBeneath(layers[0].color, 1);
+  for (const { backgroundImage, backgroundColor, opacity, filter } of layers) {
+    if (backgroundImage !== "none" && pixel(1)[3] < 255) return null;
+    putBeneath(backgroundColor);
+    if (opacity === "1" && filter === "none") continue;
+    paint.save();
+    const tints = filter.match(TINTS)?.join(" ") ?? "none";
+    Object.assign(paint, { globalCompositeOperation: "copy", globalAlpha: Number(opacity), filter: tints });
+    paint.drawImage(paint.canvas, 0, 0);
+    paint.restore();
+  }
+  const { colorScheme } = getComputedStyle(document.documentElement);
+  const isDark =
+    colorScheme.includes("dark") &&
+    (!colorScheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
+  putBeneath(isDark ? "#121212" : "white");
+  return [0, 1].map((x) => pixel(x).slice(0, 3));
+}
+
 /** By WCAG's formula, against the colours of the elements around it, or else why it is unknown.
  * @param {Element} element @returns {{ratio: number, needed: number, behind: number[]} | string} */
 function contrastOf(element) {
-  const layers = outwardFrom(element)
-    .reverse()
-    .map((own) => getComputedStyle(own));
   const [style, stack] = [getComputedStyle(element), stackAt(element)];
   const isDrawn = (/** @type {Element} */ own) => own.matches("img,svg,canvas,video") || hasBackground(own);
   const other = stack.slice(stack.indexOf(element) + 1).find(isDrawn);
   if (other && !other.contains(element) && stack.includes(element)) return `it lies over ${selectorOf(other)}`;
-  const paint = /** @type {OffscreenCanvasRenderingContext2D} */ (
-    new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
-  );
-  const cover = (/** @type {string} */ colour) => {
-    paint.fillStyle = colour;
-    paint.fillRect(0, 0, 1, 1);
-    return [...paint.getImageData(0, 0, 1, 1).data].slice(0, 3);
-  };
-  const isDark =
-    layers[0].colorScheme.includes("dark") &&
-    (!layers[0].colorScheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches);
-  let [behind, isKnown] = [cover(isDark ? "#121212" : "white"), true];
-  for (const layer of layers) {
-    behind = cover(layer.backgroundColor);
-    isKnown = layer.backgroundImage === "none" && (isKnown || layer.backgroundColor.startsWith("rgb("));
-  }
-  if (!isKnown || layers.some((layer) => layer.opacity !== "1")) return "of a background image or opacity";
+  if (!element.checkVisibility({ opacityProperty: true })) return "it is not visible";
+  const colours = coloursOf(element);
+  if (!colours) return "of a background image";
   const linear = (/** @type {number} */ part) => (part <= 10 ? part / 3294 : ((part / 255 + 0.055) / 1.055) ** 2.4);
-  const [low, high] = [behind, cover(style.color)]
+  const [low, high] = colours
     .map(([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05)
     .sort((a, b) => a - b);
   const needed = Number.parseFloat(style.fontSize) >= (Number(style.fontWeight) >= 700 ? 18.66 : 24) ? 3 : 4.5;
-  return { ratio: Math.floor((100 * high) / low) / 100, needed, behind };
+  return { ratio: Math.floor((100 * high) / low) / 100, needed, behind: colours[1] };
 }
 
 /** @param {Element} element @returns {string} */

@@ -18,6 +18,7 @@ const ROLES = {
   li: "listitem",
   main: "main",
   nav: "navigation",
+  article: "article",
   ol: "list",
   ul: "list",
   meter: "meter",

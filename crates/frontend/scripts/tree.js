@@ -206,9 +206,9 @@ function coverOf() {
 /** One element of each kind whose text is hard to read. @param {Element[]} elements @returns {string[]} */
 function faintAmong(elements) {
   const hasText = (/** @type {Element} */ own) =>
-    [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") && !own.matches(":disabled");
+    [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") && !own.closest(":disabled,[aria-disabled=true]");
   const kindOf = (/** @type {Element} */ own) =>
-    [own.localName, own.getAttribute("class"), own.getAttribute("style"), own.parentElement?.className].join();
+    [own.getAttribute("style"), ...outwardFrom(own).slice(0, 3).map(selectorOf)].join().replaceAll(/#[^.>]*/g, "");
   const isInView = (/** @type {Element} */ own) => {
     const { top, bottom } = own.getBoundingClientRect();
     return top >= 0 && bottom <= innerHeight;

@@ -35,7 +35,7 @@ pub(crate) fn changes(
     let (remade, replaced): (HashSet<_>, HashSet<_>) =
         replaced.filter_map(|(id, text)| Some((id, by_text.get_mut(text)?.pop()?))).unzip();
 
-    let mut parts = Vec::from_iter((seen.0 != heading).then(|| heading.to_owned()));
+    let mut parts = Vec::new();
     if remade.len() > MOST_NAMED {
         new.retain(|line| !remade.contains(split(line).0));
         gone.retain(|(id, _)| !replaced.contains(id));
@@ -57,12 +57,17 @@ pub(crate) fn changes(
         many => Some(format!("Gone: {many} elements")),
     });
     parts.extend((!moved.is_empty()).then(|| format!("In a new order: {}", moved.join(" "))));
-    match looks_the_same {
-        _ if !parts.is_empty() => parts.join("\n"),
-        Some(true) => "No element changed. The picture is the same too.".to_owned(),
-        Some(false) => "No element changed. The picture did.".to_owned(),
-        None => "No element changed.".to_owned(),
+    let look = match looks_the_same {
+        Some(true) => " The part in view looks as in the last picture.",
+        Some(false) => " The part in view differs from the last picture.",
+        None => "",
+    };
+    if parts.is_empty() || looks_the_same == Some(true) {
+        let elements = if parts.is_empty() { "No element changed its text or state." } else { "" };
+        parts.push(format!("{elements}{look}").trim_start().to_owned());
     }
+    Vec::from_iter((seen.0 != heading).then(|| heading.to_owned()).into_iter().chain(parts))
+        .join("\n")
 }
 
 /// A line's id and its text.

@@ -69,7 +69,9 @@ impl Page {
         let is_same =
             look.and_then(|look| self.look.replace(look.clone()).map(|earlier| earlier == look));
         let is_whole = wanted.element.is_none() && wanted.text.is_none();
-        let mut text = match wanted.only_changes && is_whole {
+        let is_difference = wanted.only_changes && is_whole;
+        let picture = picture.filter(|_| !is_difference || is_same != Some(true));
+        let mut text = match is_difference {
             true => changes(&self.seen, &heading, &lines, is_same),
             false if lines.is_empty() => format!(
                 "{heading}\nNo element is shown{}.",

@@ -4,6 +4,7 @@ use std::sync::{Arc, atomic::Ordering};
 
 use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
 use deskgate_changes::{History, Recorded};
+use deskgate_files::Change;
 use deskgate_files::{Place, Root};
 use deskgate_policy::Permit;
 use deskgate_shell::{Ending, Job};
@@ -272,11 +273,16 @@ fn describe(action: &Action, recorded: &Recorded) -> String {
             .collect();
         visible_line(&shorten(&names.join(", "), 300))
     };
-    let files = History::choices(&recorded.changes);
-    let what = if files.is_empty() {
-        "folders".to_owned()
-    } else {
-        format!("{}: {}", count(files.len(), "file"), list(&files))
+    let is_git = |change: &Change| History::is_git_data(&change.at.place);
+    let (git, files): (Vec<_>, Vec<_>) = recorded.changes.iter().cloned().partition(is_git);
+    let files = History::choices(&files);
+    let what = match (&files[..], git.is_empty()) {
+        ([], true) => "folders".to_owned(),
+        ([], false) => "git's refs or staging".to_owned(),
+        (_, true) => format!("{}: {}", count(files.len(), "file"), list(&files)),
+        (_, false) => {
+            format!("git's refs or staging, and {}: {}", count(files.len(), "file"), list(&files))
+        }
     };
     let changed = (!recorded.changes.is_empty())
         .then(|| format!("[{} changed {what}]", action.checkpoint_id()));

@@ -42,10 +42,14 @@ impl View<'_> {
             methods.iter().map(|method| format!("{} {}", method.line, def.facts.name(method.name)));
         text += &listed("Its methods start at", &starts.collect::<Vec<_>>(), 300);
         let line = |used: &Def| {
-            format!("{}: {}", self.location(used.spot()), shorten(&self.signature(used), 160))
+            let code = match used.kind {
+                Kind::Constant | Kind::Variable => self.source(used.file).squeezed(used),
+                _ => self.signature(used),
+            };
+            format!("{}: {}", self.location(used.spot()), shorten(&code, 160))
         };
         text += &section("Methods", self.methods_apart(def).iter(), 40, line);
-        text += &section("Uses", self.used_by(def, false).iter(), 25, line);
+        text += &section("Uses", self.used_with_constants(def).iter(), 25, line);
         text +=
             &section("Overridden or extended by", self.implementations(def).iter(), 10, |def| {
                 self.heading(def)
@@ -118,6 +122,23 @@ impl View<'_> {
         functions
             .filter(|method| is_apart(method) && self.owner(method).as_ref() == Some(def))
             .collect()
+    }
+
+    /// What a symbol uses, and then the constants from which those in its file are made.
+    fn used_with_constants(&self, def: &Def) -> Vec<Def> {
+        let mut all = self.used_by(def, false);
+        let is_constant = |used: &Def| {
+            matches!(used.kind, Kind::Constant | Kind::Variable) && used.file == def.file
+        };
+        let constants: Vec<_> = all.iter().filter(|used| is_constant(used)).take(8).collect();
+        let parts: Vec<_> =
+            constants.into_iter().flat_map(|own| self.used_by(own, false)).collect();
+        for part in parts {
+            if is_constant(&part) && part != *def && !all.contains(&part) {
+                all.push(part);
+            }
+        }
+        all
     }
 
     /// The project's functions and types that a symbol's code names, in its order.

@@ -121,6 +121,8 @@ fn in_folder(
             && !manifest.contains("default-members");
         let all = if is_partial { " --workspace" } else { "" };
         checks.extend(["test", "clippy", "build"].map(|task| format!("cargo {task}{all}")));
+        let is_formatted = has("rustfmt.toml") || has(".rustfmt.toml");
+        checks.extend(is_formatted.then(|| "cargo fmt --all --check".to_owned()));
     }
     let by_file = BY_FILE.iter().filter(|(name, _)| has(name)).flat_map(|(_, commands)| *commands);
     checks.extend(by_file.map(|command| (*command).to_owned()));

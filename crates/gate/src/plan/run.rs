@@ -201,6 +201,14 @@ impl Plan {
         let skipped = results.iter().filter(|done| done.is_none()).count();
         let mut text =
             format!("{} of {} steps succeeded", results.len() - failed - skipped, results.len());
+        let is_edit = |step: &Admitted| {
+            tools::find(&step.tool).is_ok_and(|tool| tool.spec.nature == Nature::Edits)
+        };
+        let has_edited = (self.steps.iter().zip(&results))
+            .any(|(step, done)| is_edit(step) && done.as_ref().is_some_and(Done::is_fine));
+        if failed > 0 && has_edited && !self.rolls_back {
+            text += ", and their edits stay";
+        }
         notes.iter().for_each(|note| _ = write!(text, "\n[{note}]"));
         let (id, mut attachments, mut reviews) =
             (run.action.checkpoint_id(), Vec::new(), Vec::new());
@@ -210,10 +218,7 @@ impl Plan {
                 text += " was skipped";
                 continue;
             };
-            if is_rolled_back
-                && reply.code.is_none()
-                && tools::find(&step.tool)?.spec.nature == Nature::Edits
-            {
+            if is_rolled_back && reply.code.is_none() && is_edit(step) {
                 // Its hash and its checkpoint no longer hold, but a syntax error may be the cause.
                 text += " was taken back";
                 let remarks = reply.text.lines().filter(|line| line.starts_with('['));

@@ -27,7 +27,7 @@ pub struct FrontendAct {
     /// Say yes to a confirm dialog, or answer a prompt with value.
     #[serde(default)]
     accept: bool,
-    /// On for resize, dark and light.
+    /// Default: only for resize, dark and light.
     picture: Option<bool>,
 }
 
