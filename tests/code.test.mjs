@@ -443,11 +443,37 @@ test("an approved edit and the review both name a new syntax error", async (t) =
 
 test("context has a symbol's constants whole, and text finds a name with an accent", async (t) => {
   const files = {
-    "size.py": "BASE = 1024\nUNITS = {\n    'k': BASE,\n    'm': BASE**2,\n}\n\n\ndef size(unit):\n    return UNITS[unit]\n",
+    "size.py":
+      "BASE = 1024\nUNITS = {\n    'k': BASE,\n    'm': BASE**2,\n}\n\n\ndef size(unit):\n    return UNITS[unit]\n",
     "tool.rb": "def café\nend\ncafé\n",
   };
   const { call } = await (await World.create(t, { files })).stdio();
   assert.match(await call("code_context", { symbol: "size" }), /UNITS = { 'k': BASE, 'm': BASE\*\*2, }\n.*BASE = 1024/);
   assert.match(await call("code_definition", { symbol: "café" }), /tool.rb:1: def café/);
   assert.match(await call("code_references", { symbol: "café" }), /^2 lines/);
+});
+
+test("diagnostics wait for a slow check, and cover the importers of a file that is gone", async (t) => {
+  const slow = (n) =>
+    `export const f${n} = (all: { n${n}: string }[]) => all.map((x) => ({ ...x, k: x.n${n}.length }));\n`;
+  const files = {
+    "tsconfig.json": "{}",
+    "slow.ts": `${Array.from({ length: 300 }, (_, n) => slow(n)).join("")}export const bad: number = "s";\n`,
+    "my-fee.ts": "export const fee = 1;\n",
+    "till.ts": 'import { fee } from "./my-fee";\nexport const sum = fee;\n',
+  };
+  const env = { PATH: `${path.resolve("apps/node_modules/.bin")}:${process.env.PATH}` };
+  const { world, call } = await start(t, { files, env, mode: "project" });
+  world.commit();
+  assert.match(await call("code_diagnostics", { path: "slow.ts" }), /^1 problem.*\nslow.ts:301: error: .*\n.*exact/);
+  await call("file_move", { from: "my-fee.ts", to: "cost.ts" });
+  assert.match(await call("code_diagnostics"), /^1 problem.*\ntill.ts:1: error: Cannot find module/);
+});
+
+test("diagnostics cover the other files of a changed Go package", async (t) => {
+  const files = { "a/one.go": "package a\n", "a/two.go": "package a\n", "b/other.go": "package b\n" };
+  const { world, call } = await start(t, { files });
+  world.commit();
+  world.write({ "a/one.go": "package a\n\nvar X = 1\n" });
+  assert.match(await call("code_diagnostics"), /in 2 checked files/);
 });

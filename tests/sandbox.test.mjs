@@ -290,6 +290,15 @@ test("the owner's package caches are used, and never changed", async (t) => {
   assert.equal(world.read("../home/.cargo/registry/crate"), "cached");
 });
 
+test("what the owner installs while a job runs is seen, in an old cache or a new one", async (t) => {
+  const { world, sh } = await start(t, { ...sandboxed, files: { "../home/.cargo/registry/old": "" } });
+  await sh("sleep 300", { wait_seconds: 0 });
+  assert.match(await sh("mkdir ~/.cargo/registry/src; cat ~/.cargo/registry/src/new"), /^exit 1/);
+  world.write({ "../home/.cargo/registry/src/new": "crate\n", "../home/go/pkg/mod/new": "module\n" });
+  assert.match(await sh("cat ~/go/pkg/mod/new"), /^exit 0.*\nmodule/);
+  await until(async () => /^exit 0.*\ncrate/.test(await sh("cat ~/.cargo/registry/src/new")));
+});
+
 test("a Rust project builds and tests with the owner's toolchain", async (t) => {
   const files = {
     "Cargo.toml": '[package]\nname = "a"\nedition = "2021"\n',

@@ -211,7 +211,7 @@ impl Server {
                 Some(Err(error)) if RETRIABLE.contains(&error.code) => {}
                 Some(reply) => {
                     return reply
-                        .map_err(|error| format!("says: {}", self.scrub(&error.message, 200)));
+                        .map_err(|error| format!("says: {}", self.scrub(&error.message, 400)));
                 }
                 None if state.has_ended => return Err(ENDED.to_owned()),
                 None => {

@@ -29,7 +29,7 @@ impl Core {
     ) -> Result<T> {
         let workspace = self.workspaces.get(&project.id);
         let entries = workspace.files.lock().listing(root, "");
-        workspace.update_servers(root);
+        workspace.update_servers(root, &self.sandbox_store(&project.id));
         let servers = |path: &str| self.language_server(project, root, path);
         let answer = work(&View::new(&workspace.code, root, &entries, &servers, patience));
         workspace.code.fill(self.root(project)?, &entries);

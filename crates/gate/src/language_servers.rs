@@ -75,10 +75,11 @@ impl Workspace {
     }
 
     /// Tells the servers what has changed outside the index.
-    pub fn update_servers(&self, root: &Root) {
+    pub fn update_servers(&self, root: &Root, sandbox_store: &Path) {
         if self.servers.0.lock().is_empty() {
             return;
         }
+        deskgate_sandbox::refresh_caches(sandbox_store);
         let now = Ignored::now(root, &self.files.lock());
         self.servers.0.lock().retain(|_, started| {
             let Some(news) = now.news_since(&started.ignored) else { return false };
@@ -365,6 +366,8 @@ fn options(name: &str, command: &Command, project: &Path, temp: &Path) -> Result
             })?;
             json!({"tsserver": {"path": path, "useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true})
         }
+        // Its warnings would otherwise come a second after its errors.
+        "gopls" => json!({"diagnosticsDelay": "0s"}),
         _ => json!({}),
     })
 }

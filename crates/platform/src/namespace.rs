@@ -83,6 +83,24 @@ impl Namespaces {
         Ok(())
     }
 
+    /// Has the overlays on these folders forget what they have looked up, and so what was missing.
+    #[expect(unsafe_code)]
+    pub fn refresh(&self, folders: &[PathBuf]) -> io::Result<()> {
+        let folders = folders.iter().map(|folder| CString::new(folder.as_os_str().as_bytes()));
+        let folders = folders.collect::<Result<Vec<_>, _>>()?;
+        let mut launch = Launch::new(Command::new(HOLD[0]));
+        launch.command.args(["-c", ""]);
+        self.enter(&mut launch);
+        let remount = move || {
+            Ok(folders
+                .iter()
+                .try_for_each(|own| mount_remount(&**own, MountFlags::empty(), c""))?)
+        };
+        // SAFETY: bare system calls, on strings that were made above.
+        unsafe { launch.first(remount) };
+        Command::from(launch).status().map(drop)
+    }
+
     /// Has `launch` start inside.
     #[expect(unsafe_code)]
     pub fn enter(&self, launch: &mut Launch) {

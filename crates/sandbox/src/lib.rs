@@ -171,6 +171,13 @@ pub fn keep_only_ports(store: &Path, ports: &[u16]) {
     let _ = (store, ports);
 }
 
+/// Shows what runs in a project's sandbox the packages that the owner has installed meanwhile.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn refresh_caches(store: &Path) {
+    #[cfg(target_os = "linux")]
+    linux::refresh_caches(store);
+}
+
 /// The ports on which a project's jobs listen, where they have a loopback of their own.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub fn job_ports(store: &Path) -> Vec<u16> {

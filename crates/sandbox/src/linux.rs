@@ -18,7 +18,7 @@ use std::{
 use deskgate_platform::Launch;
 use mounts::{Mount, Mounts};
 use shared::Shared;
-pub(crate) use shared::{connect_to_job, job_ports, keep_only_ports};
+pub(crate) use shared::{connect_to_job, job_ports, keep_only_ports, refresh_caches};
 pub(crate) use writes::may_be_writing;
 
 use crate::{
@@ -170,7 +170,7 @@ fn surroundings(
         if installs {
             fs::create_dir_all(&own)?;
         }
-        let is_overlaid = shared.is_overlaid && place.is_dir();
+        let is_overlaid = shared.overlaid.contains(&own);
         if installs || is_overlaid || fs::read_dir(&own).is_ok_and(|mut own| own.next().is_some()) {
             all.push((place, Mount::Own(own)));
         } else if place.is_dir() {

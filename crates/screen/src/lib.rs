@@ -13,7 +13,7 @@ use deskgate_api::{
 };
 use xcap::{
     Monitor, Window, XCapError,
-    image::{DynamicImage, ImageFormat, RgbaImage, imageops},
+    image::{DynamicImage, ImageFormat, Rgba, RgbaImage, imageops},
 };
 
 const MOST_WINDOWS: usize = 100;
@@ -54,11 +54,8 @@ fn answer(request: &ScreenRequest) -> Result<ScreenAnswer> {
         }
         ScreenRequest::Window(wanted) => match find_window(wanted) {
             Ok(window) => {
-                let seen = window
-                    .capture_image()
-                    .map_err(failure)
-                    .and_then(|image| encode(image, &format!("the window {}", title(&window))));
-                (format!("the windows of {}", window.app_name().unwrap_or_default()), seen)
+                let target = format!("the windows of {}", window.app_name().unwrap_or_default());
+                (target, capture_window(&window))
             }
             Err(error) => ("the titles of all windows".to_owned(), Err(error)),
         },
@@ -105,6 +102,21 @@ fn capture_display(display: &Monitor, region: Option<[u32; 4]>, what: &str) -> R
         imageops::crop_imm(&image, left, top, wide.max(1), high.max(1)).to_image(),
         &format!("{width}x{height} at {x},{y} of {what}"),
     )
+}
+
+fn capture_window(window: &Window) -> Result<Seeing> {
+    let image = window.capture_image().map_err(|cause| {
+        error!(
+            Unavailable,
+            "That window cannot be captured ({cause}). It may be partly off the screen or on another workspace. Capture its display, or ask the owner to move it."
+        )
+    })?;
+    // X11 keeps no picture of what is covered, unless a compositor runs.
+    let is_black = |pixel: &&Rgba<u8>| pixel.0[..3] == [0; 3];
+    let has_gap = cfg!(target_os = "linux")
+        && image.pixels().filter(is_black).count() * 20 > image.pixels().len();
+    let note = if has_gap { ", in which any covered part is black" } else { "" };
+    encode(image, &format!("the window {}{note}", title(window)))
 }
 
 fn windows() -> Result<Vec<Window>> {

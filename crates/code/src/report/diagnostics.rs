@@ -9,7 +9,13 @@ use std::{
 use deskgate_api::{Result, bail, count, limits::PAGE_BYTES, visible_line};
 
 use super::Precision;
-use crate::{View, language::Family, syntax, view::FileId};
+use crate::{
+    Language, View,
+    language::{Family, Sight},
+    modules::{folder_of, name_of},
+    syntax,
+    view::FileId,
+};
 
 /// The most that one server is asked about.
 const MOST_FILES: usize = 50;
@@ -31,9 +37,12 @@ impl View<'_> {
         files.sort_unstable();
         files.dedup();
         if and_importers && files.len() < MOST_FILES {
+            let removed = paths.iter().filter(|path| self.any_file(path).is_none());
             let importers: BTreeSet<_> = files
                 .iter()
                 .flat_map(|file| self.importers(*file))
+                .chain(removed.take(MOST_FILES).flat_map(|path| self.naming(path)))
+                .chain(self.in_packages_of(paths))
                 .filter(|file| !files.contains(file))
                 .collect();
             files.extend(importers);
@@ -115,5 +124,34 @@ impl View<'_> {
                 Precision::Exact(servers.join(" and "))
             },
         ))
+    }
+
+    /// The files that may have imported one that is gone, by its own name or its folder's.
+    fn naming(&self, path: &str) -> Vec<FileId> {
+        let Some(family) = Language::of(path).map(|language| language.family) else {
+            return Vec::new();
+        };
+        let stem = name_of(path).split('.').next().unwrap_or_default();
+        let is_folders = family == Family::Go || ["index", "mod", "__init__"].contains(&stem);
+        let name = if is_folders { name_of(folder_of(path)) } else { stem };
+        let mut files = self.mentioning(name);
+        files.retain(|file| {
+            self.family(*file) == family
+                && (self.is_late() || self.source(*file).text.contains(name))
+        });
+        files
+    }
+
+    /// The files that see any of `paths` with no import, because they are in its folder.
+    fn in_packages_of(&self, paths: &[String]) -> Vec<FileId> {
+        fn package(path: &str) -> Option<&str> {
+            (Language::of(path)?.family.sight() == Sight::Folder).then(|| folder_of(path))
+        }
+        let packages: HashSet<_> = paths.iter().filter_map(|path| package(path)).collect();
+        let files = self.files().take_while(|_| !packages.is_empty());
+        files
+            .filter(|(_, row)| package(&row.path).is_some_and(|own| packages.contains(own)))
+            .map(|(file, _)| file)
+            .collect()
     }
 }

@@ -26,6 +26,7 @@ const SETTLING: Duration = Duration::from_millis(200);
 pub(super) const MOST_SHOWN: usize = 60;
 /// A TypeScript server loads the package around each open file, and knows no other.
 const PACKAGE_FILES: [&str; 2] = ["tsconfig.json", "jsconfig.json"];
+const TSSERVER_REQUEST: &str = "typescript.tsserverRequest";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Spot {
@@ -91,14 +92,13 @@ impl View<'_> {
     pub(crate) fn diagnose(&self, files: &[FileId]) -> Option<(String, Vec<Vec<Problem>>)> {
         self.noting(self.asking(*files.first()?, true, |asking| {
             let server = asking.server;
-            let can_pull = server
-                .state
-                .lock()
-                .capabilities
-                .as_ref()
-                .is_some_and(|can| can["diagnosticProvider"].is_object());
-            let lists = if can_pull {
+            let can = server.state.lock().capabilities.clone().unwrap_or_default();
+            let mut commands =
+                can["executeCommandProvider"]["commands"].as_array().into_iter().flatten();
+            let lists = if can["diagnosticProvider"].is_object() {
                 files.iter().map(|file| asking.pull(*file)).collect()
+            } else if commands.any(|command| command == TSSERVER_REQUEST) {
+                files.iter().map(|file| asking.pull_from_tsserver(*file)).collect()
             } else {
                 asking.await_published(files)
             }?;
@@ -235,6 +235,22 @@ impl Asking<'_> {
         self.documents.open(self.server, self.view, file);
         let params = json!({"textDocument": {"uri": self.server.uri(self.view.path(file))}});
         Ok(self.server.request("textDocument/diagnostic", &params, self.deadline)?["items"].take())
+    }
+
+    /// What it publishes is empty at first, and any request cuts its check short.
+    fn pull_from_tsserver(&mut self, file: FileId) -> Result<Value, String> {
+        self.documents.open(self.server, self.view, file);
+        let (uri, mut all) = (self.server.uri(self.view.path(file)), Vec::new());
+        for check in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
+            let params = json!({"command": TSSERVER_REQUEST, "arguments": [check, {"file": uri}]});
+            let reply = self.server.request("workspace/executeCommand", &params, self.deadline)?;
+            all.extend(reply["body"].as_array().ok_or("did not check it")?.iter().filter_map(|found| {
+                let severity = 1 + ["error", "warning"].iter().position(|own| found["category"] == *own)?;
+                let start = json!({"line": found["start"]["line"].as_u64()?.checked_sub(1)?});
+                Some(json!({"severity": severity, "range": {"start": start}, "message": found["text"]}))
+            }));
+        }
+        Ok(all.into())
     }
 
     /// Opening a file anew makes every server publish for it, even if nothing has changed.

@@ -58,7 +58,13 @@ impl View<'_> {
                 asking.about("rename", spot, json!({"newName": new_name}))?,
             ))
         });
-        let (server, reply) = answer.map_err(|reason| error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {}. If it is loading, try again. Otherwise use code_references and file_patch.", reason.trim_end_matches('.')))?;
+        let (server, reply) = answer.map_err(|reason| {
+            let advice = match reason.contains(" says: ") {
+                true => "Follow that, or",
+                false => "If it is loading, try again. Otherwise",
+            };
+            error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {}. {advice} use code_references and file_patch.", reason.trim_end_matches('.'))
+        })?;
 
         let listed = reply["documentChanges"]
             .as_array()
@@ -96,7 +102,17 @@ impl View<'_> {
             edits[..begun].last().is_some_and(|(own, (span, _))| *own == file && at <= span.end)
         };
         let uses = self.references(&found.defs, usize::MAX).found.into_iter().map(|used| used.spot);
-        let left = found.defs.iter().map(Def::spot).chain(uses).filter(|spot| {
+        // A server can rename a call through another type, and miss that type's method.
+        let meant = edits.chunk_by(|a, b| a.0 == b.0).flat_map(|edits| {
+            let file = edits[0].0;
+            let Some(facts) = self.facts(file) else { return Vec::new() };
+            let renamed = facts.uses_of(&found.name).filter(|used| is_touched(file, used.at));
+            let meant = renamed.filter_map(|used| {
+                self.meaning(file, &facts, used.expr).defs().first().map(Def::spot)
+            });
+            meant.collect()
+        });
+        let left = found.defs.iter().map(Def::spot).chain(uses).chain(meant).filter(|spot| {
             !is_touched(spot.file, spot.at) && self.source(spot.file).word(spot.at).1 == found.name
         });
         let unread = self
@@ -157,7 +173,8 @@ impl View<'_> {
         };
         let span = offset("start")?..offset("end")?;
         let is_fitting = !source.text.is_empty()
-            && (span.start == span.end || source.get(span.clone()).contains(old_name));
+            && (edit["range"]["start"] == edit["range"]["end"]
+                || source.get(span.clone()).contains(old_name));
         is_fitting.then_some((span, edit["newText"].as_str()?))
     }
 }

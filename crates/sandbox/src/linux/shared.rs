@@ -27,8 +27,10 @@ use crate::{
     proxy::{join, serve},
 };
 
-/// Spares the next command the set-up. After that, it sees what the owner's caches have gained.
+/// Spares the next command the set-up.
 const LINGER: Duration = Duration::from_secs(15);
+/// It takes a process.
+const REFRESH_EVERY: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const MOST_PUBLISHED: usize = 32;
 
@@ -36,7 +38,9 @@ static ALL: Mutex<Vec<(PathBuf, Weak<Shared>)>> = Mutex::new(Vec::new());
 
 pub(super) struct Shared {
     pub namespaces: Namespaces,
-    pub is_overlaid: bool,
+    /// The project's layers that lie over a cache of the owner's.
+    pub overlaid: Vec<PathBuf>,
+    refreshed_at: Mutex<Instant>,
     /// The ports inside on which Deskgate itself listens.
     own_ports: Arc<Mutex<HashSet<u16>>>,
     /// The owner's ports that jobs can reach.
@@ -56,6 +60,11 @@ pub(crate) fn keep_only_ports(store: &Path, ports: &[u16]) {
     if let Some(shared) = find(&ALL.lock(), store) {
         shared.bridges.lock().retain(|port, _| ports.contains(port));
     }
+}
+
+pub(crate) fn refresh_caches(store: &Path) {
+    let shared = find(&ALL.lock(), store);
+    shared.inspect(|shared| shared.refresh());
 }
 
 pub(crate) fn job_ports(store: &Path) -> Vec<u16> {
@@ -79,6 +88,8 @@ impl Shared {
         let mut all = ALL.lock();
         fs::create_dir_all(store.join("tmp"))?;
         if let Some(shared) = find(&all, store) {
+            drop(all);
+            shared.refresh();
             return Ok(shared);
         }
         let mut launcher = Command::new(bubblewrap);
@@ -100,7 +111,8 @@ impl Shared {
         let is_overlaid = !overlays.is_empty() && namespaces.overlay(&overlays).is_ok();
         let shared = Arc::new(Self {
             namespaces,
-            is_overlaid,
+            overlaid: overlays.into_iter().filter(|_| is_overlaid).map(|own| own.folder).collect(),
+            refreshed_at: Mutex::new(Instant::now()),
             own_ports: Arc::default(),
             bridges: Mutex::default(),
             listening: Mutex::default(),
@@ -112,6 +124,15 @@ impl Shared {
             runtime.spawn(shared.clone().publish(tables));
         }
         Ok(shared)
+    }
+
+    /// Lets jobs see what the owner's caches have gained, however long another has been running.
+    fn refresh(&self) {
+        let mut at = self.refreshed_at.lock();
+        if !self.overlaid.is_empty() && at.elapsed() > REFRESH_EVERY {
+            _ = self.namespaces.refresh(&self.overlaid);
+            *at = Instant::now();
+        }
     }
 
     pub fn lease(self: Arc<Self>) -> Lease {
