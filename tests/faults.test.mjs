@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "./support/trees.mjs";
-import { startShell, until, World } from "./support/world.mjs";
+import { isAlive, startShell, until, World } from "./support/world.mjs";
 
 const filesBelow = (folder) =>
   fs
@@ -134,4 +134,39 @@ test("a handoff that a crash cut off can be run again", async (t) => {
   assert.match(await call("handoff_status", { wait_seconds: 0 }), /running/);
   await world.crash();
   assert.match(await call("handoff_status", { wait_seconds: 0 }), /failed/);
+});
+
+test("an emptied database is damaged, and is not taken for a new one", async (t) => {
+  const { world, sh } = await startShell(t);
+  await sh("touch a");
+  await world.cli("stop");
+  const database = `${world.data}/deskgate.db`;
+  fs.truncateSync(database);
+  assert.match((await world.run("project", "list")).stderr, /deskgate.db in the data folder is damaged/);
+  assert.equal(fs.statSync(database).size, 0);
+  fs.rmSync(database);
+  assert.deepEqual(await world.cli("project", "list"), []);
+});
+
+test("a server whose data folder is removed runs nothing more, and leaves the next one alone", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const { pid } = await world.serve();
+  const { call } = await world.http();
+  assert.match(await call("execute_shell", { command: "true" }), /^exit 0/);
+  await sleep(300);
+  fs.rmSync(world.data, { recursive: true });
+  const next = await world.serve();
+  assert.doesNotMatch(await call("execute_shell", { command: "touch ran" }).catch(String), /^exit/);
+  await until(() => !isAlive(pid));
+  assert.deepEqual([world.exists("ran"), (await world.cli("status")).pid], [false, next.pid]);
+});
+
+test("a job that a stop cut off stays in the owner's list, with its output", async (t) => {
+  const { world, client, sh } = await startShell(t);
+  await sh("echo begun; touch begun; sleep 300", { wait_seconds: 0 });
+  await until(() => world.exists("begun"));
+  await world.cli("stop");
+  const [{ id, state }] = await world.cli("jobs");
+  assert.deepEqual([state, (await world.run("jobs", "show", id)).stdout], ["interrupted", "begun\n"]);
+  assert.match(await client.call("shell_status", { id }), /^interrupted: /);
 });

@@ -13,7 +13,7 @@ use std::{process, thread};
 
 use clap::Parser;
 use deskgate_api::{IoContext, Program, Result, ServerRequest, Status};
-use deskgate_platform::{DataDir, has_display};
+use deskgate_platform::DataDir;
 use deskgate_server::{Link, Server};
 
 /// Deskgate's desktop program.
@@ -53,26 +53,32 @@ fn run(args: &Args) -> Result<()> {
         .as_deref()
         .map_or_else(DataDir::locate, DataDir::open)
         .about("The data folder")?;
-    if let Ok(mut link) = Link::to_server(&data) {
+    let mut link = Link::to_server(&data).ok();
+    if let Some(link) = &mut link {
         let status: Status = link.ask(ServerRequest::Status)?;
         let shown_by_another = !args.headless && link.ask(ServerRequest::ShowWindow)?;
         if shown_by_another || args.headless && status.program == Some(Program::Desktop) {
             eprintln!("Deskgate is running already.");
             return Ok(());
         }
-        // A server that hands over may exit before its reply is out.
-        if !args.attach && link.ask(ServerRequest::HandOver).unwrap_or(true) {
-            link.wait_for_exit(&data)?;
-        }
+    }
+    // This can fail, so it comes before a server is taken over.
+    let app = window::connect();
+    // A server that hands over may exit before its reply is out.
+    if let Some(mut link) = link.filter(|_| !args.attach && app.is_ok())
+        && link.ask(ServerRequest::HandOver).unwrap_or(true)
+    {
+        link.wait_for_exit(&data)?;
     }
     let server = if args.attach { None } else { Server::start(&data, Program::Desktop)? };
-    if !has_display() {
-        eprintln!(
-            "There is no display, so no window opens. `deskgate approvals` shows what waits."
-        );
-        server.into_iter().for_each(Server::wait);
-        return Ok(());
-    }
+    let app = match app {
+        Ok(app) => app,
+        Err(cause) => {
+            eprintln!("{cause}, so no window opens. `deskgate approvals` shows what waits.");
+            server.into_iter().for_each(Server::wait);
+            return Ok(());
+        }
+    };
     let hosts = server.is_some();
     if let Some(server) = server {
         thread::spawn(|| {
@@ -81,5 +87,7 @@ fn run(args: &Args) -> Result<()> {
         });
     }
     let (revisions, news) = watcher::start(&data, hosts)?;
-    window::run(commands::Backend { data, revisions }, hosts, !args.headless && !args.attach, news)
+    let backend = commands::Backend { data, revisions };
+    window::run(app, backend, hosts, !args.headless && !args.attach, news);
+    Ok(())
 }

@@ -1,11 +1,17 @@
 //! The program's event loop, and its window.
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::mpsc,
+    thread,
+    time::Duration,
+};
 
-use deskgate_api::{Result, ServerRequest, error};
+use deskgate_api::ServerRequest;
+use deskgate_platform::has_display;
 use deskgate_server::Link;
 use tauri::{
-    AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder,
+    App, AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder,
 };
 
 use crate::{
@@ -31,37 +37,42 @@ pub enum Wish {
     Review,
 }
 
-pub fn run(backend: Backend, hosts: bool, opens: bool, news: mpsc::Receiver<News>) -> Result<()> {
-    let app = tauri::Builder::default()
-        .plugin(tauri_plugin_dialog::init())
-        .plugin(tauri_plugin_notification::init())
-        .manage(backend)
-        .invoke_handler(tauri::generate_handler![
-            commands::owner,
-            commands::watch,
-            commands::pick_folder,
-            commands::export_activity,
-            commands::console_program
-        ])
-        .setup(move |app| {
-            let app = app.handle().clone();
-            opens.then(|| show(&app, Wish::Focus)).transpose()?;
-            // A desktop with no tray still gets the window. The toolkit panics when its library is missing.
-            let tray =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Tray::new(&app).ok()))
-                    .ok()
-                    .flatten();
-            thread::spawn(move || follow(&app, tray.as_ref(), &news));
-            Ok(())
-        })
-        .build(tauri::generate_context!(assets = Assets))
-        .map_err(|cause| {
-            error!(
-                Unavailable,
-                "The window cannot be opened: {cause}. `deskgate serve` works without one."
-            )
-        })?;
+/// Connects to the display, or says why not.
+pub fn connect() -> Result<App, String> {
+    if !has_display() {
+        return Err("There is no display".to_owned());
+    }
+    let build = || {
+        tauri::Builder::default()
+            .plugin(tauri_plugin_dialog::init())
+            .plugin(tauri_plugin_notification::init())
+            .invoke_handler(tauri::generate_handler![
+                commands::owner,
+                commands::watch,
+                commands::pick_folder,
+                commands::export_activity,
+                commands::console_program
+            ])
+            .build(tauri::generate_context!(assets = Assets))
+            .map_err(|cause| format!("The toolkit failed ({cause})"))
+    };
+    // The toolkit panics when the display does not answer.
+    catch_unwind(build).unwrap_or_else(|_| Err("The display cannot be used".to_owned()))
+}
+
+pub fn run(app: App, backend: Backend, hosts: bool, opens: bool, news: mpsc::Receiver<News>) {
+    app.manage(backend);
+    let mut news = Some(news);
     app.run(move |app, event| match event {
+        RunEvent::Ready if let Some(news) = news.take() => {
+            if opens && let Err(cause) = show(app, Wish::Focus) {
+                eprintln!("The window cannot be opened: {cause}.");
+            }
+            // A desktop with no tray still gets the window. The toolkit panics when its library is missing.
+            let tray = catch_unwind(AssertUnwindSafe(|| Tray::new(app).ok())).ok().flatten();
+            let app = app.clone();
+            thread::spawn(move || follow(&app, tray.as_ref(), &news));
+        }
         // Closing the window frees its webview, and the server goes on.
         RunEvent::ExitRequested { api, code: None, .. } => api.prevent_exit(),
         #[cfg(target_os = "macos")]
@@ -69,7 +80,6 @@ pub fn run(backend: Backend, hosts: bool, opens: bool, news: mpsc::Receiver<News
         RunEvent::Exit if hosts => stop(app),
         _ => {}
     });
-    Ok(())
 }
 
 fn follow(app: &AppHandle, tray: Option<&Tray>, news: &mpsc::Receiver<News>) {

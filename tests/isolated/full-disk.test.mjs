@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { test } from "node:test";
 import { envelope, tree, update } from "../support/trees.mjs";
-import { World } from "../support/world.mjs";
+import { until, World } from "../support/world.mjs";
 
 for (const disk of ["project", "data"]) {
   test(`with the ${disk} disk filling up, a patch happens wholly or not at all`, async (t) => {
@@ -53,4 +53,24 @@ test("a plan that fills the data disk still says what it did", async (t) => {
   assert.equal(world.read("a"), "new\n");
   await world.cli("undo");
   assert.equal(world.read("a"), "old\n");
+});
+
+test("a full disk does not keep the owner from pausing, nor the sandbox off for good", async (t) => {
+  const world = await World.create(t, { mode: null });
+  fs.mkdirSync(world.data, { recursive: true });
+  execFileSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", world.data]);
+  world.cleanups.push(() => execFileSync("umount", ["--lazy", world.data]));
+  await world.cli("project", "add", world.project, "--mode", "full");
+  const { call } = await world.stdio();
+  await call("execute_shell", { command: "sleep 300", wait_seconds: 0 });
+  await until(async () => (await world.cli("jobs"))[0]?.running);
+  assert.throws(() => fs.writeFileSync(`${world.data}/filler`, Buffer.alloc(17 << 20)), /ENOSPC/);
+  assert.match((await world.run("doctor")).stdout, /fault .*cannot be written/);
+  assert.match((await world.run("pause")).stderr, /paused only until Deskgate stops.*full/);
+  assert.match(await call("project_list"), /^refused: .*paused/);
+  await until(async () => !(await world.cli("jobs"))[0]?.running);
+  await world.cli("resume");
+  assert.match(await call("project_list"), /full mode/);
+  fs.rmSync(`${world.data}/filler`);
+  await until(async () => /bubblewrap and seccomp/.test((await world.run("doctor")).stdout));
 });

@@ -1,12 +1,14 @@
 // Runs in a network of its own, where the vendors' names lead nowhere.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import { test } from "node:test";
 import { codeOn, Public } from "../support/oauth.mjs";
 import { request, rpc, toolCall } from "../support/raw.mjs";
 import { addDesktop } from "../support/window.mjs";
-import { isAlive, until, World } from "../support/world.mjs";
+import { isAlive, program, until, World } from "../support/world.mjs";
 
 async function create(t, options) {
   const world = await World.create(t, options);
@@ -180,4 +182,38 @@ test("setup leads from nothing to a first call", async (t) => {
   for (const body of [rpc("tools/list"), toolCall("project_list")]) await site.mcp(access_token, body);
   assert.equal((await setup.exited)[0], 0);
   assert.equal(setup.output.match(/✓/g).length, 5);
+});
+
+test("a refused key keeps OpenAI's tunnel from being up, and an empty one turns it off", async (t) => {
+  const world = await create(t);
+  world.install("tunnel-client");
+  await world.serve();
+  await world.choose("bad-key", "openai", "--target", "tunnel_1");
+  await world.tunnel(({ detail }) => /poll failed: 401/.test(detail));
+  await new Promise((resolve) => setTimeout(resolve, 1000));
+  assert.equal((await world.cli("status")).tunnel.state, "starting");
+  await world.choose("good-key", "openai");
+  await world.up();
+  await world.choose("", "openai");
+  assert.deepEqual([(await world.cli("status")).tunnel, fs.readdirSync(`${world.data}/secrets`)], [null, []]);
+});
+
+test("a tunnel whose port is taken comes up once that is free", async (t) => {
+  const world = await create(t);
+  const other = net.createServer().listen(0, "127.0.0.1");
+  await once(other, "listening");
+  await world.cli("settings", "set", "tunnel_port", `${other.address().port}`);
+  await world.serve("--tunnel", "external", "--public-url", "https://desk.example.com");
+  await world.tunnel(({ state, detail }) => state === "down" && /cannot be used/.test(detail));
+  other.close();
+  await world.up();
+});
+
+test("the desktop program leaves a server alone when its display does not answer", async (t) => {
+  const world = await create(t, { env: { DISPLAY: ":188" } });
+  const { pid } = await world.serve();
+  const desktop = world.spawn(["--headless"], [program("deskgate-desktop")]);
+  assert.equal((await desktop.exited)[0], 0);
+  assert.match(desktop.output, /display cannot be used/);
+  assert.equal((await world.cli("status")).pid, pid);
 });

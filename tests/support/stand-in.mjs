@@ -16,7 +16,11 @@ const parse = (strings, booleans = []) => {
 };
 const health = (path, port) =>
   http
-    .createServer((request, response) => response.writeHead(request.url === path ? 200 : 404).end())
+    .createServer(({ url }, response) =>
+      url === "/health/control-plane" && process.env.CONTROL_PLANE_API_KEY === "bad-key"
+        ? response.end('{"status": "degraded"}')
+        : response.writeHead(url === path ? 200 : 404).end(),
+    )
     .listen(port, "127.0.0.1");
 
 if (name === "tailscale" && args.join(" ") === "status --json") {
@@ -38,6 +42,7 @@ if (name === "cloudflared") {
   const { url } = parse(["url", "log", "log-format", "inspect"]);
   if (process.env.NGROK_AUTHTOKEN === "bad-token") {
     console.log(JSON.stringify({ lvl: "crit", err: "authentication failed: Your authtoken: bad-token ERR_NGROK_105" }));
+    console.error("ERROR: \nERROR: ERR_NGROK_105\nERROR: ");
     process.exit(1);
   }
   console.log(JSON.stringify({ lvl: "info", msg: "started tunnel", url: url ?? "https://given.ngrok-free.app" }));
@@ -46,6 +51,7 @@ if (name === "cloudflared") {
   console.log(`Available on the internet:\n\nhttps://desk.tail0.ts.net/\n|-- proxy ${args[1]}`);
 } else {
   const flags = parse(["control-plane.tunnel-id", "mcp.server-url", "health.listen-addr", "health.url-file"]);
+  if (process.env.CONTROL_PLANE_API_KEY === "bad-key") console.log('time=now level=WARN msg="poll failed: 401"');
   const server = health("/readyz", 0).on("listening", () =>
     fs.writeFileSync(flags["health.url-file"], `http://127.0.0.1:${server.address().port}`),
   );

@@ -60,7 +60,10 @@ fn announce(mut link: Link) -> Result<()> {
         if seen.replace(now).is_none_or(|before| before.connection != now.connection) {
             let status =
                 link.ask::<Status>(ServerRequest::Status)?.tunnel.as_ref().map(show::tunnel);
-            status.as_ref().filter(|_| status != tunnel).inspect(|text| eprintln!("{text}"));
+            status
+                .as_ref()
+                .filter(|_| status != tunnel)
+                .inspect(|text| deskgate_platform::warn!("{text}"));
             let consents: Vec<Consent> = link.ask(OwnerRequest::Consents)?;
             consents
                 .first()

@@ -206,7 +206,8 @@ function coverOf() {
 /** One element of each kind whose text is hard to read. @param {Element[]} elements @returns {string[]} */
 function faintAmong(elements) {
   const hasText = (/** @type {Element} */ own) =>
-    [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") && !own.closest(":disabled,[aria-disabled=true]");
+    [...own.childNodes].some((node) => node instanceof Text && node.data.trim() !== "") &&
+    !own.closest(":disabled,[aria-disabled=true]");
   const kindOf = (/** @type {Element} */ own) =>
     [own.getAttribute("style"), ...outwardFrom(own).slice(0, 3).map(selectorOf)].join().replaceAll(/#[^.>]*/g, "");
   const isInView = (/** @type {Element} */ own) => {

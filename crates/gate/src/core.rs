@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
     sync::{
         Arc, OnceLock, Weak,
-        atomic::{AtomicBool, AtomicUsize},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -49,6 +49,8 @@ pub(crate) struct Core {
     /// Set while a server runs. Without one, nothing executes.
     pub serving: OnceLock<Serving>,
     pub stopping: AtomicBool,
+    /// Set by a pause that could not be saved, as on a full disk.
+    pub is_held: AtomicBool,
     /// Held while a request leaves the queue, so that it leaves once.
     pub deciding: Mutex<()>,
     config: RwLock<Arc<Config>>,
@@ -94,6 +96,7 @@ impl Core {
             attendants: Default::default(),
             serving: OnceLock::new(),
             stopping: AtomicBool::new(false),
+            is_held: AtomicBool::new(false),
             deciding: Mutex::default(),
             configuring: Mutex::default(),
             edit_locks: Mutex::default(),
@@ -132,7 +135,9 @@ impl Core {
     pub fn configure<T>(&self, change: impl FnOnce(&Config) -> Result<T>) -> Result<T> {
         let _one_at_a_time = self.configuring.lock();
         let value = change(&self.config())?;
-        *self.config.write() = Arc::new(self.store.config()?);
+        let mut config = self.store.config()?;
+        config.settings.paused |= self.is_held.load(Ordering::Relaxed);
+        *self.config.write() = Arc::new(config);
         self.revision.send_modify(|revision| revision.config += 1);
         Ok(value)
     }

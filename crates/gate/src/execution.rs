@@ -11,7 +11,7 @@ use deskgate_shell::{Ending, Job};
 use deskgate_store::Stage;
 
 use crate::{
-    Nature, Reply,
+    Nature,
     action::{Action, State, StoredResult},
     core::{Caller, Core},
     enforce::Freedom,
@@ -198,7 +198,7 @@ async fn record_job(core: Arc<Core>, action: Arc<Action>, job: Arc<Job>) {
 
 /// Runs when the shell has ended, and again when what it left behind has.
 fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_on: bool) {
-    let Some(record) = job.progress().record() else { return };
+    let Some(mut record) = job.progress().record() else { return };
     let mut notes = core.end_watch(action, goes_on);
     let changes = match contained(|| end_checkpoint(core, action, goes_on)) {
         Ok(recorded) => describe(action, &recorded),
@@ -210,21 +210,13 @@ fn record_end(core: &Core, action: &Action, job: Arc<Job>, is_first: bool, goes_
     notes.extend(sandbox_hint(core, action, &job));
     notes.extend(Some(changes).filter(|changes| !changes.is_empty()));
     let changes = notes.join("\n");
-    let interrupted =
-        is_first && record.ending == Ending::Cancelled && core.stopping.load(Ordering::Relaxed);
-    let result = if interrupted {
-        StoredResult::Reply(Reply::interrupted())
-    } else {
-        StoredResult::Job(record, changes.clone())
-    };
-    store_result(core, action, &result);
+    if is_first && record.ending == Ending::Cancelled && core.stopping.load(Ordering::Relaxed) {
+        record.ending = Ending::Interrupted;
+    }
+    store_result(core, action, &StoredResult::Job(record, changes.clone()));
     action.state.send_replace(State::Ended(job, changes));
     if is_first {
-        core.log(
-            action,
-            None,
-            &if interrupted { "interrupted".to_owned() } else { record.ending.to_string() },
-        );
+        core.log(action, None, &record.ending.to_string());
     }
 }
 

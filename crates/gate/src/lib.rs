@@ -38,6 +38,7 @@ mod workspace;
 
 pub use access::{ConsentRequest, ConsentState, Door, Entrance, Issued, LocalOptions, Redemption};
 pub use deskgate_documents::extract_if_asked;
+pub use deskgate_shell::owner_path;
 pub use owner::{Owner, Presence, json};
 pub use reference::tool_reference;
 pub use relay::{Answer, Question};

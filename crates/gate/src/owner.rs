@@ -146,7 +146,9 @@ impl Owner {
             }
             OwnerRequest::RevokeClient { client } => json(clients::revoke(core, &client)?),
             OwnerRequest::RevokeGrant { id } => json(grants::revoke(core, &id)?),
-            OwnerRequest::SetSetting { name, value } => json(settings::set(core, &name, &value)?),
+            OwnerRequest::SetSetting { name, value } => {
+                settings::set(core, &name, &value).and_then(json)
+            }
         };
         core.enforce();
         reply
@@ -208,7 +210,7 @@ impl Owner {
         self.0.history(project_id, |_| Ok(())).err().map(|error| (folder, error))
     }
 
-    pub fn sandbox(&self) -> &SandboxState {
+    pub fn sandbox(&self) -> SandboxState {
         deskgate_sandbox::state(&self.0.data)
     }
 

@@ -172,6 +172,7 @@ pub(crate) fn job_reply(
             Reply { exit_code: Some(code), ..format!("exit {code} {facts}{left}").into() }
         }
         Some(Ending::Cancelled) if core.stopping.load(Ordering::Relaxed) => Reply::interrupted(),
+        Some(Ending::Interrupted) => Reply::interrupted(),
         Some(Ending::Cancelled) => format!("cancelled {facts}. Its processes were ended.").into(),
         Some(Ending::TimedOut) => {
             let advice = format!(

@@ -151,6 +151,10 @@ impl Requester {
         if caller.config.settings.paused {
             bail!(Refused, "The owner has paused all access. Ask them to resume it.");
         }
+        if self.core.data.is_lost() {
+            self.core.revision.send_modify(|revision| revision.config += 1);
+            bail!(Unavailable, "Deskgate's data folder is gone, so it stops. Tell the owner.");
+        }
         let definition = tools::find(tool)?;
         let spec = definition.spec;
         if spec.set > self.tool_set(&caller) {

@@ -22,6 +22,8 @@ use crate::{
 
 const MOST_LOG_BYTES: u64 = 1 << 30;
 const MOST_LOGS: usize = 5000;
+/// In the history's folder of a project that the owner has removed.
+pub(crate) const REMOVED: &str = "removed";
 
 /// Restores the queue, and closes whatever a crash cut off.
 pub(crate) fn recover(core: &Core) -> Result<()> {
@@ -114,7 +116,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     let kept = Duration::from_millis((core.now() - oldest).max(0) as u64);
     drop(core.actions.swept(core));
     core.store.prune(oldest, core.now())?;
-    prune_histories(core, oldest, all);
+    prune_histories(core, oldest, kept, all);
     core.prune_screenshots(oldest);
     prune_indexes(core, kept);
     prune_sandboxes(core, kept);
@@ -158,7 +160,8 @@ fn believed_time(core: &Core) -> Result<Millis> {
 }
 
 /// The histories that are in use, or with `all` every one. That of a removed project is deleted.
-fn prune_histories(core: &Core, oldest: Millis, all: bool) {
+/// One that is only unknown waits for `kept`, since a backup of the database may come back.
+fn prune_histories(core: &Core, oldest: Millis, kept: Duration, all: bool) {
     let is_removed = |id: &str| core.config().projects.iter().all(|project| project.id != id);
     let most_bytes = i64::from(core.config().settings.history_mib) << 20;
     core.workspaces.release(is_removed);
@@ -166,7 +169,11 @@ fn prune_histories(core: &Core, oldest: Millis, all: bool) {
     for id in folders.filter_map(|folder| folder.file_name().into_string().ok()) {
         let used_at = core.workspaces.used_at(&id);
         if is_removed(&id) && used_at.is_none() {
-            _ = fs::remove_dir_all(History::folder(&core.data, &id));
+            let folder = History::folder(&core.data, &id);
+            let mut files = fs::read_dir(&folder).into_iter().flatten().flatten();
+            if folder.join(REMOVED).exists() || files.all(|file| is_older(&file.path(), kept)) {
+                _ = fs::remove_dir_all(folder);
+            }
         } else if all || used_at.is_some() {
             if let Err(error) = core.history(&id, |history| history.prune(oldest, most_bytes)) {
                 deskgate_platform::warn!("The history of {id} could not be pruned: {error}");

@@ -112,7 +112,7 @@ impl Core {
         };
         let result = work(history);
         *workspace.edited_at.lock() = history.edited_at;
-        result
+        result.map_err(deskgate_store::naming(format_args!("history/{project_id}/history.db")))
     }
 
     /// What is at or below `start` in `root`, which [`Root::around`] gave for `at`.

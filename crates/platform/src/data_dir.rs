@@ -1,9 +1,12 @@
 //! The folder that holds Deskgate's state, and the lock that gives it to one process.
 
+use parking_lot::Mutex;
 use std::{
     fs::{self, File, TryLockError},
     io,
+    io::Write,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use crate::sha256_hex;
@@ -11,7 +14,11 @@ use crate::sha256_hex;
 #[derive(Clone, Debug)]
 pub struct DataDir {
     path: PathBuf,
+    /// The lock file that this process took last.
+    taken: Arc<Mutex<Option<FileId>>>,
 }
+
+type FileId = (u64, u64);
 
 impl DataDir {
     /// Opens `DESKGATE_HOME`, or else the system's place for an application's local data.
@@ -25,7 +32,7 @@ impl DataDir {
     /// Creates the folder if need be, and makes it private to this user.
     pub fn open(path: &Path) -> io::Result<Self> {
         create_private_dir(path)?;
-        Ok(Self { path: dunce::canonicalize(path)? })
+        Ok(Self { path: dunce::canonicalize(path)?, taken: Arc::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -47,11 +54,43 @@ impl DataDir {
         let file =
             File::options().create(true).write(true).truncate(false).open(self.join("lock"))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
+            Ok(()) => {
+                *self.taken.lock() = id_of(&file.metadata()?);
+                _ = (&file).write_all(format!("{:<10}", std::process::id()).as_bytes());
+                Ok(Some(file))
+            }
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
     }
+
+    /// The process that took the folder last, where the system lets a locked file be read.
+    pub fn holder(&self) -> Option<u32> {
+        std::fs::read_to_string(self.join("lock")).ok()?.trim().parse().ok()
+    }
+
+    /// Whether the folder was removed or replaced after this process took it. The owner's commands
+    /// then cannot reach this process.
+    pub fn is_lost(&self) -> bool {
+        let taken = *self.taken.lock();
+        taken.is_some()
+            && match self.join("lock").metadata() {
+                Ok(found) => id_of(&found) != taken,
+                Err(error) => error.kind() == io::ErrorKind::NotFound,
+            }
+    }
+}
+
+#[cfg(unix)]
+fn id_of(file: &std::fs::Metadata) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    Some((file.dev(), file.ino()))
+}
+
+/// A folder with an open database cannot be removed there.
+#[cfg(windows)]
+fn id_of(_: &std::fs::Metadata) -> Option<FileId> {
+    None
 }
 
 pub fn home_dir() -> Option<PathBuf> {

@@ -4,7 +4,7 @@
 #[cfg_attr(windows, path = "ipc/windows.rs")]
 mod system;
 
-pub use system::{Listener, Reader, Writer, connect};
+pub use system::{Listener, Reader, Writer, connect, limit_wait};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Channel {

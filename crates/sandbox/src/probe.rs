@@ -1,27 +1,32 @@
-//! Tries the sandbox once, with a command that has to succeed at two things and fail at three.
+//! Tries the sandbox with a command that has to succeed at two things and fail at three.
 
 use std::{
     fs, io,
     process::{Command, Stdio},
-    sync::OnceLock,
+    time::{Duration, Instant},
 };
 
 use deskgate_api::SandboxState;
 use deskgate_platform::DataDir;
+use parking_lot::Mutex;
 
 use crate::Confinement;
 
 const SCRIPT: &str = "echo > open && echo > \"${TMPDIR:-/tmp}/own\" && cat \"${TMPDIR:-/tmp}/own\" && ! cat secret && ! (echo > fixed) && ! cat ../outside";
 
-pub fn state(data: &DataDir) -> &'static SandboxState {
-    static STATE: OnceLock<SandboxState> = OnceLock::new();
-    STATE.get_or_init(|| match probe(data) {
-        Ok(()) => SandboxState::Works {
-            by: if cfg!(target_os = "linux") { "bubblewrap and seccomp" } else { "sandbox-exec" }
-                .to_owned(),
-        },
+/// A failure can pass, as with a full disk, or when the owner installs what was missing.
+const FAILURE_HOLDS: Duration = Duration::from_secs(2);
+
+pub fn state(data: &DataDir) -> SandboxState {
+    static LAST: Mutex<Option<(SandboxState, Instant)>> = Mutex::new(None);
+    let mut last = LAST.lock();
+    last.take_if(|(state, at)| !state.works() && at.elapsed() > FAILURE_HOLDS);
+    let by = if cfg!(target_os = "linux") { "bubblewrap and seccomp" } else { "sandbox-exec" };
+    let tried = || match probe(data) {
+        Ok(()) => SandboxState::Works { by: by.to_owned() },
         Err(error) => SandboxState::Missing { why: error.to_string() },
-    })
+    };
+    last.get_or_insert_with(|| (tried(), Instant::now())).0.clone()
 }
 
 fn probe(data: &DataDir) -> io::Result<()> {

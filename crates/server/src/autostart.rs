@@ -1,11 +1,17 @@
 //! Starting the desktop program at sign-in, with no window.
 
+use std::path::PathBuf;
+
 use auto_launch::{AutoLaunchBuilder, LinuxLaunchMode, MacOSLaunchMode, WindowsEnableMode};
 use deskgate_api::{Result, error};
-use deskgate_platform::{DataDir, sibling_program};
+use deskgate_platform::sibling_program;
+
+use crate::control::Control;
+
+const MEMORY: &str = "autostart";
 
 /// Tells whether it is on, after the change if there is one.
-pub(crate) fn set(data: &DataDir, on: Option<bool>) -> Result<bool> {
+pub(crate) fn set(control: &Control, on: Option<bool>) -> Result<bool> {
     let missing = || {
         error!(
             Unavailable,
@@ -15,7 +21,7 @@ pub(crate) fn set(data: &DataDir, on: Option<bool>) -> Result<bool> {
     let program = sibling_program("deskgate-desktop")
         .or((on != Some(true)).then(|| "deskgate-desktop".into()))
         .ok_or_else(missing)?;
-    let arguments = ["--headless", "--data", &data.path().to_string_lossy()];
+    let arguments = ["--headless", "--data", &control.data.path().to_string_lossy()];
     let change = || {
         let entry = AutoLaunchBuilder::new()
             .set_app_name("Deskgate")
@@ -32,7 +38,15 @@ pub(crate) fn set(data: &DataDir, on: Option<bool>) -> Result<bool> {
         }
         entry.is_enabled()
     };
-    change().map_err(|cause| {
+    let is_on = change().map_err(|cause| {
         error!(Io, "The system's list of programs to start cannot be used: {cause}.")
-    })
+    })?;
+    on.map(|on| control.owner.remember(MEMORY, &on.then_some(&program))).transpose()?;
+    Ok(is_on)
+}
+
+/// The program that the entry was made for, if it has been moved or removed since.
+pub(crate) fn missing_program(control: &Control) -> Option<PathBuf> {
+    let program = control.owner.recall::<Option<PathBuf>>(MEMORY).ok()??;
+    (!program.exists() && set(control, None) == Ok(true)).then_some(program)
 }

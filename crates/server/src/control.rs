@@ -52,7 +52,7 @@ impl Control {
                 tunnel::choose(&self.owner, &self.data, config, credential)?;
                 self.tunnels().map(Tunnels::restart).transpose().map(|_| Value::Null)
             }
-            ServerRequest::Autostart { on } => json(crate::autostart::set(&self.data, on)?),
+            ServerRequest::Autostart { on } => json(crate::autostart::set(self, on)?),
             ServerRequest::Doctor => json(doctor::examine(self)?),
             ServerRequest::Arrivals { after } => {
                 json(self.tunnels().map(|tunnels| tunnels.traffic.after(after)).unwrap_or_default())
@@ -62,10 +62,11 @@ impl Control {
             }
             ServerRequest::ShowWindow => json(self.owner.show_window()),
             ServerRequest::HandOver => {
-                let idle = self
-                    .running
-                    .as_ref()
-                    .filter(|running| running.program == Program::Console && self.owner.is_idle());
+                let idle = self.running.as_ref().filter(|running| {
+                    running.program == Program::Console
+                        && self.owner.is_idle()
+                        && running.tunnels.current().is_none_or(|tunnel| tunnel.keeps_address())
+                });
                 json(idle.inspect(|running| running.stop.notify_one()).is_some())
             }
             ServerRequest::Stop => {

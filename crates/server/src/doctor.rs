@@ -4,7 +4,7 @@ use deskgate_api::{Finding, Level, Result, TunnelState, count};
 use deskgate_platform::{has_display, sibling_program};
 use deskgate_store::Secrets;
 
-use crate::{connection, control::Control, tunnel};
+use crate::{autostart, connection, control::Control, tunnel};
 
 #[derive(Default)]
 struct Findings(Vec<Finding>);
@@ -30,7 +30,24 @@ pub(crate) fn examine(control: &Control) -> Result<Vec<Finding>> {
 
 fn installation(control: &Control, found: &mut Findings) {
     let settings = control.owner.settings();
-    found.fine(format!("The data folder is {}.", control.data.path().display()));
+    let (folder, trial) = (control.data.path().display(), control.data.join("doctor.tmp"));
+    let written = std::fs::write(&trial, [0; 16 << 10]);
+    _ = std::fs::remove_file(trial);
+    match &written {
+        Ok(()) => found.fine(format!("The data folder is {folder}.")),
+        Err(cause) => found.add(
+            Level::Fault,
+            format!("The data folder, {folder}, cannot be written: {cause}."),
+            "Free some space on its disk, or make it writable.",
+        ),
+    }
+    if let Some(program) = autostart::missing_program(control) {
+        found.add(
+            Level::Warning,
+            format!("Start at sign-in names {}, which is gone.", program.display()),
+            "Run `deskgate autostart on` again.",
+        );
+    }
     match &control.running {
         Some(running)
             if settings.port.is_some_and(|port| port != running.port)
@@ -51,13 +68,13 @@ fn installation(control: &Control, found: &mut Findings) {
     }
     match control.owner.sandbox() {
         state if state.works() => found.fine(state.to_string()),
+        // Its trial needs the data folder.
+        _ if written.is_err() => {}
         state => found.add(
             Level::Warning,
             state.to_string(),
             match cfg!(target_os = "linux") {
-                true => {
-                    "Install bubblewrap and allow it user namespaces, then start Deskgate again."
-                }
+                true => "Install bubblewrap and allow it user namespaces.",
                 false => "Grant the commands that you trust, one by one.",
             },
         ),

@@ -24,7 +24,8 @@ pub fn ensure_running(data: &DataDir) -> Result<()> {
         return Ok(());
     }
     let program = deskgate_platform::own_program().about("This program")?;
-    let (mut child, logged) = start(data, &program, &["serve"]).about("Starting the server")?;
+    let (mut child, logged) =
+        start(data, &program, &["serve"]).about("Deskgate's program or its data folder")?;
     let begun = Instant::now();
     while !answers() {
         // It also exits, with success, when another server won the race to start.

@@ -85,6 +85,14 @@ impl Link {
         }
     }
 
+    fn answers(&mut self) -> bool {
+        let Way::Socket(reader, writer) = &mut self.0 else { return true };
+        ipc::limit_wait(reader.get_ref(), Some(PATIENCE));
+        let status = exchange::<IgnoredAny>(reader, writer, &Request::from(ServerRequest::Status));
+        ipc::limit_wait(reader.get_ref(), None);
+        status.err() != Some(gone())
+    }
+
     /// Waits until the process that was serving `data` has exited.
     pub fn wait_for_exit(mut self, data: &DataDir) -> Result<()> {
         if let Way::Socket(reader, _) = &mut self.0 {
@@ -120,7 +128,7 @@ pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
     while start.elapsed() < PATIENCE {
         // A server that is exiting can still accept a connection, so only an answer counts.
         if let Ok(mut link) = Link::to_server(data)
-            && link.ask::<IgnoredAny>(ServerRequest::Status).err() != Some(gone())
+            && link.answers()
         {
             return Ok(Claim::Served(link));
         }
@@ -134,7 +142,8 @@ pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
     }
     bail!(
         Unavailable,
-        "Another Deskgate process holds {} and does not answer. End it first.",
+        "Another Deskgate process{} holds {} and does not answer. Resume or end it first.",
+        data.holder().map_or_default(|pid| format!(" (pid {pid})")),
         data.path().display()
     )
 }

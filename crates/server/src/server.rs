@@ -71,6 +71,7 @@ impl Server {
         runtime.spawn(sockets::serve_owner(owner_socket, entrance.clone(), control));
         runtime.spawn(http::serve(tcp, local::router(entrance, traffic, port)));
         runtime.spawn(stop_on_signal(stop.clone()));
+        runtime.spawn(stop_when_lost(owner.clone(), data.clone(), stop.clone()));
         Ok(Some(Self { runtime, owner, stop, lock }))
     }
 
@@ -89,6 +90,21 @@ impl Server {
     }
 }
 
+async fn stop_when_lost(owner: Owner, data: DataDir, stop: Arc<Notify>) {
+    _ = owner.revisions().wait_for(|_| data.is_lost()).await;
+    stop.notify_one();
+}
+
+/// Never with no terminal, where `nohup` may have turned the signal off.
+async fn hang_up() -> Option<()> {
+    #[cfg(unix)]
+    if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        use tokio::signal::unix::{SignalKind, signal};
+        return signal(SignalKind::hangup()).ok()?.recv().await;
+    }
+    None
+}
+
 async fn stop_on_signal(stop: Arc<Notify>) -> std::io::Result<()> {
     #[cfg(unix)]
     let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
@@ -96,6 +112,7 @@ async fn stop_on_signal(stop: Arc<Notify>) -> std::io::Result<()> {
     let mut terminate = tokio::signal::windows::ctrl_close()?;
     tokio::select! {
         Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = hang_up() => {}
         _ = terminate.recv() => {}
     }
     stop.notify_one();

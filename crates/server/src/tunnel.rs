@@ -36,14 +36,17 @@ pub(crate) struct Saved {
 }
 
 /// Starts and ends the tunnel of a running server.
+#[derive(Clone)]
 pub(crate) struct Tunnels {
     pub owner: Owner,
     pub entrance: Entrance,
     pub traffic: Arc<Traffic>,
     pub data: DataDir,
     pub runtime: Handle,
-    pub current: Mutex<Option<(Arc<Tunnel>, JoinHandle<()>)>>,
+    pub current: Arc<Mutex<Option<Started>>>,
 }
+
+type Started = (Arc<Tunnel>, JoinHandle<()>);
 
 /// One choice of tunnel, from its start to its end.
 pub(crate) struct Tunnel {
@@ -102,10 +105,13 @@ pub(crate) fn choose(
         let inherited = programs::credential_variable(*kind)
             .is_some_and(|name| std::env::var_os(name).is_some());
         if needed && !inherited && !saved.credentials.contains(kind) {
-            bail!(
-                InvalidArgument,
-                "The {kind} tunnel needs its key or token. Give it in `deskgate setup`, or with --credential-stdin."
-            );
+            if !had.contains(kind) {
+                bail!(
+                    InvalidArgument,
+                    "The {kind} tunnel needs its key or token. Give it in `deskgate setup`, or with --credential-stdin."
+                );
+            }
+            saved.config = None;
         }
     }
     had.iter()
@@ -207,7 +213,7 @@ impl Tunnels {
         if let Some(url) = &tunnel.config.public_url {
             tunnel.publish(url)?;
         }
-        let running = tunnel.clone();
+        let (running, this) = (tunnel.clone(), self.clone());
         let task = self.runtime.spawn(async move {
             match bound {
                 Ok((listener, _)) => {
@@ -216,7 +222,13 @@ impl Tunnels {
                         running.supervise()
                     )
                 }
-                Err(error) => running.set_state(TunnelState::Down, Some(error.message)),
+                Err(error) => {
+                    running.set_state(TunnelState::Down, Some(error.message));
+                    while this.bind(running.config.kind).is_err() {
+                        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+                    }
+                    tokio::task::spawn_blocking(move || this.restart());
+                }
             }
         });
         *current = Some((tunnel, task));
@@ -267,6 +279,12 @@ impl Tunnel {
                 .filter(|_| !settled),
             restarts: live.restarts,
         }
+    }
+
+    /// Whether it has the same public address after a restart.
+    pub fn keeps_address(&self) -> bool {
+        self.config.public_url.is_some()
+            || !matches!(self.config.kind, TunnelKind::Cloudflare | TunnelKind::Ngrok)
     }
 
     /// When it last started or lost its connection.

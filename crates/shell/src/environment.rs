@@ -38,6 +38,10 @@ pub fn prepare() {
     LazyLock::force(&ENVIRONMENT);
 }
 
+pub fn owner_path() -> &'static OsString {
+    &PATH
+}
+
 /// A program on the owner's `PATH` with a job's environment. Neither it nor anything on its own
 /// `PATH` is in `project`.
 pub fn installed(program: &str, project: &Path) -> Option<Command> {

@@ -80,6 +80,8 @@ pub enum Ending {
     Exited(i32),
     TimedOut,
     Cancelled,
+    /// Deskgate stopped.
+    Interrupted,
 }
 
 /// What is stored of a job that has ended.
@@ -344,6 +346,7 @@ impl fmt::Display for Ending {
             Ending::Exited(code) => write!(f, "exit {code}"),
             Ending::TimedOut => f.write_str("timeout"),
             Ending::Cancelled => f.write_str("cancelled"),
+            Ending::Interrupted => f.write_str("interrupted"),
         }
     }
 }

@@ -7,7 +7,7 @@ mod output;
 mod program;
 mod steps;
 
-pub use environment::{installed, prepare};
+pub use environment::{installed, owner_path, prepare};
 pub use job::{Ending, Job, JobRecord, JobSpec, Progress};
 pub use output::Excerpt;
 pub use program::Shell;

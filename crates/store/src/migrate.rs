@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use deskgate_api::{Error, Result, bail};
+use deskgate_api::{Result, bail};
 use rusqlite::Connection;
 
-use crate::failure;
+use crate::{failure, naming};
 
 /// Entry `n` takes the database from version `n` to `n + 1`. A released entry never changes.
 const MIGRATIONS: &[&str] =
@@ -17,14 +17,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection> {
 
 /// Opens a database of the data folder, and runs the migrations that it lacks.
 pub fn open_database(path: &Path, migrations: &[&str]) -> Result<Connection> {
-    let named = |error: Error| Error {
-        message: error.message.replace(
-            "A database in",
-            &format!("{} in", path.file_name().unwrap_or_default().display()),
-        ),
-        ..error
-    };
-    migrate(path, migrations).map_err(named)
+    migrate(path, migrations).map_err(naming(path.file_name().unwrap_or_default().display()))
 }
 
 fn migrate(path: &Path, migrations: &[&str]) -> Result<Connection> {

@@ -182,7 +182,9 @@ impl Run {
                 (PlanState::Failed, format!("`{command}` ended with exit {code}."))
             }
             Ending::TimedOut => (PlanState::TimedOut, format!("`{command}` took over an hour.")),
-            Ending::Cancelled => (PlanState::Failed, "The owner stopped it.".to_owned()),
+            Ending::Cancelled | Ending::Interrupted => {
+                (PlanState::Failed, "The owner stopped it.".to_owned())
+            }
         };
         let output = |step: &Step| {
             let command = masked_start(&step.action.summary, 200);

@@ -127,6 +127,8 @@ pub(crate) fn remove(core: &Core, name: &str) -> Result<()> {
         let project = find(config, name)?;
         core.store.remove_project(&project.id).map(|()| project.clone())
     })?;
+    let history = deskgate_changes::History::folder(&core.data, &project.id);
+    _ = std::fs::write(history.join(crate::upkeep::REMOVED), "");
     core.log_owner("project remove", Some(&project.name), &project.path.to_string_lossy());
     Ok(())
 }

@@ -126,3 +126,20 @@ async fn job_output_is_kept_up_to_its_count_and_its_size() {
     (0..=MOST_LOGS).for_each(|name| add(name, 1));
     assert_eq!([kept(), kept()], [MOST_LOGS; 2]);
 }
+
+#[tokio::test]
+async fn a_history_goes_with_its_project_but_outlasts_a_lost_database() {
+    let world = World::new(Mode::Edit);
+    world.write("a", "1").await;
+    let core = &world.client.core;
+    let id = core.config().projects[0].id.clone();
+    let [own, unknown] = [&*id, "prj_unknown"].map(|id| History::folder(&core.data, id));
+    fs::create_dir(&unknown).unwrap();
+    let file = fs::File::create(unknown.join("history.db")).unwrap();
+    world.owner.handle(OwnerRequest::RemoveProject { project: id }).unwrap();
+    world.wait(0);
+    assert_eq!([own.exists(), unknown.exists()], [false, true]);
+    file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    world.wait(0);
+    assert!(!unknown.exists());
+}

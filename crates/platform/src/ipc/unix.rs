@@ -18,6 +18,7 @@ const LONGEST_FOLDER: usize = 88;
 pub struct Listener {
     socket: UnixListener,
     path: PathBuf,
+    data: DataDir,
 }
 
 impl Listener {
@@ -25,7 +26,7 @@ impl Listener {
     pub fn bind(data: &DataDir, channel: Channel) -> io::Result<Self> {
         let path = socket_path(data, channel)?;
         _ = fs::remove_file(&path);
-        Ok(Self { socket: UnixListener::bind(&path)?, path })
+        Ok(Self { socket: UnixListener::bind(&path)?, path, data: data.clone() })
     }
 
     pub async fn accept(&self) -> io::Result<Connection> {
@@ -43,8 +44,15 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
+        // Otherwise it can be another server's by now.
+        if !self.data.is_lost() {
+            _ = fs::remove_file(&self.path);
+        }
     }
+}
+
+pub fn limit_wait(reader: &Reader, limit: Option<std::time::Duration>) {
+    _ = reader.set_read_timeout(limit);
 }
 
 pub fn connect(data: &DataDir, channel: Channel) -> io::Result<(Reader, Writer)> {

@@ -83,3 +83,6 @@ impl io::Write for Pipe {
         Ok(())
     }
 }
+
+/// A named pipe has no such limit.
+pub fn limit_wait(_: &Reader, _: Option<std::time::Duration>) {}

@@ -3,7 +3,8 @@
 use std::{net::Ipv4Addr, path::PathBuf, process::Stdio, time::Duration};
 
 use deskgate_api::{
-    IoContext, Result, SSH_REMOTE_PORT, TunnelConfig, TunnelKind as Kind, bail, error,
+    IoContext, Result, SSH_REMOTE_PORT, TunnelConfig, TunnelKind as Kind, bail, error, shorten,
+    visible_line,
 };
 use serde_json::Value;
 use tokio::process::Command;
@@ -47,6 +48,7 @@ pub(super) fn credential_variable(kind: Kind) -> Option<&'static str> {
 }
 
 /// The tunnel's program, or how to install it on this system. `None` for a kind that has none.
+/// Blocks.
 pub fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
     let (name, [linux, macos, windows]) = match kind {
         Kind::Cloudflare | Kind::CloudflareNamed => (
@@ -100,7 +102,10 @@ pub fn find_program(kind: Kind) -> Option<Result<PathBuf>> {
     let elsewhere = || {
         which::which_in_global(name, Some(usual)).ok()?.next().filter(|_| cfg!(target_os = "macos"))
     };
-    let found = which::which_global(name).ok().filter(|path| path.is_absolute()).or_else(elsewhere);
+    // A client that starts the server can give it a shorter `PATH` than the owner's shell has.
+    let in_shell = || which::which_in_global(name, Some(deskgate_gate::owner_path())).ok()?.next();
+    let found = which::which_global(name).ok().or_else(elsewhere).or_else(in_shell);
+    let found = found.filter(|path| path.is_absolute());
     Some(found.ok_or_else(|| error!(Unavailable, "{name} is not installed. {install}.")))
 }
 
@@ -184,10 +189,14 @@ async fn tailscale_name(program: &PathBuf) -> Result<String> {
         .await
         .ok()
         .and_then(Result::ok);
-    let status: Value =
-        output.and_then(|output| serde_json::from_slice(&output.stdout).ok()).unwrap_or_default();
+    let (answer, said) = output.map_or_default(|output| (output.stdout, output.stderr));
+    let (status, said): (Value, _) =
+        (serde_json::from_slice(&answer).unwrap_or_default(), String::from_utf8_lossy(&said));
     match status["Self"]["DNSName"].as_str().map(|name| name.trim_end_matches('.')) {
         Some(name) if !name.is_empty() => Ok(format!("https://{name}")),
+        _ if status.is_null() && !said.trim().is_empty() => {
+            bail!(Unavailable, "Tailscale says: {}", visible_line(&shorten(said.trim(), 300)))
+        }
         _ => bail!(
             Unavailable,
             "Tailscale is not signed in, or has no name for this computer. Run `tailscale up`, and turn on MagicDNS."
@@ -215,6 +224,17 @@ pub(super) fn announced_url(kind: Kind, line: &str) -> Option<String> {
     }
 }
 
+/// The cause that a line of output gives for a failure.
+pub(super) fn complaint(kind: Kind, line: &str) -> Option<String> {
+    if kind == Kind::Ngrok {
+        let record: Value = serde_json::from_str(line).ok()?;
+        return record["err"].as_str().filter(|cause| *cause != "<nil>").map(str::to_owned);
+    }
+    let is_failure =
+        |word: &str| matches!(word, "ERR" | "ERROR") || kind == Kind::Openai && word == "WARN";
+    line.split([' ', '=', '"']).take(10).any(is_failure).then(|| line.to_owned())
+}
+
 pub(super) fn announces_ready(kind: Kind, line: &str) -> bool {
     match kind {
         Kind::Ngrok => announced_url(kind, line).is_some(),
@@ -227,15 +247,18 @@ pub(super) fn announces_ready(kind: Kind, line: &str) -> bool {
 impl Health {
     /// Blocks.
     pub fn is_good(&self) -> bool {
-        let url = match self {
-            Health::At(url) => Some(url.clone()),
-            Health::NamedIn(file) => std::fs::read_to_string(file)
-                .ok()
-                .map(|base| format!("{}/readyz", base.trim().trim_end_matches('/'))),
+        let get = |url: &str| deskgate_web::get(url, Duration::from_secs(3)).ok();
+        let is_ready = |url: &str| get(url).is_some_and(|fetched| fetched.status() == 200);
+        let base = match self {
+            Health::At(url) => return is_ready(url),
+            Health::NamedIn(file) => std::fs::read_to_string(file).unwrap_or_default(),
         };
-        url.is_some_and(|url| {
-            deskgate_web::get(&url, Duration::from_secs(3))
-                .is_ok_and(|fetched| fetched.status() == 200)
-        })
+        let base = base.trim().trim_end_matches('/');
+        // It is ready even while OpenAI refuses it. An older one does not tell about that.
+        let polling = get(&format!("{base}/health/control-plane")).and_then(|fetched| {
+            serde_json::from_slice::<Value>(&fetched.bytes(1 << 16).ok()?).ok()
+        });
+        polling.is_none_or(|polling| polling["status"] != "degraded")
+            && is_ready(&format!("{base}/readyz"))
     }
 }

@@ -29,8 +29,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 impl Tunnel {
     pub(super) async fn supervise(self: Arc<Self>) {
-        let mut delay = FIRST_DELAY;
-        while let Some(program) = programs::find_program(self.config.kind) {
+        let (mut delay, kind) = (FIRST_DELAY, self.config.kind);
+        while let Ok(Some(program)) = blocking(move || Ok(programs::find_program(kind))).await {
             let began = Instant::now();
             let Err(error) = self.run_once(program).await;
             if began.elapsed() > LONGEST_DELAY {
@@ -69,7 +69,7 @@ impl Tunnel {
         let (mut lines, mut tree) = spawn().about("Starting the tunnel's program")?;
         self.set_state(TunnelState::Starting, None);
 
-        let mut last = VecDeque::new();
+        let (mut last, mut cause) = (VecDeque::new(), None);
         let read = async {
             let mut announced = false;
             while let Some(line) = lines.recv().await {
@@ -81,15 +81,16 @@ impl Tunnel {
                 } else if !line.starts_with("debug1:") && !line.trim().is_empty() {
                     last.push_back(redacted(&line, credential.as_deref()));
                     last.drain(..last.len().saturating_sub(3));
+                    let complaint = programs::complaint(kind, &line)
+                        .map(|said| redacted(&said, credential.as_deref()));
                     // Tailscale waits here, with a link, until the owner has allowed Funnel.
-                    if kind == TunnelKind::Tailscale
-                        && self.live.lock().state == TunnelState::Starting
-                    {
-                        self.set_state(
-                            TunnelState::Starting,
-                            Some(Vec::from(last.clone()).join(" ")),
-                        );
+                    let shown = (kind == TunnelKind::Tailscale)
+                        .then(|| Vec::from(last.clone()).join(" "))
+                        .or(complaint.clone());
+                    if shown.is_some() && self.live.lock().state == TunnelState::Starting {
+                        self.set_state(TunnelState::Starting, shown);
                     }
+                    cause = complaint.or(cause.take());
                 }
             }
             std::future::pending::<()>().await;
@@ -105,7 +106,10 @@ impl Tunnel {
             _ = async { tokio::join!(read, self.prove()) } => String::new(),
             () = self.watch_health(health) => "it could not connect".to_owned(),
         };
-        bail!(Unavailable, "Its program ended ({status}). {}", Vec::from(last).join(" "))
+        // ngrok's last words are only a code and a link.
+        let words = cause.filter(|_| kind == TunnelKind::Ngrok);
+        let words = words.unwrap_or_else(|| Vec::from(last).join(" "));
+        bail!(Unavailable, "Its program ended ({status}). {words}")
     }
 
     /// The vendor's credential, and the token that the OpenAI tunnel adds to requests.
