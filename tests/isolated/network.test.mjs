@@ -38,6 +38,12 @@ test("the proxy reaches granted hosts, for that job alone, and never this comput
     await sh("curl -fsS b.example/page || curl -fsS a.example:81", { network }),
     /^exit 22.*refused b.example, a.example:81/s,
   );
+  for (const settings of ["$GRADLE_OPTS", "$(cat ~/.m2/settings.xml)"]) {
+    const [port, password] = ["[pP]ort[=>]\\K\\d+", "[pP]assword[=>]\\K[^ <]+"].map(
+      (pattern) => `$(echo "${settings}" | grep -oP '${pattern}' | head -1)`,
+    );
+    assert.match(await sh(`curl -sSx "job:${password}@127.0.0.1:${port}" a.example/page`, { network }), /\nserved$/);
+  }
   assert.match(await sh("curl -sS --noproxy '*' 12.0.0.2/page", { network }), /^exit 7/);
   assert.match(await sh("curl -sS --noproxy '*' unknown.example", { network }), /which this tool ignores/);
   assert.match(await sh("curl -s b.example; sleep 100", { network, wait_seconds: 2 }), /^running.*refused b.example/s);

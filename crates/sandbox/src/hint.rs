@@ -149,7 +149,7 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
     } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
         match *advice == NO_NETWORK && ran.refused.has_proxy {
             true => {
-                "Its only way out is the proxy in $HTTPS_PROXY, which this tool ignores, as Maven and Gradle do. Put its address and login in the tool's own settings, or ask with unconfined: true."
+                "Its only way out is the proxy in $HTTPS_PROXY, which this tool ignores. Put its address and login in the tool's own settings, or ask with unconfined: true."
             }
             false => advice,
         }

@@ -69,14 +69,15 @@ pub(crate) fn launcher(
     command.env("DOTNET_CLI_HOME", "/tmp/dotnet");
     // Without it, each job would compile Go's standard library again.
     command.env("GOCACHE", "/tmp/go-build");
+    let mut files = confinement.home_files.clone();
     if !confinement.hosts.is_empty() {
         let (listener, unpublished) = shared.listen(0)?;
-        proxy::start(listener, &confinement.hosts, &mut command, confined)?;
+        files.push(proxy::start(listener, &confinement.hosts, &mut command, confined)?);
         confined.hold(unpublished);
     }
 
     let mut mounts = Mounts::new(command);
-    let surroundings = surroundings(confinement, inner, &home, &shared)?;
+    let surroundings = surroundings(confinement, inner, &home, &files, &shared)?;
     let fixed: Vec<_> = surroundings
         .iter()
         .filter(|(_, mount)| matches!(mount, Mount::Parents))
@@ -131,6 +132,7 @@ fn surroundings(
     confinement: &Confinement,
     inner: &Command,
     home: &Home,
+    home_files: &[(&str, String)],
     shared: &Shared,
 ) -> io::Result<Vec<(PathBuf, Mount)>> {
     let Confinement { store, hidden, writable, .. } = confinement;
@@ -177,11 +179,7 @@ fn surroundings(
             all.push((place.clone(), Mount::Shown(place)));
         }
     }
-    all.extend(
-        home.files(&confinement.home_files)
-            .into_iter()
-            .map(|(path, text)| (path, Mount::File(text))),
-    );
+    all.extend(home.files(home_files).into_iter().map(|(path, text)| (path, Mount::File(text))));
     let is_free = |path: &&PathBuf| {
         let is_open =
             |taken: &Path, mount: &Mount| matches!(mount, Mount::Empty) || taken == "/tmp";

@@ -41,20 +41,35 @@ struct Wanted {
 /// A status line, with any headers that go with it.
 type Refusal = &'static str;
 
-/// Serves on `listener` while `confined` lives, and points `command` at it.
+/// Serves on `listener` while `confined` lives, and points `command` at it. Maven takes a login only
+/// from its settings, so this gives them with their place in the home folder.
 pub(crate) fn start(
     listener: TcpListener,
     hosts: &[String],
     command: &mut Command,
     confined: &mut Confined,
-) -> io::Result<()> {
-    let login = format!("job:{}", random_token("job"));
-    let address = format!("http://{login}@{}", listener.local_addr()?);
+) -> io::Result<(&'static str, String)> {
+    let (password, port) = (random_token("job"), listener.local_addr()?.port());
+    let login = format!("job:{password}");
+    let address = format!("http://{login}@127.0.0.1:{port}");
     for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
         command.env(name, &address);
     }
     let direct = "localhost,127.0.0.1,::1";
     command.envs([("no_proxy", direct), ("NO_PROXY", direct), ("NODE_USE_ENV_PROXY", "1")]);
+    // Java ignores those, and by default sends no login for a tunnel.
+    let java = ["http", "https"].map(|kind| {
+        format!(" -D{kind}.proxyHost=127.0.0.1 -D{kind}.proxyPort={port} -D{kind}.proxyUser=job -D{kind}.proxyPassword={password}")
+    });
+    let own = command.get_envs().find(|(name, _)| *name == "GRADLE_OPTS").and_then(|(_, own)| own);
+    let mut gradle = own.unwrap_or_default().to_owned();
+    gradle.push(java.concat() + " -Djdk.http.auth.tunneling.disabledSchemes=");
+    command.env("GRADLE_OPTS", gradle);
+    let maven = format!(
+        "<settings><proxies><proxy><host>127.0.0.1</host><port>{port}</port><username>job</username>\
+         <password>{password}</password><nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy>\
+         </proxies></settings>\n"
+    );
     confined.refused.lock().has_proxy = true;
     let proxy = Arc::new(Proxy {
         hosts: hosts.to_vec(),
@@ -62,7 +77,7 @@ pub(crate) fn start(
         refused: confined.refused.clone(),
     });
     confined.hold(serve(listener, move |client| proxy.clone().relay(client)));
-    Ok(())
+    Ok((".m2/settings.xml", maven))
 }
 
 /// Handles each connection. They all end with the task.
