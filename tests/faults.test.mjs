@@ -161,6 +161,16 @@ test("a server whose data folder is removed runs nothing more, and leaves the ne
   assert.deepEqual([world.exists("ran"), (await world.cli("status")).pid], [false, next.pid]);
 });
 
+test("a job does not outlive the data folder", async (t) => {
+  const { world, sh } = await startShell(t);
+  await sh("echo $$ > pid; sleep 300", { wait_seconds: 0 });
+  const pid = await until(() => world.exists("pid") && Number(world.read("pid")));
+  await sleep(1500);
+  assert.ok(isAlive(pid));
+  fs.rmSync(world.data, { recursive: true });
+  await until(() => !isAlive(pid));
+});
+
 test("a job that a stop cut off stays in the owner's list, with its output", async (t) => {
   const { world, client, sh } = await startShell(t);
   await sh("echo begun; touch begun; sleep 300", { wait_seconds: 0 });

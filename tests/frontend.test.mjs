@@ -212,7 +212,7 @@ test("a snapshot outwaits a spinner and a slow style sheet, and says that the pi
     setTimeout(() => response.writeHead(200, { "content-type": "text/css" }).end(".page { background: teal }"), 2600);
   const { first, call, act } = await open(t, { "/": page, "/slow.css": slow });
   assert.doesNotMatch(first, /covers the page/);
-  assert.match(await call("snapshot", { changes: true }), /The picture is the same/);
+  assert.match(await call("snapshot", { changes: true }), /looks as in the last picture/);
   await act("click", "Load");
   assert.match(await call("snapshot", { changes: true }), /differs from the last picture/);
   const inspected = await call("inspect", { element: idOf(first, "Text") });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { after, before, test } from "node:test";
 import { byCli, files, mainJob } from "./support/main-job.mjs";
 import { envelope, tree, update } from "./support/trees.mjs";
@@ -85,4 +86,24 @@ test("a cmd job has the owner's APPDATA, and is offered no grant by prefix", asy
   assert.deepEqual((await world.card()).prefix_grants, []);
   await world.cli("approve", id);
   assert.match(await client.call("action_status", { id }), /\nC:\\users\\.*AppData/i);
+});
+
+test("a name can change only its case, and undo brings the old one back", async (t) => {
+  const files = { "src/button.ts": "work\n", "lib/a.ts": "a\n" };
+  const world = await World.create(t, { mode: "full", system: wine, files });
+  const { call } = await world.stdio();
+  const names = () => fs.readdirSync(world.project, { recursive: true }).sort().join(" ");
+  const before = names();
+  for (const [tool, args, after] of [
+    ["file_move", { from: "src/button.ts", to: "src/Button.ts" }, "lib lib/a.ts src src/Button.ts"],
+    ["file_move", { from: "lib", to: "Lib" }, "Lib Lib/a.ts src src/button.ts"],
+    ["execute_shell", { command: "ren src\\button.ts t & ren src\\t Button.ts" }, "lib lib/a.ts src src/Button.ts"],
+    ["execute_shell", { command: "ren lib t & ren t Lib" }, "Lib Lib/a.ts src src/button.ts"],
+  ]) {
+    assert.doesNotMatch(await call(tool, args), /still|^\w+: /);
+    assert.equal(names(), after);
+    assert.match(await call("text_search", { query: "work" }), /^1 match/);
+    await world.cli("undo", "--all");
+    assert.deepEqual([names(), world.read("src/button.ts")], [before, "work\n"]);
+  }
 });

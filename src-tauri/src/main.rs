@@ -53,9 +53,9 @@ fn run(args: &Args) -> Result<()> {
         .as_deref()
         .map_or_else(DataDir::locate, DataDir::open)
         .about("The data folder")?;
-    let mut link = Link::to_server(&data).ok();
-    if let Some(link) = &mut link {
-        let status: Status = link.ask(ServerRequest::Status)?;
+    let mut link = Link::answering::<Status>(&data)?;
+    if let Some((link, status)) = &mut link {
+        let status = status.clone()?;
         let shown_by_another = !args.headless && link.ask(ServerRequest::ShowWindow)?;
         if shown_by_another || args.headless && status.program == Some(Program::Desktop) {
             eprintln!("Deskgate is running already.");
@@ -65,7 +65,7 @@ fn run(args: &Args) -> Result<()> {
     // This can fail, so it comes before a server is taken over.
     let app = window::connect();
     // A server that hands over may exit before its reply is out.
-    if let Some(mut link) = link.filter(|_| !args.attach && app.is_ok())
+    if let Some((mut link, _)) = link.filter(|_| !args.attach && app.is_ok())
         && link.ask(ServerRequest::HandOver).unwrap_or(true)
     {
         link.wait_for_exit(&data)?;

@@ -1,6 +1,6 @@
 //! `deskgate serve`
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use deskgate_api::{
     Consent, OwnerRequest, Program, Project, Result, Revision, ServerRequest, Status,
@@ -46,7 +46,8 @@ pub fn run(data: &DataDir, args: ServeArgs, out: Output) -> Result<()> {
         let news = Link::to_server(data)?;
         std::thread::spawn(|| announce(news));
         server.wait();
-        eprintln!("Deskgate stopped serving from this process.");
+        // The terminal may have been closed.
+        _ = writeln!(std::io::stderr(), "Deskgate stopped serving from this process.");
     }
     Ok(())
 }

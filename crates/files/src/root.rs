@@ -121,8 +121,21 @@ impl Root {
 
     /// The project-relative form of an absolute path that lies inside.
     pub fn relative(&self, path: &Path) -> Option<String> {
-        let rest = path.strip_prefix(&self.path).ok()?.to_str()?;
+        // Past 260 characters, a real path on Windows keeps this prefix.
+        let plain = path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map(Path::new);
+        let rest =
+            [path].into_iter().chain(plain).find_map(|path| path.strip_prefix(&self.path).ok());
+        let rest = rest?.to_str()?;
         Some(if cfg!(windows) { rest.replace('\\', "/") } else { rest.to_owned() })
+    }
+
+    /// Whether `place` only leads to an entry whose name has another case, as it can outside Linux.
+    pub fn is_miscased(&self, place: &Place) -> bool {
+        let Place::Inside(path) = place else { return false };
+        let real = || self.locate_entry(path).ok().map(|at| at.place.text());
+        !cfg!(target_os = "linux")
+            && real()
+                .is_some_and(|real| real != *path && real.to_lowercase() == path.to_lowercase())
     }
 
     pub fn place_of(&self, absolute: &Path) -> Place {

@@ -188,7 +188,7 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
             "It can connect to package registries, and send them what it can read.".to_owned()
         }
         Effect::Network { host } => format!("It can connect to {host}, and send there what it can read."),
-        Effect::Reach { path } => format!("It can read and change {path} and all that is in it, secret files too."),
+        Effect::Reach { path } => format!("It can read and change {path}, and in a folder all there is, secret files too."),
         Effect::SetAside { path, is_known: false } => format!("{path} cannot be checked for staged or stashed secret files, which it could read."),
         Effect::SetAside { path, .. } => format!("Git holds {path}, which may have secrets, and it can read that copy. Commands ask until you unstage it or drop its stash."),
         Effect::Run(_) => {

@@ -4,7 +4,6 @@ use std::sync::{Arc, atomic::Ordering};
 
 use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
 use deskgate_changes::{History, Recorded};
-use deskgate_files::Change;
 use deskgate_files::{Place, Root};
 use deskgate_policy::Permit;
 use deskgate_shell::{Ending, Job};
@@ -254,31 +253,27 @@ pub(crate) fn end_checkpoint(core: &Core, action: &Action, goes_on: bool) -> Res
 
 fn describe(action: &Action, recorded: &Recorded) -> String {
     let list = |names: &[String]| {
-        let names: Vec<_> = names
-            .iter()
-            .map(
-                |name| {
-                    if std::path::Path::new(name).is_absolute() { "the repository" } else { name }
-                },
-            )
-            .take(40)
-            .collect();
+        let names: Vec<_> = names.iter().take(40).map(|name| changed_name(name)).collect();
         visible_line(&shorten(&names.join(", "), 300))
     };
-    let is_git = |change: &Change| History::is_git_data(&change.at.place);
-    let (git, files): (Vec<_>, Vec<_>) = recorded.changes.iter().cloned().partition(is_git);
-    let files = History::choices(&files);
-    let what = match (&files[..], git.is_empty()) {
-        ([], true) => "folders".to_owned(),
-        ([], false) => "git's refs or staging".to_owned(),
-        (_, true) => format!("{}: {}", count(files.len(), "file"), list(&files)),
-        (_, false) => {
-            format!("git's refs or staging, and {}: {}", count(files.len(), "file"), list(&files))
-        }
+    let files = History::choices(&recorded.changes);
+    let what = match &files[..] {
+        [] => "folders".to_owned(),
+        [git] if git.ends_with(".git") => list(&files),
+        _ => format!("{}: {}", count(files.len(), "file"), list(&files)),
     };
     let changed = (!recorded.changes.is_empty())
         .then(|| format!("[{} changed {what}]", action.checkpoint_id()));
     let lost =
         (!recorded.lost.is_empty()).then(|| format!("[Beyond undo: {}]", list(&recorded.lost)));
     changed.into_iter().chain(lost).collect::<Vec<_>>().join("\n")
+}
+
+/// For a client, one of [`History::choices`].
+pub(crate) fn changed_name(name: &str) -> String {
+    match name {
+        _ if std::path::Path::new(name).is_absolute() => "the repository".to_owned(),
+        _ if name.ends_with(".git") => format!("git's refs, staging or settings in {name}"),
+        _ => name.to_owned(),
+    }
 }

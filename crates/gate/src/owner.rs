@@ -268,9 +268,10 @@ impl Owner {
         self.0.attendants[Program::Desktop as usize].load(Ordering::Relaxed) > 0
     }
 
-    /// Whether stopping now would cut off no job and no call. Requests that nobody waits on survive.
+    /// Whether stopping now would cut off no job, call or pause. Requests that nobody waits on survive.
     pub fn is_idle(&self) -> bool {
         self.0.sessions.is_empty()
+            && !self.0.is_held.load(Ordering::Relaxed)
             && self.0.actions.all().iter().all(|action| {
                 let working = matches!(*action.state.borrow(), State::Working);
                 !working && action.state.receiver_count() == 0 && action.live_job().is_none()

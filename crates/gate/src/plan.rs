@@ -285,10 +285,14 @@ impl Plan {
             self.rolls_back.then(|| "If a step fails, its edits are taken back.".to_owned()),
         );
         card.undo = (!undo.is_empty()).then(|| undo.join(" "));
-        let names: Vec<_> = self.steps.iter().map(|step| step.tool.replace('_', " ")).collect();
+        let name = |alike: &[Admitted]| match (alike[0].tool.replace('_', " "), alike.len()) {
+            (name, 1) => name,
+            (name, times) => format!("{name} ×{times}"),
+        };
+        let names: Vec<_> = self.steps.chunk_by(|a, b| a.tool == b.tool).map(name).collect();
         card.title = Some(format!(
             "{}: {}",
-            deskgate_api::count(names.len(), "step"),
+            deskgate_api::count(self.steps.len(), "step"),
             shorten(&names.join(", "), 200)
         ));
     }

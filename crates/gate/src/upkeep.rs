@@ -209,7 +209,7 @@ fn prune_sandboxes(core: &Core, kept: Duration) {
             (folder.path().join("used"), core.workspaces.used_at(&id).is_some());
         let is_removed = core.config().projects.iter().all(|project| project.id != id);
         if !is_in_use && (is_removed || is_older(&marker, kept)) {
-            _ = fs::remove_dir_all(folder.path());
+            deskgate_sandbox::remove_store(&folder.path());
         } else if is_in_use || !marker.exists() {
             _ = fs::write(marker, "\n");
         }

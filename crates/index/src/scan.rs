@@ -127,8 +127,11 @@ impl<'a> Scan<'a> {
     /// Reads the entry at `path`, and all below it. `rules` are those of its folder.
     pub fn entry_at(&mut self, path: &str, rules: &Arc<Rules>) {
         self.is_news = true;
-        let Ok((dir, name)) = self.root.parent(&Place::Inside(path.to_owned())) else { return };
-        if let Ok(found) = dir.symlink_metadata(&name) {
+        let place = Place::Inside(path.to_owned());
+        let Ok((dir, name)) = self.root.parent(&place) else { return };
+        if let Ok(found) = dir.symlink_metadata(&name)
+            && !self.root.is_miscased(&place)
+        {
             self.entry(&dir, path.into(), found.file_type(), Some(rules), DEEPEST, usize::MAX);
         }
     }

@@ -21,14 +21,16 @@ pub fn lineage(pid: u32) -> Vec<Ancestor> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     let mut line: Vec<Ancestor> = Vec::new();
     let mut next = Some(Pid::from_u32(pid));
-    // Windows reuses the ids of dead parents, which can close a loop.
+    let mut child_began = u64::MAX;
     while let Some(pid) = next.filter(|pid| line.iter().all(|seen| seen.pid != pid.as_u32())) {
         system.refresh_processes_specifics(
             ProcessesToUpdate::Some(&[pid]),
             false,
             with_environment(),
         );
-        let Some(process) = system.process(pid) else { break };
+        let process = system.process(pid).filter(|process| may_be_parent(process, child_began));
+        let Some(process) = process else { break };
+        child_began = process.start_time();
         line.push(Ancestor { pid: pid.as_u32(), mark: mark(process).map(str::to_owned) });
         next = process.parent();
     }
@@ -42,7 +44,9 @@ pub fn end_marked(prefix: &str) {
     for _ in 0..8 {
         let Ok(mut system) = System::new() else { return };
         system.refresh_processes_specifics(ProcessesToUpdate::All, false, with_environment());
-        let parent = |process: &&Process| system.process(process.parent()?);
+        let parent = |child: &&Process| {
+            system.process(child.parent()?).filter(|own| may_be_parent(own, child.start_time()))
+        };
         let before = ended.len();
         for (pid, process) in system.processes() {
             let mut line = std::iter::successors(Some(process), parent).take(256);
@@ -82,6 +86,11 @@ pub fn is_any_running(names: &[&str]) -> bool {
         ProcessRefreshKind::nothing().without_tasks(),
     );
     system.processes().values().any(|process| names.iter().any(|name| process.name() == *name))
+}
+
+/// Windows keeps a dead parent's id, and gives it to a later process.
+fn may_be_parent(process: &Process, child_began: u64) -> bool {
+    !cfg!(windows) || process.start_time() <= child_began
 }
 
 fn with_environment() -> ProcessRefreshKind {

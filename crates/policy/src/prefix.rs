@@ -41,6 +41,8 @@ const RUN_ANYTHING: &[&str] = &[
     "busybox",
     "osascript",
 ];
+/// These pass all that follows a script's name on to it.
+const INTERPRETERS: &[&str] = &["python", "node", "ruby"];
 /// After one of these comes the name of what is run, which belongs to the prefix.
 const RUNNERS: &[&str] = &["run", "exec", "x", "dlx", "eval", "tool", "compose", "-m"];
 /// Without a subcommand, these would be granted whole.
@@ -59,10 +61,20 @@ pub(crate) fn propose(run: &Run, step: &Segment) -> Option<Rule> {
         word.starts_with(char::is_alphabetic)
             && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
     };
+    let is_script = |word: &str| {
+        word.starts_with(|c: char| c.is_alphabetic() || c == '.')
+            && !word.contains("..")
+            && [".py", ".js", ".mjs", ".cjs", ".ts", ".rb"].iter().any(|end| word.ends_with(end))
+    };
     let runs_anything = |word: &str| is_among(RUN_ANYTHING, word);
     let words: Vec<_> = step.words.iter().map(String::as_str).collect();
     let length = match words[..] {
         [first, "-m", module, ..] if is_among(&["python"], first) && is_name(module) => 3,
+        [first, script, ..]
+            if run.sandboxed && is_among(INTERPRETERS, first) && is_script(script) =>
+        {
+            2
+        }
         [first, ..] if runs_anything(first) || runs_anything(&step.program) => return None,
         [_, runner, name, ..]
             if RUNNERS.contains(&runner) && is_name(name) && !runs_anything(name) =>

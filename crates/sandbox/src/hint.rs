@@ -45,7 +45,7 @@ const SIGNS: &[(&[&str], &str)] = &[
             "failed to connect to localhost",
             "failed to connect to 127.0.0.1",
         ],
-        "Its localhost has only this project's jobs. The owner can open a port of theirs with `deskgate project set NAME --ports PORT`.",
+        "Its localhost has only this project's jobs, and none listens there. The owner can open a port of theirs with `deskgate project set NAME --ports PORT`.",
     ),
     (
         &[
@@ -102,11 +102,11 @@ fn framed(advice: &str) -> String {
 }
 
 pub fn hint(ran: Ran<'_>) -> Option<String> {
-    if let Some(hint) = network_hint(ran.refused) {
-        return Some(hint);
-    }
     let lower = ran.output.to_lowercase();
     let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+    if let Some(hint) = network_hint(ran.refused).filter(|_| !says(HALF_DONE)) {
+        return Some(hint);
+    }
     let says_of = |signs: &[&str], is_meant: &dyn Fn(&str) -> bool| {
         let mut lines = ran
             .output

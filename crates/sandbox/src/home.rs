@@ -202,12 +202,20 @@ fn has_only_certificates(file: &Path) -> bool {
     !file.starts_with("/etc") && file.is_file() && fs::read_to_string(file).is_ok_and(is_public)
 }
 
-/// The line that names the registry, from a format whose credentials cannot be told apart.
+/// The lines that name a registry, from a format whose credentials cannot be told apart.
 fn mirror_in(settings: &str) -> String {
-    let names_it = |line: &&str| {
-        matches!(line.split([' ', ':', '=']).next(), Some("registry" | "npmRegistryServer"))
+    let mut is_in_scopes = false;
+    let names_one = |line: &&str| {
+        let (is_indented, own) = (line.starts_with([' ', '\t']), line.trim());
+        if !is_indented && !own.is_empty() && !own.starts_with('#') {
+            is_in_scopes = own == "npmScopes:";
+        }
+        let name = own.split([' ', '=']).next().unwrap_or_default().trim_matches(['"', '\'', ':']);
+        let is_registry = matches!(name, "registry" | "npmRegistryServer")
+            || name.starts_with('@') && name.ends_with(":registry");
+        is_registry && (!is_indented || is_in_scopes) || is_in_scopes && own.ends_with(':')
     };
-    without_credentials(&String::from_iter(settings.split_inclusive('\n').filter(names_it)))
+    without_credentials(&String::from_iter(settings.split_inclusive('\n').filter(names_one)))
 }
 
 /// Drops each setting that is named like a credential, and the user part of each address.
@@ -251,5 +259,19 @@ mod tests {
         assert_eq!(mirror_in(yarn), "npmRegistryServer: https://mirror.example\n");
         let private = "//host.example/:_authToken=abc\nurl = https://me:p@ss@host.example/a\n\textraheader = x\n";
         assert_eq!(without_credentials(private), "url = https://host.example/a\n");
+    }
+
+    #[test]
+    fn a_scope_keeps_its_mirror_and_loses_its_token() {
+        for (kept, dropped) in [
+            ("\"@acme:registry\" \"https://a.example\"\n", "\"//a.example/:_authToken\" x\n"),
+            ("@acme:registry=https://a.example\n", "_auth=x\n"),
+            (
+                "npmScopes:\n  acme:\n    npmRegistryServer: https://a.example\n",
+                "    npmAuthToken: x\nnpmRegistries:\n  //a.example:\n    npmAuthToken: x\n",
+            ),
+        ] {
+            assert_eq!(mirror_in(&[kept, dropped].concat()), kept);
+        }
     }
 }

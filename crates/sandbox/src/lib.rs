@@ -171,6 +171,22 @@ pub fn keep_only_ports(store: &Path, ports: &[u16]) {
     let _ = (store, ports);
 }
 
+/// Removes a folder that no job uses. Overlays and Go leave folders in it that are closed to their owner.
+pub fn remove_store(store: &Path) {
+    #[cfg(unix)]
+    {
+        use std::{fs, os::unix::fs::PermissionsExt};
+        let mut folders = vec![store.to_owned()];
+        while let Some(folder) = folders.pop() {
+            _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            folders.extend(inner.map(|entry| entry.path()));
+        }
+    }
+    _ = std::fs::remove_dir_all(store);
+}
+
 /// Shows what runs in a project's sandbox the packages that the owner has installed meanwhile.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub fn refresh_caches(store: &Path) {

@@ -4,10 +4,11 @@
 //! project's named ports and those of its other jobs, because all of the owner's servers share its loopback.
 
 use std::{
+    ffi::OsString,
     fmt::Write,
     fs, io,
     net::Ipv4Addr,
-    os::unix::fs::symlink,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     process::Command,
 };
@@ -15,6 +16,16 @@ use std::{
 use tokio::net::TcpListener;
 
 use crate::{Confined, Confinement, DEPENDENCIES, home::Home, proxy, with_environment};
+
+/// With no template, Apple's own ignores `TMPDIR`, and takes a folder that is closed to a job.
+const MKTEMP: &str = r#"#!/bin/sh
+case "$*" in
+  "" | -d) set -- "$@" "$TMPDIR/tmp.XXXXXXXX" ;;
+  "-t $2") set -- "$TMPDIR/$2.XXXXXXXX" ;;
+  "-d -t $3" | "-dt $2") set -- -d "$TMPDIR/${3:-$2}.XXXXXXXX" ;;
+esac
+exec /usr/bin/mktemp "$@"
+"#;
 
 pub(crate) fn launcher(
     confinement: &Confinement,
@@ -49,6 +60,13 @@ pub(crate) fn launcher(
 
     let mut command = with_environment(Path::new("/usr/bin/sandbox-exec"), inner);
     command.env("HOME", home.path()).env("TMPDIR", temp).env_remove("CARGO_HOME");
+    let (bin, mut path) = (home.path().join(".deskgate"), OsString::new());
+    fs::create_dir(&bin)?;
+    fs::write(bin.join("mktemp"), MKTEMP)?;
+    fs::set_permissions(bin.join("mktemp"), fs::Permissions::from_mode(0o755))?;
+    let usual = inner.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
+    path.extend([bin.as_os_str(), ":".as_ref(), usual.unwrap_or("/usr/bin:/bin".as_ref())]);
+    command.env("PATH", path);
     command.current_dir(inner.get_current_dir().unwrap_or(Path::new("/")));
     let mut ports = [&confinement.ports[..], &listened_on(&confinement.neighbours)].concat();
     if !confinement.hosts.is_empty() {
@@ -58,7 +76,7 @@ pub(crate) fn launcher(
         proxy::start(TcpListener::from_std(listener)?, &confinement.hosts, &mut command, confined)?;
     }
     let real: Vec<_> = toolchains.iter().flat_map(fs::canonicalize).collect();
-    command.arg("-p").arg(profile(confinement, &real, &own, &ports)).arg("--");
+    command.arg("-p").arg(profile(confinement, &owners.path, &real, &own, &ports)).arg("--");
     confined.hold(home);
     Ok(command)
 }
@@ -80,6 +98,7 @@ fn listened_on(groups: &[u32]) -> Vec<u16> {
 /// Of two rules that fit, the later one holds, unless the earlier names the operation more narrowly.
 fn profile(
     confinement: &Confinement,
+    home: &Path,
     toolchains: &[PathBuf],
     own: &[PathBuf],
     ports: &[u16],
@@ -98,9 +117,16 @@ fn profile(
         |paths: &[PathBuf]| paths.iter().map(|path| filter("subpath", path)).collect::<Vec<_>>();
     rule("allow file-read*", below(toolchains));
     rule("allow file-read* file-write*", below(writable));
-    let names =
-        protected_names.iter().filter(|name| **name != ".git").map(|name| name.replace('.', r"\."));
-    rule("deny file-write*", names.map(|name| format!("(regex #\"/{name}(/|$)\")")).collect());
+    let names = protected_names.iter().filter(|name| **name != ".git");
+    let protected = writable.iter().flat_map(|top| names.clone().map(move |name| (top, name)));
+    let protected = protected.map(|(top, name)| {
+        // An agent's worktree lies below such a name.
+        let (above, name) =
+            (top.iter().filter(|own| own == name).count(), name.replace('.', r"\."));
+        let pattern = format!("/{name}(/.*)?").repeat(above) + &format!("/{name}(/|$)");
+        format!("(require-all {} (regex #\"{pattern}\"))", filter("subpath", top))
+    });
+    rule("deny file-write*", protected.collect());
     let packages = format!("(regex #\"/({})/\")", DEPENDENCIES.join("|"));
     let packages =
         below(writable).into_iter().map(|open| format!("(require-all {open} {packages})"));
@@ -117,6 +143,9 @@ fn profile(
         "deny file-read-data file-write*",
         [below(secrets), below(std::slice::from_ref(hidden))].concat(),
     );
+    // Cargo reads the settings in every folder above a project, and fails on one that is closed.
+    let settings = ["config", "config.toml"].map(|name| home.join(".cargo").join(name));
+    rule("deny file-read-metadata", below(&settings));
     rule("allow file-read-data file-read* file-write*", below(own));
     rule("allow network-bind network-outbound", below(own));
     rule(
@@ -144,11 +173,37 @@ mod tests {
         };
         let made = profile(
             &confinement,
+            "/Users/me".as_ref(),
             &["/Users/me/.rustup".into()],
             &["/Users/me/data/tmp".into()],
             &[5432],
         );
         assert_eq!(made, concat!(include_str!("macos/base.sb"), include_str!("macos/example.sb")));
+    }
+
+    #[test]
+    fn a_protected_name_above_the_project_does_not_count() {
+        let writable = vec!["/app/.claude/worktrees/a".into()];
+        let confinement =
+            Confinement { writable, protected_names: &[".claude"], ..Confinement::default() };
+        let made = profile(&confinement, "/".as_ref(), &[], &[], &[]);
+        assert!(made.contains(r#"(regex #"/\.claude(/.*)?/\.claude(/|$)")"#), "{made}");
+    }
+
+    #[test]
+    fn mktemp_stays_in_the_jobs_folder_unless_it_has_a_template() {
+        let temp = tempfile::tempdir().unwrap();
+        let is_inside = |arguments: &str| {
+            let mut shell = Command::new("/bin/sh");
+            shell.args(["-c", &MKTEMP.replace("exec /usr/bin/mktemp", "echo"), "mktemp"]);
+            let output =
+                shell.args(arguments.split_whitespace()).env("TMPDIR", temp.path()).output();
+            String::from_utf8(output.unwrap().stdout)
+                .unwrap()
+                .contains(temp.path().to_str().unwrap())
+        };
+        assert!(["", "-d", "-t a", "-d -t a", "-dt a"].into_iter().all(is_inside));
+        assert!(!is_inside("-d a.XXX"));
     }
 
     #[test]
@@ -167,7 +222,7 @@ mod tests {
 
     #[test]
     fn no_rule_is_left_without_its_filter() {
-        let made = profile(&Confinement::default(), &[], &[], &[]);
+        let made = profile(&Confinement::default(), "/".as_ref(), &[], &[], &[]);
         assert!(!made.replace(include_str!("macos/base.sb"), "").contains("allow"));
     }
 }

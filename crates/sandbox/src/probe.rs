@@ -2,6 +2,7 @@
 
 use std::{
     fs, io,
+    path::Path,
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -30,8 +31,14 @@ pub fn state(data: &DataDir) -> SandboxState {
 }
 
 fn probe(data: &DataDir) -> io::Result<()> {
-    let top = tempfile::Builder::new().prefix("probe").tempdir_in(data.path())?;
-    let project = top.path().join("project");
+    let top = tempfile::Builder::new().prefix("probe").tempdir_in(data.path())?.keep();
+    let outcome = probe_in(&top);
+    crate::remove_store(&top);
+    outcome
+}
+
+fn probe_in(top: &Path) -> io::Result<()> {
+    let project = top.join("project");
     fs::create_dir(&project)?;
     ["secret", "fixed", "../outside"]
         .iter()
@@ -40,8 +47,8 @@ fn probe(data: &DataDir) -> io::Result<()> {
         read_only: vec![project.join("fixed")],
         secrets: vec![project.join("secret")],
         writable: vec![project.clone()],
-        hidden: top.path().join("data"),
-        store: top.path().join("data/store"),
+        hidden: top.join("data"),
+        store: top.join("data/store"),
         ..Confinement::default()
     };
     let mut inner = Command::new("/bin/sh");

@@ -8,8 +8,7 @@ use std::{
 };
 
 use deskgate_api::{
-    Activity, ActivityFilter, Error, IoContext, OwnerRequest, Request, Result, ServerRequest, bail,
-    error,
+    Activity, ActivityFilter, Error, IoContext, OwnerRequest, Request, Result, ServerRequest, error,
 };
 use deskgate_gate::{LocalOptions, Owner};
 use deskgate_platform::{
@@ -85,12 +84,14 @@ impl Link {
         }
     }
 
-    fn answers(&mut self) -> bool {
-        let Way::Socket(reader, writer) = &mut self.0 else { return true };
-        ipc::limit_wait(reader.get_ref(), Some(PATIENCE));
-        let status = exchange::<IgnoredAny>(reader, writer, &Request::from(ServerRequest::Status));
-        ipc::limit_wait(reader.get_ref(), None);
-        status.err() != Some(gone())
+    /// As [`Self::to_server`], with the server's status, or `None` if there is none. A server that is
+    /// exiting can still accept a connection, so only an answer counts.
+    pub fn answering<T: DeserializeOwned>(data: &DataDir) -> Result<Option<(Self, Result<T>)>> {
+        let Ok((reader, mut writer)) = ipc::connect(data, Channel::Owner) else { return Ok(None) };
+        let mut reader = BufReader::new(reader);
+        let status = greet(data, &mut reader, &mut writer, &Request::from(ServerRequest::Status))?;
+        let link = Self(Way::Socket(reader, writer));
+        Ok((status.as_ref().err() != Some(&gone())).then_some((link, status)))
     }
 
     /// Waits until the process that was serving `data` has exited.
@@ -106,19 +107,19 @@ impl Link {
 /// Opens a connection that carries MCP, and starts a server if there is none.
 pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<Reader>, Writer)> {
     let connect = || ipc::connect(data, Channel::Mcp).map_err(|_| gone());
-    let greet = || {
+    let open = || {
         let (reader, mut writer) = connect()?;
         let mut reader = BufReader::with_capacity(1 << 16, reader);
-        exchange::<()>(&mut reader, &mut writer, options).map(|()| (reader, writer))
+        greet::<()>(data, &mut reader, &mut writer, options)?.map(|()| (reader, writer))
     };
     // The server may be one that is just exiting, so one failure proves nothing.
     for _ in 0..4 {
-        match greet() {
+        match open() {
             Err(error) if error == gone() => ensure_running(data)?,
             greeted => return greeted,
         }
     }
-    greet()
+    open()
 }
 
 /// Gets the data folder, or a connection to the server that has it. In between, the folder may
@@ -126,10 +127,7 @@ pub fn connect_mcp(data: &DataDir, options: &LocalOptions) -> Result<(BufReader<
 pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
     let start = Instant::now();
     while start.elapsed() < PATIENCE {
-        // A server that is exiting can still accept a connection, so only an answer counts.
-        if let Ok(mut link) = Link::to_server(data)
-            && link.answers()
-        {
+        if let Some((link, _)) = Link::answering::<IgnoredAny>(data)? {
             return Ok(Claim::Served(link));
         }
         if std::env::var(JOB_VARIABLE).is_ok_and(|mark| mark.starts_with(&data.tag())) {
@@ -140,7 +138,25 @@ pub(crate) fn claim(data: &DataDir) -> Result<Claim> {
             None => thread::sleep(Duration::from_millis(2)),
         }
     }
-    bail!(
+    Err(silent(data))
+}
+
+/// The first exchange, which fails as a whole if the server is suspended.
+fn greet<T: DeserializeOwned>(
+    data: &DataDir,
+    reader: &mut BufReader<Reader>,
+    writer: &mut Writer,
+    request: &impl Serialize,
+) -> Result<Result<T>> {
+    let start = Instant::now();
+    ipc::limit_wait(reader.get_ref(), Some(PATIENCE));
+    let reply = exchange(reader, writer, request);
+    ipc::limit_wait(reader.get_ref(), None);
+    if reply.is_err() && start.elapsed() > PATIENCE / 2 { Err(silent(data)) } else { Ok(reply) }
+}
+
+fn silent(data: &DataDir) -> Error {
+    error!(
         Unavailable,
         "Another Deskgate process{} holds {} and does not answer. Resume or end it first.",
         data.holder().map_or_default(|pid| format!(" (pid {pid})")),

@@ -91,7 +91,12 @@ impl Server {
 }
 
 async fn stop_when_lost(owner: Owner, data: DataDir, stop: Arc<Notify>) {
-    _ = owner.revisions().wait_for(|_| data.is_lost()).await;
+    let mut revisions = owner.revisions();
+    while !data.is_lost() {
+        // A job goes on with no call, and the owner could not stop it.
+        let rest = if owner.is_idle() { Duration::MAX } else { Duration::from_secs(1) };
+        _ = tokio::time::timeout(rest, revisions.changed()).await;
+    }
     stop.notify_one();
 }
 

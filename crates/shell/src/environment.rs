@@ -22,7 +22,9 @@ pub(crate) static PATH: LazyLock<OsString> = LazyLock::new(crate::login::path);
 
 pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| {
     let inherited = env::vars_os().filter(|(name, _)| !is_withheld(&name.to_string_lossy()));
-    let fixed = FIXED.iter().map(|(name, value)| (name.into(), value.into()));
+    // On a pipe, Python there would write in the ANSI code page.
+    let python = cfg!(windows).then_some(&("PYTHONIOENCODING", "utf-8"));
+    let fixed = FIXED.iter().chain(python).map(|(name, value)| (name.into(), value.into()));
     // With a junk HOME, tools put their caches in the project.
     let is_junk =
         cfg!(unix) && env::var_os("HOME").is_none_or(|home| !Path::new(&home).is_absolute());

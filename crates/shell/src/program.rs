@@ -1,5 +1,9 @@
 //! The shells that commands run in, and how a command reaches each one intact.
 
+/// Windows PowerShell counts a program as failed once `2>&1` has passed on a line of its.
+const POWERSHELL_EXIT: &str = "if ($?) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE }
+exit [int](\"$($Error[0].FullyQualifiedErrorId)\" -notlike 'NativeCommandError*')";
+
 #[cfg(windows)]
 use std::os::windows::process::CommandExt;
 use std::{
@@ -96,7 +100,7 @@ impl Shell {
                     command.arg("-EncodedCommand").arg(data_encoding::BASE64.encode(&bytes));
                 } else {
                     // Without the mark, Windows PowerShell reads a file in the ANSI code page.
-                    fs::write(spare, format!("\u{FEFF}{script}\nexit [int](-not $?)"))
+                    fs::write(spare, format!("\u{FEFF}{script}\n{POWERSHELL_EXIT}"))
                         .about("The script")?;
                     // The default policy would also stop `npm`, which is a script.
                     command.args(["-ExecutionPolicy", "Bypass", "-File"]);

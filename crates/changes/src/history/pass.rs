@@ -99,7 +99,8 @@ impl<'a> Pass<'a> {
         let (was_seen, old_stamp, before) =
             old.map_or((false, String::new(), None), |old| (true, old.stamp, old.state));
         let was_uncovered = was_seen && before.is_none();
-        let Some(found) = self.metadata(&place) else {
+        let is_renamed = cover == Cover::Unlisted && self.root.is_miscased(&place);
+        let Some(found) = self.metadata(&place).filter(|_| !is_renamed) else {
             if was_uncovered {
                 self.lost.push(path.to_owned());
             }

@@ -74,7 +74,9 @@ impl View<'_> {
             [("Used by", callers, CALLERS_SHOWN), ("Tests", tests, TESTS_SHOWN)]
         {
             let (body, shown) = self.grouped(&list[..list.len().min(most)], 6000);
-            let more = if shown < list.len() || all.files_left > 0 {
+            let more = if list.is_empty() && all.files_left > 0 {
+                " not known yet, so call code_references"
+            } else if shown < list.len() || all.files_left > 0 {
                 "\n[more: code_references]"
             } else {
                 ""

@@ -131,10 +131,10 @@ impl View<'_> {
         let Some(family) = Language::of(path).map(|language| language.family) else {
             return Vec::new();
         };
-        let stem = name_of(path).split('.').next().unwrap_or_default();
+        let stem = name_of(path).split('.').find(|part| !part.is_empty()).unwrap_or_default();
         let is_folders = family == Family::Go || ["index", "mod", "__init__"].contains(&stem);
         let name = if is_folders { name_of(folder_of(path)) } else { stem };
-        let mut files = self.mentioning(name);
+        let mut files = if name.is_empty() { Vec::new() } else { self.mentioning(name) };
         files.retain(|file| {
             self.family(*file) == family
                 && (self.is_late() || self.source(*file).text.contains(name))

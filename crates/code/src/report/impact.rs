@@ -51,6 +51,10 @@ impl View<'_> {
                 let (found, ..) = self.find_exactly(target)?;
                 let def = found.defs.first().ok_or_else(|| self.unknown(&found.asked))?;
                 self.reach_from(def, &mut reached);
+                // It may be used by its name in a string, as a template's filter is.
+                if let Some(test) = self.test_named(def.name(), def.file) {
+                    reached.tests.entry(test).or_default();
+                }
                 (self.heading(def), self.namesakes(&found))
             }
         };
@@ -161,8 +165,11 @@ impl View<'_> {
 
     /// Such as `test_cart.py` or `cart.spec.ts` for `cart`, the nearest one.
     pub(super) fn test_named_for(&self, file: FileId) -> Option<FileId> {
-        let (path, module) = (self.path(file), self.file_module(file).folder);
-        let own = name_of(&module);
+        self.test_named(name_of(&self.file_module(file).folder), file)
+    }
+
+    fn test_named(&self, own: &str, file: FileId) -> Option<FileId> {
+        let path = self.path(file);
         let is_named = |name: &str| {
             let (start, end) = name.split_once(own)?;
             let end = end.rsplit_once('.')?.0;

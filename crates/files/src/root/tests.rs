@@ -124,3 +124,11 @@ fn no_generated_path_reads_beyond_what_it_was_judged_to_be() {
         prop_assert_eq!(content, judged.as_bytes());
     });
 }
+
+#[test]
+fn the_long_form_of_a_windows_path_is_still_inside() {
+    let temp = tempfile::tempdir().unwrap();
+    let root = Root::open(temp.path(), Path::new("/hidden")).unwrap();
+    let long = |path: &Path| root.relative(format!(r"\\?\{}/a", path.display()).as_ref());
+    assert_eq!([long(temp.path()), long("/other".as_ref())], [Some("a".to_owned()), None]);
+}

@@ -14,6 +14,7 @@ use std::{
 use deskgate_api::{IoContext, Project, Result, visible_line};
 use deskgate_changes::{git_folder_of, is_harmless_control};
 use deskgate_files::Root;
+use deskgate_files::guard::PROTECTED_NAMES;
 use deskgate_platform::random_id;
 use deskgate_sandbox::Confinement;
 use deskgate_shell::Job;
@@ -133,6 +134,7 @@ impl Core {
             let target = path.read_link().ok();
             if watch.jobs.values().flatten().any(|lifted| path.starts_with(lifted))
                 || is_owners(&path)
+                || cfg!(target_os = "macos") && is_forbidden_at_top(root, &path)
             {
                 watch.known.insert(path, target);
             } else if watch.known.get(&path) != Some(&target)
@@ -226,6 +228,10 @@ fn mend(
     for (path, state) in
         now.paths.iter().filter(|(path, state)| covered.paths.get(*path) != Some(state))
     {
+        // A Mac's profile goes by path, so it still holds for a file that was replaced.
+        if cfg!(target_os = "macos") && state.0 && !covered.paths.contains_key(path) {
+            deskgate_api::bail!(Refused, "It is a secret file, which only a new command hides.");
+        }
         job.cover(path, state.0)
             .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })
             .about("A mount")?;
@@ -248,6 +254,12 @@ pub(crate) fn inode(path: &Path) -> Option<u64> {
     return Some(born ^ std::os::unix::fs::MetadataExt::ino(&found));
     #[cfg(not(unix))]
     return Some(born);
+}
+
+/// A Mac's profile lets no job make such a name. Further down, a job can move its folder into place.
+fn is_forbidden_at_top(root: &Root, path: &Path) -> bool {
+    let is_forbidden = |name: String| name != ".git" && PROTECTED_NAMES.contains(&&*name);
+    root.relative(path).is_some_and(is_forbidden)
 }
 
 fn is_in_reach(root: &Root, path: &Path) -> bool {

@@ -160,6 +160,13 @@ pub(crate) fn check_folder(core: &Core, config: &Config, path: &Path) -> Result<
             "{shown} is Deskgate's data or the whole system. Choose a project's folder."
         );
     }
+    // The library that confines paths cannot list or rename there.
+    if real.to_string_lossy().starts_with(r"\\?\UNC\") {
+        bail!(
+            InvalidPath,
+            "{shown} is on a network share or in WSL. Choose a local folder, or run Deskgate there."
+        );
+    }
     if let Some(project) = config.projects.iter().find(|project| project.path == real) {
         bail!(Exists, "{shown} is registered already, as {}.", project.name);
     }

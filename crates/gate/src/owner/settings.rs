@@ -40,14 +40,14 @@ pub(crate) fn set(core: &Core, name: &str, text: &str) -> Result<Settings> {
         unsaved = saved.err();
         Ok(settings)
     })?;
+    match name {
+        "paused" => core.log_owner(if settings.paused { "pause" } else { "resume" }, None, ""),
+        _ => core.log_owner("settings set", None, &format!("{name} = {value}")),
+    }
     if let Some(error) = unsaved.filter(|_| core.config().settings.paused) {
         let state =
             if settings.paused { "paused only until Deskgate stops" } else { "still paused" };
         bail!(Io, "Access is {state}, as the change was not saved. {}", error.message);
-    }
-    match name {
-        "paused" => core.log_owner(if settings.paused { "pause" } else { "resume" }, None, ""),
-        _ => core.log_owner("settings set", None, &format!("{name} = {value}")),
     }
     Ok(settings)
 }

@@ -5,9 +5,10 @@ use deskgate_changes::{History, Selection, Undo};
 use deskgate_policy::Effect;
 
 use super::prelude::*;
+use crate::execution::changed_name;
 
-/// Take back one of your edits or commands, unless that would destroy later work. For a command
-/// of over 0.5 s it asks the owner, which file_delete need not. Undoing an undo's id brings the work back.
+/// Take back one of your edits or commands, unless that would destroy later work. If the
+/// command took over 0.5 s, the owner is asked. Undoing an undo's id brings the work back.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChangesUndo {
@@ -100,7 +101,10 @@ impl Tool for ChangesUndo {
             if is_recorded { format!("\nUndoing {id} brings it back.") } else { String::new() };
         let what = match names.is_empty() && has_folders {
             true => "only its folders, as far as they are empty".to_owned(),
-            false => visible_line(&shorten(&names.join(", "), 2000)),
+            false => {
+                let names: Vec<_> = names.iter().map(|name| changed_name(name)).collect();
+                visible_line(&shorten(&names.join(", "), 2000))
+            }
         };
         let mut reply = crate::Reply::from(format!("Undid {summary}{picked}: {what}{back}"));
         reply.for_log.detail = subject;

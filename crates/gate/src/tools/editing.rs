@@ -121,8 +121,9 @@ pub(super) fn commit(run: &Execution<'_>, set: ChangeSet) -> Result<String> {
 
 /// A line about a folder that was to go, if something kept it there.
 pub(super) fn still_there(run: &Execution<'_>, at: &Located) -> String {
-    let is_there =
-        run.root().is_ok_and(|root| root.metadata(&at.place).is_ok_and(|found| found.is_dir()));
+    let is_there = run.root().is_ok_and(|root| {
+        root.metadata(&at.place).is_ok_and(|found| found.is_dir()) && !root.is_miscased(&at.place)
+    });
     let shown = visible_line(&at.shown);
     if is_there {
         format!("\n[{shown} stays, with what came into it after this was planned]")

@@ -1,5 +1,7 @@
 //! `file_move`
 
+use std::path::Path;
+
 use deskgate_files::{Change, ChangeSet};
 
 use super::{
@@ -37,9 +39,22 @@ impl Tool for FileMove {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
         let (from, removals) = planner.removing(&self.from)?;
-        let to = planner.changing_entry(&self.to)?;
-        let (root, shown) = (planner.root()?, &to.shown);
+        let mut to = planner.changing_entry(&self.to)?;
+        let root = planner.root()?;
+        // Where case does not count, a name in another case leads to the source itself.
+        let name = Path::new(&to.shown).file_name().filter(|_| to.place == from.place);
+        let respelled = name.map(|name| root.absolute(&to.place).with_file_name(name));
+        let respelled = respelled.map(|path| root.place_of(&path));
+        let is_respelled = respelled
+            .filter(|place| root.is_miscased(place))
+            .map(|place| to.place = place)
+            .is_some();
+        let shown = &to.shown;
         match root.metadata(&to.place) {
+            _ if is_respelled => {}
+            _ if to.place == from.place => {
+                bail!(Exists, "{shown} is where it is now. Give another path.")
+            }
             Ok(found) if found.is_dir() => {
                 bail!(
                     Exists,
@@ -78,6 +93,7 @@ impl Tool for FileMove {
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
+        card.title = Some(work.done.replacen("Moved", "Move", 1));
         card.changes(&work.set);
     }
 

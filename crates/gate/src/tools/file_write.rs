@@ -60,7 +60,11 @@ impl Tool for FileWrite {
         let verb = if set.changes[0].before.is_none() { "Created" } else { "Replaced" };
         let (shown, hash) = written(&set);
         let length = size(set.content(&hash).map_or_default(<[u8]>::len) as u64);
-        let (id, notes) = commit_and_check(run, set)?;
+        let is_hidden = verb == "Created" && set.changes[0].at.is_secret();
+        let (id, mut notes) = commit_and_check(run, set)?;
+        if is_hidden {
+            notes += "\n[A sandboxed command cannot read it, unless outside_paths names it.]";
+        }
         Ok(format!("{verb} {shown} ({length}, sha256 {hash}, {id}){notes}").into())
     }
 }

@@ -62,7 +62,7 @@ impl Tool for HandoffStatus {
         let now = current(root, run.core);
         let mut text = match &now {
             Some(Handoff { state: PlanState::Waiting, .. }) => {
-                "The plan is waiting for the owner to start an agent.".to_owned()
+                "The plan is waiting for a chat to carry it out, or for the owner to start an agent.".to_owned()
             }
             Some(Handoff { state, cause, .. }) => {
                 format!("The plan is {state}. {cause}").trim_end().to_owned()

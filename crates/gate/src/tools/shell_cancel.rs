@@ -1,5 +1,7 @@
 //! `shell_cancel`
 
+use deskgate_shell::Job;
+
 use super::prelude::*;
 use crate::queue;
 
@@ -33,6 +35,7 @@ impl Tool for ShellCancel {
             action.settle(run.core);
             return Ok(format!("Withdrew {}. Nothing ran.", action.id).into());
         }
+        let job = action.live_job();
         action.mark_cancelled();
         let steps = run.core.actions.all().into_iter().filter(|step| step.fingerprint == action.id);
         for part in steps.chain([action.clone()]) {
@@ -44,6 +47,10 @@ impl Tool for ShellCancel {
             // A daemon that the job left behind is known only by its mark.
             deskgate_platform::end_marked(&run.core.mark(&part.job_id()));
         }
-        Ok(Outcome::Follow(action, None))
+        // What the client has read is left out, unless a page from there would miss the end.
+        let told = action.told();
+        let is_near = |job: &Job| job.progress().printed.saturating_sub(told) < 4096;
+        let cursor = job.filter(|job| told > 0 && is_near(job)).map(|_| told);
+        Ok(Outcome::Follow(action, cursor))
     }
 }

@@ -77,6 +77,7 @@ impl Tunnel {
                     announced = self.publish(&url).is_ok();
                 }
                 if programs::announces_ready(kind, &line) {
+                    cause = None;
                     self.set_state(TunnelState::Up, None);
                 } else if !line.starts_with("debug1:") && !line.trim().is_empty() {
                     last.push_back(redacted(&line, credential.as_deref()));
