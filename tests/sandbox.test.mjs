@@ -69,7 +69,7 @@ test("outside_paths asks, opens just that path, and can be saved", async (t) => 
     command: "echo b >> ../other/file; cat ../third/file",
     outside_paths,
   });
-  assert.match((await world.card()).notes.join(), /read and change .*other and all/);
+  assert.match((await world.card()).notes.join(), /read and change .*other, and in a folder/);
   await world.cli("approve", id, "--always");
   assert.match(await client.call("action_status", { id }), /^exit 1/);
   assert.match(await sh("cat ../other/file", { outside_paths }), /\nab$/);
