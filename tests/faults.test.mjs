@@ -171,12 +171,13 @@ test("a job does not outlive the data folder", async (t) => {
   await until(() => !isAlive(pid));
 });
 
-test("a job that a stop cut off stays in the owner's list, with its output", async (t) => {
-  const { world, client, sh } = await startShell(t);
-  await sh("echo begun; touch begun; sleep 300", { wait_seconds: 0 });
-  await until(() => world.exists("begun"));
-  await world.cli("stop");
-  const [{ id, state }] = await world.cli("jobs");
-  assert.deepEqual([state, (await world.run("jobs", "show", id)).stdout], ["interrupted", "begun\n"]);
-  assert.match(await client.call("shell_status", { id }), /^interrupted: /);
-});
+for (const end of ["stop", "crash"])
+  test(`a job that a ${end} cut off stays in the owner's list, with its output`, async (t) => {
+    const { world, client, sh } = await startShell(t);
+    const [running] = (await sh("echo begun; sleep 300", { wait_seconds: 0 })).match(/job_\w+/);
+    await until(async () => /begun/.test(await client.call("shell_status", { id: running, wait_seconds: 0 })));
+    await (end === "stop" ? world.cli("stop") : world.crash());
+    const [{ id, state }] = await world.cli("jobs");
+    assert.deepEqual([state, (await world.run("jobs", "show", id)).stdout], ["interrupted", "begun\n"]);
+    assert.match(await client.call("shell_status", { id }), /^interrupted: /);
+  });

@@ -209,3 +209,12 @@ test("going back to the sandbox stops the jobs that ran unconfined unasked", asy
   assert.match(await client.call("shell_status", { id: free }), /^cancelled/);
   assert.match(await state(approved), /^running/);
 });
+
+test("a page of output keeps to the lines that clients show", async (t) => {
+  const { client, sh } = await start(t);
+  const id = idIn(await sh("seq 20000"));
+  const page = await client.call("shell_status", { id, cursor: 0 });
+  const lines = page.split("\n").length;
+  assert.ok(lines > 1000 && lines < 2000, `${lines}`);
+  assert.match(page, /more bytes: shell_status with cursor=\d+/);
+});

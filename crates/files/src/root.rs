@@ -129,13 +129,24 @@ impl Root {
         Some(if cfg!(windows) { rest.replace('\\', "/") } else { rest.to_owned() })
     }
 
-    /// Whether `place` only leads to an entry whose name has another case, as it can outside Linux.
+    /// Whether `place` only leads to an entry whose name has another case, on a drive that ignores case.
     pub fn is_miscased(&self, place: &Place) -> bool {
         let Place::Inside(path) = place else { return false };
-        let real = || self.locate_entry(path).ok().map(|at| at.place.text());
-        !cfg!(target_os = "linux")
-            && real()
-                .is_some_and(|real| real != *path && real.to_lowercase() == path.to_lowercase())
+        if !cfg!(target_os = "linux") {
+            let real = self.locate_entry(path).map_or_default(|at| at.place.text());
+            return real != *path && real.to_lowercase() == path.to_lowercase();
+        }
+        // Linux resolves a path as it was spelled, so only a listing tells.
+        let is_unlisted = |own: Place| {
+            let Ok((dir, name)) = self.parent(&own) else { return false };
+            dir.entries().is_ok_and(|all| all.flatten().all(|entry| entry.file_name() != *name))
+        };
+        let other = Some(path.to_ascii_uppercase()).filter(|upper| upper != path);
+        let other = Place::Inside(other.unwrap_or_else(|| path.to_ascii_lowercase()));
+        let mut steps = [place.clone()].into_iter().chain(place.ancestors());
+        other != *place
+            && [&other, place].iter().all(|own| self.metadata(own).is_ok())
+            && steps.any(|own| !own.text().is_empty() && is_unlisted(own))
     }
 
     pub fn place_of(&self, absolute: &Path) -> Place {

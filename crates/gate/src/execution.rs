@@ -164,6 +164,11 @@ pub(crate) fn record(
             action.state.send_replace(State::Job(job.clone()));
             // Until now, a change by the owner would not have found this job.
             core.cancel_if_barred(action);
+            // After a crash, this leads the owner to its output.
+            let mut begun = job.progress();
+            begun.ending = Some(Ending::Interrupted);
+            let detail = serde_json::to_string(&begun.record()).unwrap_or_default();
+            _ = core.store.put_action(&action.row(Stage::Running, detail, core.now()));
             tokio::spawn(record_job(core.clone(), action.clone(), job));
             return;
         }

@@ -8,7 +8,7 @@ use std::{
 
 use deskgate_api::{
     Code, Error, IoContext, MINUTE, Result,
-    limits::{MAX_WAIT_SECONDS, PAGE_BYTES},
+    limits::{MAX_WAIT_SECONDS, PAGE_BYTES, PAGE_LINES},
 };
 use deskgate_shell::{Ending, Job};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -223,9 +223,10 @@ fn output(job: &Job, printed: u64, cursor: Option<u64>) -> std::io::Result<(Stri
     let whole = printed <= (HEAD_BYTES + TAIL_BYTES) as u64;
     if let Some(cursor) = cursor.or(whole.then_some(0)) {
         // A byte that is not text can take three in the reply.
-        let mut page = job.excerpt(cursor, PAGE_BYTES, printed)?;
-        if page.text.len() > PAGE_BYTES {
-            page = job.excerpt(cursor, PAGE_BYTES / 3, printed)?;
+        let (mut page, mut most) = (job.excerpt(cursor, PAGE_BYTES, printed)?, PAGE_BYTES);
+        while page.text.len() > PAGE_BYTES || page.text.lines().count() > PAGE_LINES {
+            most = most * 2 / 3;
+            page = job.excerpt(cursor, most, printed)?;
         }
         if page.start > cursor {
             page.text.insert_str(0, &format!("[{} bytes were not kept]\n", page.start - cursor));

@@ -10,11 +10,12 @@ use std::{
 use deskgate_api::{DAY, Millis, OWNER, Result};
 use deskgate_changes::History;
 use deskgate_files::journal::{self, RolledBack};
+use deskgate_shell::{Job, JobRecord};
 use deskgate_store::Stage;
 
 use crate::{
     Nature, Reply,
-    action::{Action, StoredResult},
+    action::{Action, State, StoredResult},
     core::Core,
     execution::{end_checkpoint, store_result},
     queue, tools,
@@ -45,7 +46,7 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
         };
         if !usable {
             cut_off.push(action.clone());
-            store_result(core, &action, &StoredResult::Reply(Reply::interrupted()));
+            store_result(core, &action, &interrupted(core, &action, &row.detail));
             core.log(&action, None, "interrupted");
             action.mark_ended(core.now());
         }
@@ -73,6 +74,17 @@ pub(crate) fn recover(core: &Core) -> Result<()> {
     }
     cut_off.iter().for_each(|action| _ = end_checkpoint(core, action, false));
     Ok(())
+}
+
+/// `detail` is what was stored when its job began, if it had one.
+fn interrupted(core: &Core, action: &Action, detail: &str) -> StoredResult {
+    let log = core.job_log(&action.job_id());
+    let Ok(begun) = serde_json::from_str::<JobRecord>(detail) else {
+        return StoredResult::Reply(Reply::interrupted());
+    };
+    let record = JobRecord { printed: deskgate_shell::printed_in(&log), ..begun };
+    action.state.send_replace(State::Ended(Job::recorded(record, log), String::new()));
+    StoredResult::Job(record, String::new())
 }
 
 /// Probes the sandbox and learns the owner's `PATH`, once the first calls are over.

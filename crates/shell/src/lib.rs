@@ -9,5 +9,5 @@ mod steps;
 
 pub use environment::{installed, owner_path, prepare};
 pub use job::{Ending, Job, JobRecord, JobSpec, Progress};
-pub use output::Excerpt;
+pub use output::{Excerpt, printed_in};
 pub use program::Shell;

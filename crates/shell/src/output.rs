@@ -5,7 +5,7 @@ use std::{
     fmt::Write as _,
     fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use deskgate_api::limits::JOB_OUTPUT_BYTES;
@@ -91,6 +91,12 @@ impl Log {
         let within = offset % self.half;
         (within + if offset < self.half { 0 } else { self.half }, self.half - within)
     }
+}
+
+/// How much of a log is in order, when its job's count is lost. A full one may have wrapped around.
+pub fn printed_in(log: &Path) -> u64 {
+    let (length, full) = (log.metadata().map_or_default(|log| log.len()), JOB_OUTPUT_BYTES as u64);
+    if length < full { length } else { full / 2 }
 }
 
 /// Drops colour codes, and all but the last state of a line that was redrawn.
