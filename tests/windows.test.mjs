@@ -107,3 +107,19 @@ test("a name can change only its case, and undo brings the old one back", async 
     assert.deepEqual([names(), world.read("src/button.ts")], [before, "work\n"]);
   }
 });
+
+test("a change of case that cannot be made loses nothing, and a folder keeps what else it holds", async (t) => {
+  const files = { "web/a.ts": "a\n", "web/node_modules/b/c.js": "", ".gitignore": "node_modules\n" };
+  const world = await World.create(t, { mode: "full", system: wine, files });
+  const { call } = await world.stdio();
+  await call("execute_shell", { command: "ren web t & ren t Web" });
+  await world.cli("undo", "--all");
+  const before = tree(world.project);
+  assert.deepEqual(fs.readdirSync(world.project).sort(), [".gitignore", "web"]);
+  const patch = envelope("*** Update File: web/a.ts\n*** Move to: web/A.ts\n@@\n-a\n+b\n");
+  assert.match(await call("file_patch", { patch }), /^conflict: .*file_move/);
+  fs.rmSync(`${world.data}/journal`, { recursive: true });
+  fs.writeFileSync(`${world.data}/journal`, "");
+  assert.match(await call("file_move", { from: "web/a.ts", to: "web/A.ts" }), /^\w+: .*journal/);
+  assert.deepEqual(tree(world.project), before);
+});

@@ -26,6 +26,8 @@ const WINDOW: &str = "main";
 /// Requests that follow each other this closely are told as one.
 const BURST: Duration = Duration::from_millis(300);
 const LONGEST_BURST: usize = 20;
+/// On Windows, the buttons stop working once a notification has left the screen.
+const NOTICES_LAST: bool = !cfg!(windows);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wish {
@@ -105,7 +107,7 @@ fn follow(app: &AppHandle, tray: Option<&Tray>, news: &mpsc::Receiver<News>) {
             .is_some_and(|window| window.is_focused().unwrap_or(false));
         if notices.take_in(app, &waiting)
             && !is_watched
-            && !(settings.notifications && notices.tell(app, &waiting))
+            && !(settings.notifications && notices.tell(app, &waiting) && NOTICES_LAST)
         {
             _ = show(app, Wish::Show);
         }

@@ -255,7 +255,7 @@ impl Journal<'_> {
         let change = &self.changes[index];
         let (dir, name) = root.parent(&change.at.place)?;
         if State::is_folder(change.after.as_ref()) {
-            return dir.create_dir_all(name);
+            return dir.create_dir_all(name).and_then(|()| respell(root, &change.at.place));
         }
         let (stage, new, _) = self.spares(root, index)?;
         stage.rename(new, &dir, name)
@@ -264,23 +264,24 @@ impl Journal<'_> {
     /// Can be cut off and repeated. It leaves alone what somebody has changed since.
     fn roll_back(&self, root: &Root) -> io::Result<()> {
         let exists = |dir: &Dir, name: &str| dir.symlink_metadata(name).is_ok();
-        for (index, change) in
-            self.changes.iter().enumerate().rev().filter(|(_, change)| change.after.is_some())
-        {
-            let (Ok((dir, name)), Ok((stage, new, old))) =
+        // Until all is set aside, nothing is put in place. A new name in another case still leads to the old file.
+        let is_cleared = self.changes.iter().enumerate().all(|(index, change)| {
+            change.before.is_none()
+                || State::is_folder(change.before.as_ref())
+                || self.spares(root, index).is_ok_and(|(stage, _, old)| exists(&stage, &old))
+        });
+        let placed = self.changes.iter().enumerate().rev().filter(|_| is_cleared);
+        for (index, change) in placed.filter(|(_, change)| change.after.is_some()) {
+            let (Ok((dir, name)), Ok((stage, new, _))) =
                 (root.parent(&change.at.place), self.spares(root, index))
             else {
                 continue;
             };
-            let had_a_file = change.before.is_some() && !State::is_folder(change.before.as_ref());
             if State::is_folder(change.after.as_ref()) {
                 if !State::is_folder(change.before.as_ref()) {
                     _ = dir.remove_dir(name);
                 }
-            } else if !exists(&stage, &new)
-                && (!had_a_file || exists(&stage, &old))
-                && holds(root, change, change.after.as_ref())
-            {
+            } else if !exists(&stage, &new) && holds(root, change, change.after.as_ref()) {
                 dir.remove_file(name)?;
             }
         }
@@ -298,6 +299,8 @@ impl Journal<'_> {
                 })?;
             } else if !exists(&dir, &name) && exists(&stage, &old) {
                 stage.rename(old, &dir, name)?;
+            } else if State::is_folder(change.before.as_ref()) && change.after.is_none() {
+                respell(root, &change.at.place)?;
             }
         }
         Ok(())
@@ -311,6 +314,22 @@ impl Journal<'_> {
         }
         _ = fs::remove_file(record);
     }
+}
+
+/// Gives a folder the case that `place` has. It stays under its old name while it holds anything else.
+fn respell(root: &Root, place: &Place) -> io::Result<()> {
+    if !root.is_miscased(place) {
+        return Ok(());
+    }
+    let (dir, name) = root.parent(place)?;
+    let mut names =
+        dir.entries()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let real = names.find(|own| *own != name && own.to_lowercase() == name.to_lowercase());
+    let Some(real) = real else { return Ok(()) };
+    // Some drives take a rename that changes only case for no change.
+    let between = format!("{name}.{}", deskgate_platform::random_id("deskgate"));
+    dir.rename(&real, &dir, &between)?;
+    dir.rename(&between, &dir, name).inspect_err(|_| _ = dir.rename(&between, &dir, real))
 }
 
 fn holds(root: &Root, change: &Change, state: Option<&State>) -> bool {

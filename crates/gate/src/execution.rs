@@ -1,6 +1,9 @@
 //! The execute and record steps.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    path::Path,
+    sync::{Arc, atomic::Ordering},
+};
 
 use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
 use deskgate_changes::{History, Recorded};
@@ -264,7 +267,7 @@ fn describe(action: &Action, recorded: &Recorded) -> String {
     let files = History::choices(&recorded.changes);
     let what = match &files[..] {
         [] => "folders".to_owned(),
-        [git] if git.ends_with(".git") => list(&files),
+        [git] if Path::new(git).ends_with(".git") => list(&files),
         _ => format!("{}: {}", count(files.len(), "file"), list(&files)),
     };
     let changed = (!recorded.changes.is_empty())
@@ -277,8 +280,10 @@ fn describe(action: &Action, recorded: &Recorded) -> String {
 /// For a client, one of [`History::choices`].
 pub(crate) fn changed_name(name: &str) -> String {
     match name {
-        _ if std::path::Path::new(name).is_absolute() => "the repository".to_owned(),
-        _ if name.ends_with(".git") => format!("git's refs, staging or settings in {name}"),
+        _ if Path::new(name).is_absolute() => "the repository".to_owned(),
+        _ if Path::new(name).ends_with(".git") => {
+            format!("git's refs, staging or settings in {name}")
+        }
         _ => name.to_owned(),
     }
 }

@@ -60,6 +60,8 @@ pub(crate) fn launcher(
 
     let mut command = with_environment(Path::new("/usr/bin/sandbox-exec"), inner);
     command.env("HOME", home.path()).env("TMPDIR", temp).env_remove("CARGO_HOME");
+    // Java takes the home folder from the account, and not from the variable.
+    command.env("GRADLE_USER_HOME", home.path().join(".gradle"));
     let (bin, mut path) = (home.path().join(".deskgate"), OsString::new());
     fs::create_dir(&bin)?;
     fs::write(bin.join("mktemp"), MKTEMP)?;

@@ -230,7 +230,11 @@ fn mend(
     {
         // A Mac's profile goes by path, so it still holds for a file that was replaced.
         if cfg!(target_os = "macos") && state.0 && !covered.paths.contains_key(path) {
-            deskgate_api::bail!(Refused, "It is a secret file, which only a new command hides.");
+            let name = visible_line(&root.relative(path).unwrap_or_default());
+            deskgate_api::bail!(
+                Refused,
+                "{name} may hold secrets. Run it again, with that in outside_paths if it needs it."
+            );
         }
         job.cover(path, state.0)
             .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })

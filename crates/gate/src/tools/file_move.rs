@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use deskgate_files::{Change, ChangeSet};
+use deskgate_files::{Change, ChangeSet, Located};
 
 use super::{
     editing::{commit, still_there},
@@ -50,7 +50,7 @@ impl Tool for FileMove {
         let respelled = respelled.map(|path| root.place_of(&path));
         let is_respelled = respelled
             .filter(|place| root.is_miscased(place))
-            .map(|place| to.place = place)
+            .map(|place| to = Located::of(place))
             .is_some();
         let shown = &to.shown;
         match root.metadata(&to.place) {

@@ -56,6 +56,17 @@ impl Drafts<'_, '_> {
         let at =
             if self.dry_run { self.planner.reading(path)? } else { self.planner.changing(path)? };
         let key = at.place.text();
+        if let Some(Draft { at: other, .. }) = self.by_place.get(&key)
+            && other.shown != at.shown
+            && other.shown.to_lowercase() == at.shown.to_lowercase()
+        {
+            bail!(
+                Conflict,
+                "{} and {} are one file here, so nothing was changed. Change its case with file_move.",
+                other.shown,
+                at.shown
+            );
+        }
         if !self.by_place.contains_key(&key) {
             // A folder that an earlier part of the patch empties can give way to a file.
             let emptied =
