@@ -79,3 +79,19 @@ test("an answer needs its question's ticket, and a form needs a client that has 
   assert.match(await answer(requestState), /^conflict/);
   assert.equal(world.read("count"), "x\n");
 });
+
+test("edits during the first baseline stay their own, and a later command can be undone", async (t) => {
+  const files = Object.fromEntries(Array.from({ length: 1500 }, (_, n) => [`f/${n}`, `${n}\n`]));
+  const world = await World.create(t, { files, mode: "full" });
+  world.commit();
+  const { call } = await world.stdio();
+  await call("show_changes");
+  for (const path of ["f/0", "f/999"]) await call("file_write", { path, content: "edited\n", overwrite: true });
+  assert.match(await call("execute_shell", { command: "rm f/0 f/5 f/999" }), /changed 3 files/);
+  await world.cli("undo", "--all");
+  assert.deepEqual(
+    ["f/0", "f/5", "f/999"].map((path) => world.read(path)),
+    ["edited\n", "5\n", "edited\n"],
+  );
+  assert.equal((await world.cli("history")).length, 4);
+});

@@ -143,7 +143,8 @@ pub struct GitSetting(Option<Repository>, Option<Config>);
 
 impl GitSetting {
     pub fn of(top: &Path) -> Self {
-        let repository = git_folder_of(top).and_then(|_| Repository::open(top).ok());
+        let repository =
+            git_folder_of(top).and_then(|_| deskgate_platform::open_repository(top).ok());
         let config = repository.as_ref().map_or_else(Config::open_default, Repository::config);
         Self(repository, config.and_then(|mut config| config.snapshot()).ok())
     }

@@ -8,7 +8,6 @@ use std::{
 };
 
 use deskgate_index::modified;
-use git2::Repository;
 use parking_lot::Mutex;
 
 /// Bounds how long a change to an included or global configuration file goes unseen.
@@ -45,13 +44,14 @@ impl HookFolders {
 }
 
 fn read(top: &Path) -> Known {
-    let common =
-        Repository::open(top).map_or_else(|_| top.join(".git"), |git| git.commondir().to_owned());
+    let common = deskgate_platform::open_repository(top)
+        .map_or_else(|_| top.join(".git"), |git| git.commondir().to_owned());
     let config = common.join("config");
     let config_time = modified(&config);
     // A repository in a format that libgit2 cannot open still has a readable configuration.
-    let settings =
-        Repository::open(top).and_then(|git| git.config()).or_else(|_| git2::Config::open(&config));
+    let settings = deskgate_platform::open_repository(top)
+        .and_then(|git| git.config())
+        .or_else(|_| git2::Config::open(&config));
     let chosen = settings.and_then(|settings| settings.get_path("core.hooksPath"));
     let folder = chosen.map_or_else(|_| common.join("hooks"), |path| top.join(path));
     let sources = vec![(config, config_time), (folder.clone(), modified(&folder))];

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::VecDeque, fmt::Write};
 
 use deskgate_api::{Change, Result, count, limits::PAGE_BYTES, shorten, visible_line};
-use deskgate_files::{Endings, Place, Root, State, diff, guard};
+use deskgate_files::{Endings, Place, Root, diff, guard};
 use deskgate_index::path_order;
 
 const LINE_BYTES: usize = 1000;
@@ -40,10 +40,9 @@ pub struct Page {
 /// The content of a file or link as it is now.
 pub(crate) fn on_disk(root: &Root, path: &str) -> Result<Option<Version>> {
     let found = root
-        .snapshot(&Place::Inside(path.to_owned()))
+        .version(&Place::Inside(path.to_owned()))
         .map_err(|error| deskgate_api::Error::io("the file", &error))?;
-    let found = found.filter(|(state, _)| !State::is_folder(Some(state)));
-    Ok(found.map(|(state, bytes)| Version { bytes, mode: state.mode() }))
+    Ok(found.map(|(bytes, mode)| Version { bytes, mode }))
 }
 
 /// `cursor` is a path and a line of its diff, as an earlier page gave them. `may_fold` is for a

@@ -29,7 +29,10 @@ impl Repo {
                 "A .git file here points at a repository that does not point back. Run git with execute_shell."
             );
         }
-        Ok(Some(Self { git: Repository::open(top).map_err(unreadable)?, top: top.to_owned() }))
+        Ok(Some(Self {
+            git: deskgate_platform::open_repository(top).map_err(unreadable)?,
+            top: top.to_owned(),
+        }))
     }
 
     /// The repository's name for a path of the project. A path above it stands for all of it.
@@ -71,7 +74,10 @@ impl Repo {
         let top = self.top.join(own);
         // A link could lead out of the project.
         dunce::canonicalize(&top).ok().filter(|real| *real == top)?;
-        git_folder_of(&top).and_then(|_| Repository::open(&top).ok())?.refname_to_id("HEAD").ok()
+        git_folder_of(&top)
+            .and_then(|_| deskgate_platform::open_repository(&top).ok())?
+            .refname_to_id("HEAD")
+            .ok()
     }
 
     pub fn head_tree(&self) -> Option<Tree<'_>> {

@@ -43,7 +43,7 @@ impl Staging {
         top: &Path,
         in_project: impl Fn(&str) -> Option<Cow<'_, str>>,
     ) -> Result<Self, Error> {
-        let keeper = Repository::open(top)?;
+        let keeper = deskgate_platform::open_repository(top)?;
         // Taken before the read, so that a change during it shows.
         let written = written(keeper.path());
         let (mut contents, mut tracked) = (DefaultHasher::new(), Vec::new());
@@ -78,7 +78,7 @@ impl Staging {
 
     /// The repository as it is now, with these entries. Drop it before another thread gets them.
     pub fn repository(&self, top: &Path) -> Result<Repository, Error> {
-        let git = Repository::open(top)?;
+        let git = deskgate_platform::open_repository(top)?;
         git.set_index(&mut self.keeper.index()?)?;
         Ok(git)
     }

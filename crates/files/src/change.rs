@@ -98,9 +98,20 @@ impl State {
 impl Root {
     /// What is at `place` now, following no link.
     pub fn snapshot(&self, place: &Place) -> io::Result<Option<Snapshot>> {
+        self.look(place, |bytes| sha256_hex(bytes))
+    }
+
+    /// The bytes and mode of a file or link, without the time that hashing takes.
+    pub fn version(&self, place: &Place) -> io::Result<Option<(Vec<u8>, Option<u32>)>> {
+        let found = self.look(place, |_| String::new())?;
+        let found = found.filter(|(state, _)| !State::is_folder(Some(state)));
+        Ok(found.map(|(state, bytes)| (bytes, state.mode())))
+    }
+
+    fn look(&self, place: &Place, hash: fn(&[u8]) -> String) -> io::Result<Option<Snapshot>> {
         let found = self
             .parent(place)
-            .and_then(|(dir, name)| snapshot_in(&dir, &name, &dir.symlink_metadata(&name)?));
+            .and_then(|(dir, name)| look_in(&dir, &name, &dir.symlink_metadata(&name)?, hash));
         match found {
             Err(error) if crate::is_absent(&error) => Ok(None),
             found => found.map(Some),
@@ -109,6 +120,15 @@ impl Root {
 }
 
 pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Snapshot> {
+    look_in(dir, name, metadata, |bytes| sha256_hex(bytes))
+}
+
+fn look_in(
+    dir: &Dir,
+    name: &str,
+    metadata: &Metadata,
+    hash: fn(&[u8]) -> String,
+) -> io::Result<Snapshot> {
     if metadata.is_dir() {
         return Ok((State::Folder { rights: Rights::of_folder(dir, name, metadata) }, Vec::new()));
     }
@@ -126,7 +146,7 @@ pub fn snapshot_in(dir: &Dir, name: &str, metadata: &Metadata) -> io::Result<Sna
     }
     let rights = Rights::of(&file, &metadata)?;
     let bytes = read_to_end(file, &metadata)?;
-    Ok((State::File { sha256: sha256_hex(&bytes), rights }, bytes))
+    Ok((State::File { sha256: hash(&bytes), rights }, bytes))
 }
 
 impl ChangeSet {

@@ -8,6 +8,7 @@ mod browser;
 #[cfg(windows)]
 mod console;
 mod data_dir;
+mod git;
 mod heap;
 pub mod ipc;
 mod launch;
@@ -36,6 +37,7 @@ pub use access::{attributes, set_attributes};
 pub use arena::with_syntax_tree;
 pub use browser::{Throwaway, browser_with_pipes};
 pub use data_dir::{DataDir, create_private_dir, home_dir};
+pub use git::{open_repository, tune_git};
 pub use heap::{trim_heap, tune_heap};
 pub use launch::Launch;
 pub use lineage::{JOB_VARIABLE, end_marked, is_any_running, is_marked, lineage};

@@ -46,6 +46,9 @@ const DEPENDENCIES: &[&str] =
     &["node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 /// So that the database's log stays small during a first baseline.
 const BATCH: usize = 2000;
+const PART: usize = 64;
+
+pub struct BaselinePart(Vec<(Arc<str>, Cover)>);
 
 /// The paths to look at.
 struct Sighted {
@@ -95,6 +98,30 @@ impl History {
             );
         }
         Ok(())
+    }
+
+    /// The files of the first baseline, in parts so small that an edit can come between them.
+    pub fn baseline_parts(&mut self, root: &Root) -> Result<Vec<BaselinePart>> {
+        self.check_size(root)?;
+        let files = self.files.lock();
+        let all = files.entries().filter(|entry| entry.kind == Kind::File);
+        let all = all.map(|entry| (entry.path.clone(), cover(entry)));
+        let all: Vec<_> = all.filter(|(_, cover)| matches!(cover, Cover::UpTo(_))).collect();
+        Ok(all.chunks(PART).map(|part| BaselinePart(part.to_vec())).collect())
+    }
+
+    /// Leaves the first baseline only a glance at these files. False once that has been taken.
+    pub fn keep_ahead(&self, root: &Root, part: &BaselinePart) -> Result<bool> {
+        if self.has_baseline() {
+            return Ok(false);
+        }
+        let mut pass = Pass::new(root, true, true);
+        self.write(|tables| {
+            for (path, cover) in &part.0 {
+                pass.look_at(tables, path, *cover, tables.known(path)?, &self.folder)?;
+            }
+            Ok(true)
+        })
     }
 
     pub(super) fn absorb(&mut self, root: &Root) -> Result<()> {
@@ -172,11 +199,10 @@ impl History {
         let links: Vec<_> = links.map(|link| root.place_of(&link).text()).collect();
         all |= mem::replace(&mut self.git_links, links) != self.git_links;
         let tops = tops.iter().map(PathBuf::as_path).chain(around);
-        let mut folders: BTreeSet<_> = tops.filter_map(git_folder_of).collect();
-        let nested = folders.clone();
-        folders.retain(|folder| {
-            !nested.iter().any(|outer| outer != folder && folder.starts_with(outer))
-        });
+        let nested: BTreeSet<_> = tops.filter_map(git_folder_of).collect();
+        let is_outermost =
+            |folder: &&PathBuf| !folder.ancestors().skip(1).any(|outer| nested.contains(outer));
+        let folders: BTreeSet<_> = nested.iter().filter(is_outermost).cloned().collect();
 
         let mut robbed: Vec<_> = self
             .git

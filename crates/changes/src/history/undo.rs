@@ -47,11 +47,18 @@ impl History {
             .iter()
             .map(|change| &change.at.place)
             .filter(|place| Self::is_git_data(place) && place.as_path().ends_with("index"));
-        for head in git_folders.map(|index| index.as_path().with_file_name("HEAD")) {
-            self.absorb(root)?;
+        let heads: Vec<_> =
+            git_folders.map(|index| index.as_path().with_file_name("HEAD")).collect();
+        if heads.is_empty() {
+            return Ok(());
+        }
+        self.absorb(root)?;
+        let is_any_head = |change: &Change| change.at.place.as_path().ends_with("HEAD");
+        let mut all = self.tables().changes_from(first)?;
+        all.retain(is_any_head);
+        for head in heads {
             let is_head = |change: &Change| change.at.place.as_path() == head;
-            let moves: Vec<_> =
-                self.tables().changes_from(first)?.into_iter().filter(is_head).collect();
+            let moves: Vec<_> = all.iter().filter(|change| is_head(change)).collect();
             let has_moved = moves.first().zip(moves.last()).is_some_and(|(first, last)| {
                 !State::same_content(first.before.as_ref(), last.after.as_ref())
             });

@@ -69,7 +69,9 @@ impl Names {
     }
 
     fn is_control(&self, path: &Path) -> bool {
-        self.controls.iter().any(|control| path.starts_with(control))
+        // They are sorted, and none is inside another.
+        let before = self.controls.partition_point(|control| &**control <= path);
+        self.controls[..before].last().is_some_and(|control| path.starts_with(control))
     }
 
     fn protected<'p>(&self, path: &'p Path) -> Option<&'p str> {

@@ -83,10 +83,19 @@ impl Tool for ShowChanges {
 pub(crate) fn end_review(run: &Execution<'_>) -> Result<()> {
     let (core, project, client_id) =
         (run.core.clone(), run.project()?.clone(), run.action.client_id.clone());
+    let has_baseline = run.history(|history, _| Ok(history.has_baseline())) == Ok(true);
     let mark = move || {
-        core.history(&project.id, |history| history.end_review(&core.root(&project)?, &client_id))
+        let (root, id) = (core.root(&project)?, &project.id);
+        if !has_baseline {
+            for part in core.history(id, |history| history.baseline_parts(&root))? {
+                if !core.history(id, |history| history.keep_ahead(&root, &part))? {
+                    break;
+                }
+            }
+        }
+        core.history(id, |history| history.end_review(&root, &client_id))
     };
-    if run.history(|history, _| Ok(history.has_baseline())) == Ok(true) {
+    if has_baseline {
         _ = mark();
     } else {
         let (done, marked) = mpsc::channel();
