@@ -252,3 +252,12 @@ test("a review counts only if its plan gave all of it", async (t) => {
   assert.match(await client.call("plan_run", { steps: [review] }), /long \(added/);
   assert.match(await client.call("show_changes", review.arguments), /: none$/);
 });
+
+test("files_of takes a step's number too", async (t) => {
+  const { call } = await (await World.create(t, { files: { "a.txt": "needle\nthread\n" } })).stdio();
+  const steps = [
+    { tool: "text_search", arguments: { query: "needle" } },
+    { tool: "file_read", arguments: { path: { files_of: 1 } } },
+  ];
+  assert.match(await call("plan_run", { steps }), /^2 of 2 .*thread/s);
+});

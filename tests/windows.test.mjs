@@ -103,7 +103,9 @@ test("a name can change only its case, and undo brings the old one back", async 
     assert.doesNotMatch(await call(tool, args), /still|^\w+: /);
     assert.equal(names(), after);
     assert.match(await call("text_search", { query: "work" }), /^1 match/);
-    await world.cli("undo", "--all");
+    const [{ id }] = await world.cli("history");
+    await world.cli("undo", id, "--all");
+    assert.equal((await world.run("undo", id, "--all")).code, 1);
     assert.deepEqual([names(), world.read("src/button.ts")], [before, "work\n"]);
   }
 });

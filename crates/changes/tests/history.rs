@@ -66,7 +66,7 @@ fn a_review_does_not_count_for_an_edit_that_takes_the_number_of_one_taken_back()
     project.edit(&mut history, "chk_back", "1\n");
     history.merge(&["chk_there".into(), "chk_back".into()], "chk_plan", &origin()).unwrap();
     project.edit(&mut history, "chk_next", "3\n");
-    history.end_review(root, "client").unwrap();
+    history.end_review("client").unwrap();
     let page = history.differences(root, &Since::Review { client_id: "client" }, "", None);
     assert!(page.unwrap().unwrap().text.contains("-1\n+3"));
 }

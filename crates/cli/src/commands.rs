@@ -101,12 +101,12 @@ pub fn run(data: &DataDir, command: Command, out: Output) -> Result<ExitCode> {
                 format!("Deskgate {} at sign-in.", if on { "starts" } else { "does not start" })
             });
         }
-        Command::Completions { shell } => clap_complete::generate(
-            shell,
-            &mut <crate::args::Cli as clap::CommandFactory>::command(),
-            "deskgate",
-            &mut std::io::stdout(),
-        ),
+        Command::Completions { shell } => {
+            let (mut cli, mut script) =
+                (<crate::args::Cli as clap::CommandFactory>::command(), Vec::new());
+            clap_complete::generate(shell, &mut cli, "deskgate", &mut script);
+            _ = std::io::Write::write_all(&mut std::io::stdout(), &script);
+        }
         Command::History { id: Some(id), .. } => {
             out.report(&ask(data, Ask::Checkpoint { id })?, show::checkpoint_detail)
         }

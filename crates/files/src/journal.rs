@@ -270,18 +270,23 @@ impl Journal<'_> {
                 || State::is_folder(change.before.as_ref())
                 || self.spares(root, index).is_ok_and(|(stage, _, old)| exists(&stage, &old))
         });
-        let placed = self.changes.iter().enumerate().rev().filter(|_| is_cleared);
-        for (index, change) in placed.filter(|(_, change)| change.after.is_some()) {
-            let (Ok((dir, name)), Ok((stage, new, _))) =
+        for (index, change) in
+            self.changes.iter().enumerate().rev().filter(|(_, change)| change.after.is_some())
+        {
+            let (Ok((dir, name)), Ok((stage, new, old))) =
                 (root.parent(&change.at.place), self.spares(root, index))
             else {
                 continue;
             };
+            let had_a_file = change.before.is_some() && !State::is_folder(change.before.as_ref());
             if State::is_folder(change.after.as_ref()) {
                 if !State::is_folder(change.before.as_ref()) {
                     _ = dir.remove_dir(name);
                 }
-            } else if !exists(&stage, &new) && holds(root, change, change.after.as_ref()) {
+            } else if !exists(&stage, &new)
+                && (if had_a_file { exists(&stage, &old) } else { is_cleared })
+                && holds(root, change, change.after.as_ref())
+            {
                 dir.remove_file(name)?;
             }
         }
@@ -360,4 +365,34 @@ fn check(root: &Root, set: &ChangeSet, change: &Change) -> Result<()> {
 /// Makes the names in a folder last through a power cut. Windows does that by itself.
 fn flush_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { fs::File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spare_that_has_gone_costs_no_other_file_its_old_content() {
+        let [top, data] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let root = Root::open(&top.path().canonicalize().unwrap(), data.path()).unwrap();
+        let mut set = ChangeSet::default();
+        for name in ["a", "b"] {
+            fs::write(top.path().join(name), "old").unwrap();
+            let at = root.locate(name).unwrap();
+            let before = root.snapshot(&at.place).unwrap();
+            set.put(at, before, Some(b"new".into()), None);
+        }
+        let journal = Journal {
+            id: "cut".into(),
+            root: root.path().into(),
+            changes: (&set.changes).into(),
+            stages: vec![Place::Inside(String::new()); 2],
+        };
+        journal.save(&data.path().join("cut.open")).unwrap();
+        journal.run(&root, &set, |_| Ok(Vec::new())).unwrap();
+        fs::remove_file(top.path().join(".deskgate-cut-1.old")).unwrap();
+        assert_eq!(recover(data.path(), data.path()).len(), 1);
+        let read = |name| fs::read_to_string(top.path().join(name)).unwrap();
+        assert_eq!(["a", "b"].map(read), ["old", "new"]);
+    }
 }

@@ -141,11 +141,16 @@ impl Root {
             let Ok((dir, name)) = self.parent(&own) else { return false };
             dir.entries().is_ok_and(|all| all.flatten().all(|entry| entry.file_name() != *name))
         };
-        let other = Some(path.to_ascii_uppercase()).filter(|upper| upper != path);
-        let other = Place::Inside(other.unwrap_or_else(|| path.to_ascii_lowercase()));
+        let cases = [
+            str::to_ascii_uppercase,
+            str::to_ascii_lowercase,
+            str::to_uppercase,
+            str::to_lowercase,
+        ];
+        let other = cases.iter().map(|case| case(path)).find(|other| other != path);
+        let Some(other) = other.map(Place::Inside) else { return false };
         let mut steps = [place.clone()].into_iter().chain(place.ancestors());
-        other != *place
-            && [&other, place].iter().all(|own| self.metadata(own).is_ok())
+        [&other, place].iter().all(|own| self.metadata(own).is_ok())
             && steps.any(|own| !own.text().is_empty() && is_unlisted(own))
     }
 

@@ -6,7 +6,7 @@ use deskgate_api::shorten;
 use regex::Regex;
 
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i-u:key|token|secret|passw(?:or)?d)";
+    let name = r"(?i-u:(?:key|token|secret|pass(?:wd|word|phrase)?)s?[0-9]*(?:_\w+)?)";
     // A quote after the name can be a closing one, and then the next one opens another value.
     let value = r#"(?:\\*(?:"[^"]*"?|'[^']*'?)[^ &;"',]*|[^ &;"']+)"#;
     let before =
@@ -48,6 +48,10 @@ fn named_values_go_and_the_rest_stays() {
         ),
         ("grep 'password:' a; KEY='abc' run", "grep 'password:***' run"),
         (r#"sh -c "KEY=\"a b\"; run""#, r#"sh -c "KEY=***; run""#),
+        (
+            "SECRET_KEY_BASE=a DB_PASS=b API_KEYS=c KEYMAP=d",
+            "SECRET_KEY_BASE=*** DB_PASS=*** API_KEYS=*** KEYMAP=d",
+        ),
         ("grep key src/token.rs http://a:80/b", "grep key src/token.rs http://a:80/b"),
     ] {
         assert_eq!(without_secrets(line), logged);

@@ -189,6 +189,8 @@ impl Plan {
         }
         step.arguments
             .retain(|name, value| !value.is_null() && name != "purpose" && name != "wait_seconds");
+        let named = step.arguments.values_mut().filter_map(|value| value.get_mut("files_of"));
+        named.filter(|id| id.is_u64()).for_each(|number| *number = number.to_string().into());
         let sources: Vec<_> = step.arguments.values().filter_map(source_of).collect();
         let named = step.after.iter().flatten().map(String::as_str).chain(sources.iter().copied());
         let earlier = |id| {

@@ -69,17 +69,25 @@ pub fn installed(program: &str, project: &Path) -> Option<Command> {
 }
 
 fn is_withheld(name: &str) -> bool {
-    const CREDENTIALS: &[&str] = &[
+    const WORDS: &[&str] = &["KEY", "PASS", "PASSPHRASE", "CREDENTIAL", "PAT"];
+    const ENDINGS: &[&str] = &[
         "TOKEN",
-        "AUTHTOKEN",
         "SECRET",
         "PASSWORD",
         "PASSWD",
-        "KEY",
         "APIKEY",
-        "CREDENTIALS",
-        "PAT",
+        "ACCESSKEY",
+        "PRIVATEKEY",
+        "SECRETKEY",
     ];
+    let is_credential = |word: &str| {
+        let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        // Several tokens are a model's.
+        let one = word.strip_suffix('S').filter(|one| *one != "TOKEN").unwrap_or(word);
+        [word, one]
+            .iter()
+            .any(|own| WORDS.contains(own) || ENDINGS.iter().any(|end| own.ends_with(end)))
+    };
     let name = name.to_ascii_uppercase();
     // These make a shell run something other than the command that was approved.
     let changes_the_shell =
@@ -88,11 +96,11 @@ fn is_withheld(name: &str) -> bool {
     let git_setting =
         name.starts_with("GIT_CONFIG_") && !matches!(&name[11..], "GLOBAL" | "SYSTEM" | "NOSYSTEM");
     git_setting
-        || name.ends_with("PASSWORD")
+        || name.ends_with("_AUTH")
         || name.ends_with("_PWD")
         || changes_the_shell
         || name.starts_with("DESKGATE_")
-        || name.split('_').any(|word| CREDENTIALS.contains(&word))
+        || name.split('_').any(is_credential)
 }
 
 #[cfg(test)]
@@ -108,11 +116,19 @@ mod tests {
             "BASH_ENV",
             "DESKGATE_HOME",
             "PGPASSWORD",
+            "CLIENTSECRET",
+            "API_KEYS",
+            "GH_TOKEN2",
+            "DB_PASS",
+            "npm_config__auth",
+            "GOOGLE_APPLICATION_CREDENTIALS",
             "GIT_CONFIG_COUNT",
         ] {
             assert!(is_withheld(name), "{name}");
         }
-        for name in ["PATH", "HOME", "TOKENIZERS_PARALLELISM", "KEYMAP", "SSH_AUTH_SOCK"] {
+        for name in
+            ["PATH", "HOME", "TOKENIZERS_PARALLELISM", "MAX_TOKENS", "KEYMAP", "SSH_AUTH_SOCK"]
+        {
             assert!(!is_withheld(name), "{name}");
         }
     }

@@ -140,18 +140,19 @@ impl History {
         })
     }
 
-    /// Notes that the client has seen the last page. The first time, this takes the baseline.
-    pub fn end_review(&mut self, root: &Root, client_id: &str) -> Result<()> {
+    /// Notes that the client has seen the last page.
+    pub fn end_review(&self, client_id: &str) -> Result<()> {
         let marks = [review_mark(client_id), time_mark(client_id)];
-        if !self.has_baseline() {
-            self.absorb(root)?;
-        }
         self.write(|tables| {
             let finish = "UPDATE OR REPLACE marks SET name = ? WHERE name = ?";
             marks
                 .into_iter()
                 .try_for_each(|mark| tables.run(finish, [mark.clone(), unfinished(mark)]))
         })
+    }
+
+    pub fn take_baseline(&mut self, root: &Root) -> Result<()> {
+        if self.has_baseline() { Ok(()) } else { self.absorb(root) }
     }
 
     pub fn has_baseline(&self) -> bool {

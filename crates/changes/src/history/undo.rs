@@ -162,7 +162,8 @@ impl History {
                 conflicts.push(at.shown);
                 continue;
             };
-            let found = found.filter(|_| after.is_some() || !root.is_miscased(&at.place));
+            let found = found
+                .filter(|_| before.is_some() && after.is_some() || !root.is_miscased(&at.place));
             let is_staging = |(found, after): (&(State, Vec<u8>), &State)| {
                 objects::same_staging(&self.tables(), &at.place, after, &found.1, &self.folder)
             };

@@ -79,28 +79,25 @@ impl Tool for ShowChanges {
     }
 }
 
-/// A review counts once all of the project has been shown.
+/// A review counts once all of the project has been shown. The next one needs a baseline.
 pub(crate) fn end_review(run: &Execution<'_>) -> Result<()> {
-    let (core, project, client_id) =
-        (run.core.clone(), run.project()?.clone(), run.action.client_id.clone());
-    let has_baseline = run.history(|history, _| Ok(history.has_baseline())) == Ok(true);
-    let mark = move || {
+    let (core, project) = (run.core.clone(), run.project()?.clone());
+    let has_baseline = run.history(|history, _| {
+        history.end_review(&run.action.client_id).map(|()| history.has_baseline())
+    });
+    let take = move || {
         let (root, id) = (core.root(&project)?, &project.id);
-        if !has_baseline {
-            for part in core.history(id, |history| history.baseline_parts(&root))? {
-                if !core.history(id, |history| history.keep_ahead(&root, &part))? {
-                    break;
-                }
+        for part in core.history(id, |history| history.baseline_parts(&root))? {
+            if !core.history(id, |history| history.keep_ahead(&root, &part))? {
+                break;
             }
         }
-        core.history(id, |history| history.end_review(&root, &client_id))
+        core.history(id, |history| history.take_baseline(&root))
     };
-    if has_baseline {
-        _ = mark();
-    } else {
-        let (done, marked) = mpsc::channel();
-        thread::spawn(move || done.send(mark()));
-        _ = marked.recv_timeout(BASELINE);
+    if has_baseline == Ok(false) {
+        let (done, taken) = mpsc::channel();
+        thread::spawn(move || done.send(take()));
+        _ = taken.recv_timeout(BASELINE);
     }
     Ok(())
 }
