@@ -278,6 +278,9 @@ impl Journal<'_> {
             else {
                 continue;
             };
+            if root.is_miscased(&change.at.place) {
+                continue;
+            }
             let had_a_file = change.before.is_some() && !State::is_folder(change.before.as_ref());
             if State::is_folder(change.after.as_ref()) {
                 if !State::is_folder(change.before.as_ref()) {

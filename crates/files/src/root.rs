@@ -104,7 +104,7 @@ impl Root {
             bail!(Refused, "{text} is Deskgate's own data, which no tool can reach.");
         }
         let place = match self.relative(&real) {
-            Some(path) => Place::Inside(path),
+            Some(path) => Place::Inside(self.as_listed(path)),
             // These show the memory and environment of processes as files.
             None if ["/proc", "/sys"].iter().any(|system| real.starts_with(system)) => {
                 bail!(InvalidPath, "{text} is not an ordinary file. Use execute_shell for it.")
@@ -129,29 +129,44 @@ impl Root {
         Some(if cfg!(windows) { rest.replace('\\', "/") } else { rest.to_owned() })
     }
 
-    /// Whether `place` only leads to an entry whose name has another case, on a drive that ignores case.
+    /// The entry that `place` leads to by a name in another case, on a drive that ignores case.
+    pub fn recased(&self, place: &Place) -> Option<Place> {
+        let Place::Inside(path) = place else { return None };
+        let real = self.locate_entry(path).ok()?.place;
+        (real != *place && real.text().to_lowercase() == path.to_lowercase()).then_some(real)
+    }
+
     pub fn is_miscased(&self, place: &Place) -> bool {
-        let Place::Inside(path) = place else { return false };
-        if !cfg!(target_os = "linux") {
-            let real = self.locate_entry(path).map_or_default(|at| at.place.text());
-            return real != *path && real.to_lowercase() == path.to_lowercase();
-        }
-        // Linux resolves a path as it was spelled, so only a listing tells.
-        let is_unlisted = |own: Place| {
-            let Ok((dir, name)) = self.parent(&own) else { return false };
-            dir.entries().is_ok_and(|all| all.flatten().all(|entry| entry.file_name() != *name))
+        self.recased(place).is_some()
+    }
+
+    /// Linux resolves a path as it was spelled, so only listings give the case that it has on disk.
+    fn as_listed(&self, path: String) -> String {
+        let exists = |path: &&str| self.path.join(path).symlink_metadata().is_ok();
+        let ignores_case = || {
+            let found = Path::new(&path).ancestors().filter_map(Path::to_str).find(exists)?;
+            let cases = [
+                str::to_ascii_uppercase,
+                str::to_ascii_lowercase,
+                str::to_uppercase,
+                str::to_lowercase,
+            ];
+            Some(exists(&&*cases.iter().map(|case| case(found)).find(|other| other != found)?))
         };
-        let cases = [
-            str::to_ascii_uppercase,
-            str::to_ascii_lowercase,
-            str::to_uppercase,
-            str::to_lowercase,
-        ];
-        let other = cases.iter().map(|case| case(path)).find(|other| other != path);
-        let Some(other) = other.map(Place::Inside) else { return false };
-        let mut steps = [place.clone()].into_iter().chain(place.ancestors());
-        [&other, place].iter().all(|own| self.metadata(own).is_ok())
-            && steps.any(|own| !own.text().is_empty() && is_unlisted(own))
+        if !cfg!(target_os = "linux") || ignores_case() != Some(true) {
+            return path;
+        }
+        let mut real = PathBuf::new();
+        for name in path.split('/') {
+            let entries = std::fs::read_dir(self.path.join(&real)).into_iter().flatten().flatten();
+            let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+            let alike = names.filter(|own| own.to_lowercase() == name.to_lowercase());
+            // Two folders can differ in case where it counts.
+            let leads_there = self.path.join(&real).join(name).symlink_metadata().is_ok();
+            let listed = alike.max_by_key(|own| own == name).filter(|_| leads_there);
+            real.push(listed.as_deref().unwrap_or(name));
+        }
+        real.to_string_lossy().into_owned()
     }
 
     pub fn place_of(&self, absolute: &Path) -> Place {

@@ -45,9 +45,13 @@ const MAY_KNOW: &[(&str, &[&str])] = &[
     ("xtask", &[]),
 ];
 
-/// Libraries that only one crate may use.
-const CONFINED: &[(&str, &str)] =
-    &[("rmcp", "server"), ("axum", "server"), ("tauri", "desktop"), ("git2", "changes")];
+/// Libraries that only these crates may use. libgit2's settings are unsafe, and so are the platform's.
+const CONFINED: &[(&str, &[&str])] = &[
+    ("rmcp", &["server"]),
+    ("axum", &["server"]),
+    ("tauri", &["desktop"]),
+    ("git2", &["changes", "platform"]),
+];
 
 fn stdout(program: &str, arguments: &[&str]) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
@@ -71,7 +75,8 @@ fn dependencies_point_one_way() {
         for dependency in package["dependencies"].as_array().unwrap() {
             let used = dependency["name"].as_str().unwrap();
             let known = used.strip_prefix("deskgate-").is_none_or(|used| allowed.contains(&used));
-            let confined = CONFINED.iter().any(|(library, user)| *library == used && *user != name);
+            let confined =
+                CONFINED.iter().any(|(library, users)| *library == used && !users.contains(&name));
             assert!(known && !confined, "{name} must not depend on {used}");
         }
     }

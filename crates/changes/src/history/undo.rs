@@ -154,6 +154,7 @@ impl History {
             .collect();
         let has_loss = paths.iter().any(|(change, _)| objects::is_loss(change));
 
+        let places: HashSet<_> = paths.iter().map(|(change, _)| change.at.place.clone()).collect();
         let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
         for (Change { at, mut before, after }, broken) in
             paths.into_iter().filter(|(change, _)| !objects::is_loss(change))
@@ -162,8 +163,10 @@ impl History {
                 conflicts.push(at.shown);
                 continue;
             };
-            let found = found
-                .filter(|_| before.is_some() && after.is_some() || !root.is_miscased(&at.place));
+            // After a change of case, one name stands for nothing while the other leads to the entry.
+            let is_other =
+                |real: Place| before.is_none() || after.is_none() && places.contains(&real);
+            let found = found.filter(|_| !root.recased(&at.place).is_some_and(is_other));
             let is_staging = |(found, after): (&(State, Vec<u8>), &State)| {
                 objects::same_staging(&self.tables(), &at.place, after, &found.1, &self.folder)
             };

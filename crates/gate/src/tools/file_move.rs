@@ -42,10 +42,7 @@ impl Tool for FileMove {
         let mut to = planner.changing_entry(&self.to)?;
         let root = planner.root()?;
         // Where case does not count, a name in another case leads to the source itself.
-        let name = Path::new(&to.shown).file_name().filter(|_| {
-            to.place.text().to_lowercase() == from.place.text().to_lowercase()
-                && to.place.as_path().parent() == from.place.as_path().parent()
-        });
+        let name = Path::new(&to.shown).file_name().filter(|_| to.place == from.place);
         let respelled = name.map(|name| root.absolute(&to.place).with_file_name(name));
         let respelled = respelled.map(|path| root.place_of(&path));
         let is_respelled = respelled
