@@ -85,8 +85,8 @@ fn git_folders(folder: PathBuf, depth: usize, found: &mut BTreeSet<PathBuf>) {
 }
 
 fn secrets_of(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    // A working tree can be gone.
     deskgate_platform::tune_git();
+    // A working tree can be gone.
     let git = Repository::open_ext(folder, RepositoryOpenFlags::NO_SEARCH, None::<&Path>)
         .or_else(|_| Repository::open_bare(folder))?;
     let (index, head) =

@@ -326,14 +326,12 @@ impl Journal<'_> {
 
 /// Gives a folder the case that `place` has. It stays under its old name while it holds anything else.
 fn respell(root: &Root, place: &Place) -> io::Result<()> {
-    if !root.is_miscased(place) {
+    let Some(real) = root.recased(place) else { return Ok(()) };
+    let ((dir, name), (_, real)) = (root.parent(place)?, root.parent(&real)?);
+    // It may be a folder above it that has another case.
+    if real == name {
         return Ok(());
     }
-    let (dir, name) = root.parent(place)?;
-    let mut names =
-        dir.entries()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let real = names.find(|own| *own != name && own.to_lowercase() == name.to_lowercase());
-    let Some(real) = real else { return Ok(()) };
     // Some drives take a rename that changes only case for no change.
     let between = format!("{name}.{}", deskgate_platform::random_id("deskgate"));
     dir.rename(&real, &dir, &between)?;

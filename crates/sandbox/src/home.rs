@@ -119,7 +119,7 @@ impl Home {
 
     /// The folders and certificates to read that exist, by the names that the environment of `command` has for them.
     pub fn toolchains(&self, command: &Command) -> Vec<PathBuf> {
-        let variable = |wanted: &str| command.get_envs().find(|(name, _)| *name == wanted)?.1;
+        let variable = |wanted: &str| crate::variable(command, wanted);
         let on_path =
             env::split_paths(variable("PATH").unwrap_or_default()).map(|bin| self.around(bin));
         let named = TOOLCHAIN_VARIABLES.iter().filter_map(|name| variable(name)).map(PathBuf::from);

@@ -171,6 +171,11 @@ pub fn keep_only_ports(store: &Path, ports: &[u16]) {
     let _ = (store, ports);
 }
 
+/// What was set on `command` under this name.
+fn variable<'c>(command: &'c Command, wanted: &str) -> Option<&'c std::ffi::OsStr> {
+    command.get_envs().find(|(name, _)| *name == wanted)?.1
+}
+
 /// Removes a folder that no job uses. Overlays and Go leave folders in it that are closed to their owner.
 pub fn remove_store(store: &Path) {
     #[cfg(unix)]

@@ -66,7 +66,7 @@ pub(crate) fn launcher(
     fs::create_dir(&bin)?;
     fs::write(bin.join("mktemp"), MKTEMP)?;
     fs::set_permissions(bin.join("mktemp"), fs::Permissions::from_mode(0o755))?;
-    let usual = inner.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
+    let usual = crate::variable(inner, "PATH");
     path.extend([bin.as_os_str(), ":".as_ref(), usual.unwrap_or("/usr/bin:/bin".as_ref())]);
     command.env("PATH", path);
     command.current_dir(inner.get_current_dir().unwrap_or(Path::new("/")));

@@ -61,7 +61,7 @@ pub(crate) fn start(
     let java = ["http", "https"].map(|kind| {
         format!(" -D{kind}.proxyHost=127.0.0.1 -D{kind}.proxyPort={port} -D{kind}.proxyUser=job -D{kind}.proxyPassword={password}")
     });
-    let own = command.get_envs().find(|(name, _)| *name == "GRADLE_OPTS").and_then(|(_, own)| own);
+    let own = crate::variable(command, "GRADLE_OPTS");
     let mut gradle = own.unwrap_or_default().to_owned();
     gradle.push(java.concat() + " -Djdk.http.auth.tunneling.disabledSchemes=");
     command.env("GRADLE_OPTS", gradle);

@@ -1,9 +1,5 @@
 //! The shells that commands run in, and how a command reaches each one intact.
 
-/// Windows PowerShell counts a program as failed once `2>&1` has passed on a line of its.
-const POWERSHELL_EXIT: &str = "if ($?) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE }
-exit [int](\"$($Error[0].FullyQualifiedErrorId)\" -notlike 'NativeCommandError*')";
-
 #[cfg(windows)]
 use std::os::windows::process::CommandExt;
 use std::{
@@ -16,6 +12,10 @@ use std::{
 use deskgate_api::{IoContext, Result, bail, error, limits::COMMAND_BYTES};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
+
+/// Windows PowerShell counts a program as failed once `2>&1` has passed on a line of its.
+const POWERSHELL_EXIT: &str = "if ($?) { exit 0 } elseif ($LASTEXITCODE) { exit $LASTEXITCODE }
+exit [int](\"$($Error[0].FullyQualifiedErrorId)\" -notlike 'NativeCommandError*')";
 
 #[derive(
     Clone,

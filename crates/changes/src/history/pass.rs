@@ -99,8 +99,9 @@ impl<'a> Pass<'a> {
         let (was_seen, old_stamp, before) =
             old.map_or((false, String::new(), None), |old| (true, old.stamp, old.state));
         let was_uncovered = was_seen && before.is_none();
-        let is_renamed = cover == Cover::Unlisted && self.root.is_miscased(&place);
-        let Some(found) = self.metadata(&place).filter(|_| !is_renamed) else {
+        let root = self.root;
+        let is_renamed = || cover == Cover::Unlisted && root.is_miscased(&place);
+        let Some(found) = self.metadata(&place).filter(|_| !is_renamed()) else {
             if was_uncovered {
                 self.lost.push(path.to_owned());
             }

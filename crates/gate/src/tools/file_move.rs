@@ -39,16 +39,15 @@ impl Tool for FileMove {
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
         let (from, removals) = planner.removing(&self.from)?;
-        let mut to = planner.changing_entry(&self.to)?;
+        let to = planner.changing_entry(&self.to)?;
         let root = planner.root()?;
         // Where case does not count, a name in another case leads to the source itself.
         let name = Path::new(&to.shown).file_name().filter(|_| to.place == from.place);
-        let respelled = name.map(|name| root.absolute(&to.place).with_file_name(name));
-        let respelled = respelled.map(|path| root.place_of(&path));
-        let is_respelled = respelled
-            .filter(|place| root.is_miscased(place))
-            .map(|place| to = Located::of(place))
-            .is_some();
+        let respelled = name
+            .map(|name| root.place_of(&root.absolute(&to.place).with_file_name(name)))
+            .filter(|place| root.is_miscased(place));
+        let is_respelled = respelled.is_some();
+        let to = respelled.map_or(to, Located::of);
         let shown = &to.shown;
         match root.metadata(&to.place) {
             _ if is_respelled => {}
