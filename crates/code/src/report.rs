@@ -124,7 +124,7 @@ fn section<T>(
 }
 
 /// As [`section`], on one line.
-fn listed(title: &str, items: &[impl AsRef<str>], most: usize) -> String {
+pub(crate) fn listed(title: &str, items: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<_> = items
         .iter()
         .take(most)

@@ -4,6 +4,7 @@ mod ask;
 mod documents;
 mod new_name;
 mod rename;
+mod rust_analyzer;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -47,6 +48,8 @@ struct State {
     capabilities: Option<Value>,
     /// What it is still loading.
     loading: HashSet<String>,
+    /// What it could not load.
+    trouble: Option<&'static str>,
     has_ended: bool,
     last_id: i32,
     /// `None` while the reply is awaited.
@@ -70,6 +73,7 @@ impl Server {
         let state = State {
             capabilities: None,
             loading: HashSet::new(),
+            trouble: None,
             has_ended: false,
             last_id: INITIALIZE,
             replies: HashMap::new(),
@@ -89,7 +93,7 @@ impl Server {
         let top = server.uri("");
         let capabilities = json!({
             "textDocument": {"hover": {"contentFormat": ["markdown", "plaintext"]}, "publishDiagnostics": {}, "diagnostic": {}, "rename": {}},
-            "workspace": {"configuration": true, "didChangeWatchedFiles": {"dynamicRegistration": true}},
+            "workspace": {"configuration": true, "workspaceEdit": {"resourceOperations": ["rename"]}, "didChangeWatchedFiles": {"dynamicRegistration": true}},
             "window": {"workDoneProgress": true},
             "experimental": {"serverStatusNotification": true},
         });
@@ -118,6 +122,10 @@ impl Server {
         self.state.lock().is_ready()
     }
 
+    pub fn trouble(&self) -> Option<&'static str> {
+        self.state.lock().trouble
+    }
+
     pub fn idle_for(&self) -> Duration {
         self.state.lock().used_at.elapsed()
     }
@@ -130,9 +138,9 @@ impl Server {
             {
                 let result = result.unwrap_or_default();
                 // rust-analyzer answers with nothing until it has loaded, and says when that is.
-                state
-                    .loading
-                    .extend((result["serverInfo"]["name"] == "rust-analyzer").then(String::new));
+                state.loading.extend(
+                    (result["serverInfo"]["name"] == rust_analyzer::NAME).then(String::new),
+                );
                 state.capabilities = Some(result["capabilities"].clone());
                 self.notify("initialized", json!({}));
             }
@@ -157,7 +165,10 @@ impl Server {
                 _ = self.outbox.send(Response::new_ok(id, result).into());
             }
             Message::Notification(Notification { method, mut params }) => match &*method {
-                "experimental/serverStatus" if params["quiescent"] == true => state.loading.clear(),
+                "experimental/serverStatus" if params["quiescent"] == true => {
+                    state.loading.clear();
+                    state.trouble = rust_analyzer::trouble(&params);
+                }
                 "experimental/serverStatus" => _ = state.loading.insert(String::new()),
                 "$/progress" if params["value"]["kind"] == "end" => {
                     _ = state.loading.remove(&params["token"].to_string())
@@ -189,7 +200,7 @@ impl Server {
             deadline,
         );
         match state.is_ready() {
-            true => Ok(()),
+            true => state.trouble.map_or(Ok(()), |trouble| Err(trouble.to_owned())),
             false if state.has_ended => Err(ENDED.to_owned()),
             false => Err("is still loading".to_owned()),
         }

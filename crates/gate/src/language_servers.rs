@@ -18,7 +18,7 @@ use std::{
 use deskgate_api::{Commands, IoContext, LanguageServers, Mode, Project, Result};
 use deskgate_code::Server;
 use deskgate_files::Root;
-use deskgate_index::Entry;
+use deskgate_index::{Entry, FileList};
 use deskgate_platform::{JOB_VARIABLE, Launch, ProcessTree, Streams};
 use deskgate_shell::installed;
 use parking_lot::Mutex;
@@ -37,6 +37,7 @@ const IDLE: Duration = Duration::from_secs(10 * 60);
 const RETRY: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const MEMORY: u64 = 8 << 30;
+const MOST_WORKSPACES: usize = 10;
 
 const ABSENT: &str = "is not installed";
 const NO_SERVER: &str = "is not TypeScript 7 or later from npm";
@@ -84,7 +85,7 @@ impl Workspace {
         self.servers.0.lock().retain(|_, started| {
             let Some(news) = now.news_since(&started.ignored) else { return false };
             if !news.is_empty() && started.server.is_ready() {
-                started.server.tell(news);
+                started.server.tell(&news);
                 started.ignored = now.clone();
             }
             true
@@ -137,7 +138,9 @@ impl Core {
                 Some(Started { server, .. }) if server.has_ended() => {
                     "has ended by itself, and server.log says why"
                 }
-                Some(Started { server, .. }) if server.is_ready() => "is running",
+                Some(Started { server, .. }) if server.is_ready() => {
+                    server.trouble().unwrap_or("is running")
+                }
                 Some(_) => "is loading",
                 None => command.err().unwrap_or("starts when it is needed"),
             };
@@ -226,7 +229,8 @@ impl Core {
         } else {
             store.join("tmp")
         };
-        let options = options(name, &command, root.path(), &temp)?;
+        let workspace = self.workspaces.get(&project.id);
+        let options = options(name, &command, root.path(), &temp, &workspace.files)?;
         let hidden = self.hidden_secrets(project, root);
         let (mut launch, held) = if is_confined {
             let mut confinement = self.confinement(
@@ -350,10 +354,28 @@ fn is_language_server(tsc: &Command) -> bool {
     major() >= Some(7)
 }
 
-fn options(name: &str, command: &Command, project: &Path, temp: &Path) -> Result<Value> {
+/// Each `Cargo.toml` that has none above it. Left to itself, rust-analyzer looks one folder deep.
+fn top_manifests(project: &Path, files: &FileList) -> Vec<PathBuf> {
+    let listed = files.entries().filter(|entry| !entry.ignored);
+    let manifests =
+        listed.map(|entry| Path::new(&*entry.path)).filter(|path| path.ends_with("Cargo.toml"));
+    let folders: BTreeSet<_> = manifests.filter_map(Path::parent).collect();
+    let is_top = |folder: &&&Path| !folder.ancestors().skip(1).any(|above| folders.contains(above));
+    let tops = folders.iter().filter(is_top).take(MOST_WORKSPACES);
+    tops.map(|folder| project.join(folder).join("Cargo.toml")).collect()
+}
+
+fn options(
+    name: &str,
+    command: &Command,
+    project: &Path,
+    temp: &Path,
+    files: &Mutex<FileList>,
+) -> Result<Value> {
     Ok(match name {
         "rust-analyzer" => {
-            json!({"cargo": {"targetDir": temp.join("rust-analyzer")}, "checkOnSave": false})
+            let linked = top_manifests(project, &files.lock());
+            json!({"cargo": {"targetDir": temp.join("rust-analyzer")}, "checkOnSave": false, "linkedProjects": linked})
         }
         // It would otherwise run npm, to download types for the project's packages.
         "tsc" => json!({"js/ts": {"disableAutomaticTypeAcquisition": true}}),

@@ -108,6 +108,11 @@ pub fn provide(needs: &[Need]) -> Result<()> {
         {
             run(&mut command("rustup component add clippy rustfmt"))?;
         }
+        let sources = Path::new(output(&mut command("rustc --print sysroot"))?.trim())
+            .join("lib/rustlib/src");
+        if !sources.exists() || output(&mut command("rust-analyzer --version")).is_err() {
+            run(&mut command("rustup component add rust-analyzer rust-src"))?;
+        }
     }
     Ok(())
 }

@@ -62,8 +62,8 @@ impl View<'_> {
         for files in by_server.into_values() {
             let asked = &files[..files.len().min(MOST_FILES)];
             if let Some((server, lists)) = self.diagnose(asked) {
-                servers.push(server);
-                all.extend(asked.iter().copied().zip(lists));
+                servers.extend((!lists.is_empty()).then_some(server));
+                all.extend(lists);
             }
             let left: Vec<_> = files.into_iter().filter(|file| !all.contains_key(file)).collect();
             for (done, &file) in left.iter().enumerate() {
@@ -110,8 +110,7 @@ impl View<'_> {
         }
         self.note(match parsed {
             0 if servers.iter().any(|server| server == "rust-analyzer") => {
-                "left out: unknown names, borrows and files of no module, which cargo check finds"
-                    .to_owned()
+                "left out: unknown names and borrows, which cargo check finds".to_owned()
             }
             0 => "left out: what only a build finds".to_owned(),
             _ => format!("only the syntax of {} was checked", count(parsed, "file")),

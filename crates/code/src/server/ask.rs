@@ -12,6 +12,7 @@ use super::{Server, documents::Documents, path_of};
 use crate::{
     View,
     modules::{folder_of, join, outward},
+    report::listed,
     syntax::Problem,
     view::FileId,
 };
@@ -27,6 +28,8 @@ pub(super) const MOST_SHOWN: usize = 60;
 /// A TypeScript server loads the package around each open file, and knows no other.
 const PACKAGE_FILES: [&str; 2] = ["tsconfig.json", "jsconfig.json"];
 const TSSERVER_REQUEST: &str = "typescript.tsserverRequest";
+
+type Problems = Vec<(FileId, Vec<Problem>)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Spot {
@@ -88,8 +91,8 @@ impl View<'_> {
         .filter(|code| !code.is_empty())
     }
 
-    /// The errors and warnings of files that have one server, and its name.
-    pub(crate) fn diagnose(&self, files: &[FileId]) -> Option<(String, Vec<Vec<Problem>>)> {
+    /// The name of the one server that `files` have, and the errors and warnings of those that it checks.
+    pub(crate) fn diagnose(&self, files: &[FileId]) -> Option<(String, Problems)> {
         self.noting(self.asking(*files.first()?, true, |asking| {
             let server = asking.server;
             let can = server.state.lock().capabilities.clone().unwrap_or_default();
@@ -114,13 +117,27 @@ impl View<'_> {
                     ),
                 })
             };
-            let problems = |list: &Value| {
-                let mut all: Vec<_> =
-                    list.as_array().into_iter().flatten().filter_map(problem).collect();
-                all.sort_by_key(|problem| problem.line);
-                all
-            };
-            Ok((server.name.clone(), lists.iter().map(problems).collect()))
+            let (mut checked, mut unlinked, mut inactive) = (Vec::new(), Vec::new(), Vec::new());
+            for (&file, list) in files.iter().zip(&lists) {
+                let all = || list.as_array().into_iter().flatten();
+                if all().any(|found| found["code"] == "unlinked-file") {
+                    unlinked.push(self.path(file).to_owned());
+                    continue;
+                }
+                let off = all().filter(|found| found["code"] == "inactive_code");
+                let lines = off.filter_map(|found| found["range"]["start"]["line"].as_u64());
+                inactive.extend(lines.map(|line| format!("{}:{}", self.path(file), line + 1)));
+                let mut problems: Vec<_> = all().filter_map(problem).collect();
+                problems.sort_by_key(|problem| problem.line);
+                checked.push((file, problems));
+            }
+            for (title, places) in [
+                ("in no crate that is built", unlinked),
+                ("left out, since cfg turns it off", inactive),
+            ] {
+                places.first().inspect(|_| self.note(listed(title, &places, 5).trim().to_owned()));
+            }
+            Ok((server.name.clone(), checked))
         }))
     }
 
@@ -138,8 +155,9 @@ impl View<'_> {
             // The first call starts it, and only a later one finds it ready.
             if server.state.lock().capabilities.is_some() || is_only_way {
                 server.await_start(deadline);
-                documents.catch_up(&server, self);
+                let news = documents.catch_up(&server, self);
                 documents.open(&server, self, file);
+                server.reload(&news, is_only_way, deadline);
             } else {
                 documents.catch_up(&server, self);
             }

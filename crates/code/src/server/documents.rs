@@ -31,19 +31,20 @@ pub(super) struct Documents {
 
 impl Server {
     /// A path is absolute, or starts at the project's top.
-    pub fn tell(&self, news: Vec<(PathBuf, News)>) {
-        let event = |(path, news)| json!({"uri": self.uri(path), "type": news as u8});
-        let changes: Vec<_> = news.into_iter().map(event).collect();
+    pub fn tell(&self, news: &[(PathBuf, News)]) {
+        let event = |(path, news): &(_, News)| json!({"uri": self.uri(path), "type": *news as u8});
+        let changes: Vec<_> = news.iter().map(event).collect();
         self.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
     }
 }
 
 impl Documents {
-    pub fn catch_up(&mut self, server: &Server, view: &View<'_>) {
+    /// Gives what it has told the server.
+    pub fn catch_up(&mut self, server: &Server, view: &View<'_>) -> Vec<(PathBuf, News)> {
         let Some(old) =
             self.rows.replace(view.rows.clone()).filter(|old| !Arc::ptr_eq(old, &view.rows))
         else {
-            return;
+            return Vec::new();
         };
         let mut old: HashMap<_, _> = old.iter().map(|row| (&*row.path, row.version())).collect();
         let mut events = Vec::new();
@@ -67,8 +68,9 @@ impl Documents {
             events.push((path.into(), News::Deleted));
         }
         if !events.is_empty() {
-            server.tell(events);
+            server.tell(&events);
         }
+        events
     }
 
     pub fn open(&mut self, server: &Server, view: &View<'_>, file: FileId) {

@@ -5,12 +5,12 @@ use std::{collections::BTreeSet, ops::Range};
 use deskgate_api::{Result, bail, error, visible_line};
 use serde_json::{Value, json};
 
-use super::{Spot, ask::MOST_SHOWN};
+use super::{Spot, ask::MOST_SHOWN, path_of};
 use crate::{
     Target, View,
     facts::Kind,
     language::Family,
-    view::{Def, FileId},
+    view::{Def, FileId, whole_words},
 };
 
 pub struct Renaming {
@@ -18,8 +18,12 @@ pub struct Renaming {
     pub old_name: String,
     /// Each file's path, its text as the server saw it, its new text, and how many places differ.
     pub files: Vec<(String, String, String, usize)>,
+    /// The old and new path of each file or folder that is named after it.
+    pub moves: Vec<(String, String)>,
     /// Places that still have the old name, such as code for another system or an export.
     pub left_alone: Vec<String>,
+    /// Where a comment, string or macro of a changed file has the old name, written as code.
+    pub mentions: Vec<String>,
 }
 
 impl View<'_> {
@@ -59,17 +63,23 @@ impl View<'_> {
             ))
         });
         let (server, reply) = answer.map_err(|reason| {
-            let advice = match reason.contains(" says: ") {
-                true => "Follow that, or",
-                false => "If it is loading, try again. Otherwise",
-            };
-            error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {}. {advice} use code_references and file_patch.", reason.trim_end_matches('.'))
+            error!(Unavailable, "Nothing was renamed, because only a language server is exact enough: {}. Try again once that has changed, or use code_references and file_patch.", reason.trim_end_matches('.'))
         })?;
 
-        let listed = reply["documentChanges"]
-            .as_array()
+        let beyond = || {
+            error!(
+                Refused,
+                "Nothing was renamed, because {server} would also change a file that is ignored or outside the project."
+            )
+        };
+        let changes = reply["documentChanges"].as_array().into_iter().flatten();
+        let (moves, listed): (Vec<_>, Vec<_>) =
+            changes.partition(|change| change["kind"] == "rename");
+        let inside = |uri| self.root.relative(&path_of(uri)?);
+        let moves = moves.into_iter().map(|own| inside(&own["oldUri"]).zip(inside(&own["newUri"])));
+        let moves = moves.collect::<Option<_>>().ok_or_else(beyond)?;
+        let listed = listed
             .into_iter()
-            .flatten()
             .map(|change| (change["textDocument"]["uri"].clone(), &change["edits"]));
         let keyed = reply["changes"]
             .as_object()
@@ -78,12 +88,7 @@ impl View<'_> {
             .map(|(uri, edits)| (uri.as_str().into(), edits));
         let mut edits = Vec::new();
         for (uri, list) in listed.chain(keyed) {
-            let Some(file) = self.file_of(&uri) else {
-                bail!(
-                    Refused,
-                    "Nothing was renamed, because {server} would also move a file or change one that is ignored or outside the project."
-                );
-            };
+            let file = self.file_of(&uri).ok_or_else(beyond)?;
             for edit in list.as_array().into_iter().flatten() {
                 let edit = self.edit(file, edit, &found.name);
                 edits.push((file, edit.ok_or_else(|| error!(Stale, "Nothing was renamed, because {server} saw another text in {}. Try again.", self.path(file)))?));
@@ -112,9 +117,20 @@ impl View<'_> {
             });
             meant.collect()
         });
-        let left = found.defs.iter().map(Def::spot).chain(uses).chain(meant).filter(|spot| {
-            !is_touched(spot.file, spot.at) && self.source(spot.file).word(spot.at).1 == found.name
-        });
+        let members = found.defs.iter().filter(|def| !def.kind.is_type());
+        let implementations =
+            members.flat_map(|def| self.implementations(def)).map(|def| def.spot());
+        let left = found
+            .defs
+            .iter()
+            .map(Def::spot)
+            .chain(implementations)
+            .chain(uses)
+            .chain(meant)
+            .filter(|spot| {
+                !is_touched(spot.file, spot.at)
+                    && self.source(spot.file).word(spot.at).1 == found.name
+            });
         let unread = self
             .unparsed_with(&found.name)
             .into_iter()
@@ -130,11 +146,16 @@ impl View<'_> {
             .chain(unread.map(|file| visible_line(self.path(file))))
             .collect();
 
-        let mut files = Vec::new();
+        let (mut files, mut mentions) = (Vec::new(), Vec::new());
         for edits in edits.chunk_by(|a, b| a.0 == b.0) {
             let (path, source) = (self.path(edits[0].0), self.source(edits[0].0));
             let places: Vec<_> = edits.iter().map(|(_, (span, _))| span.start).collect();
             self.check_scopes(edits[0].0, &places, found.defs.first(), new_name)?;
+            if found.defs.first().is_some_and(|def| def.kind != Kind::Local) {
+                let all = self.in_prose(edits[0].0, &found.name).into_iter();
+                let left = all.filter(|spot| !is_touched(spot.file, spot.at));
+                mentions.extend(left.map(|spot| self.location(spot)));
+            }
             let (mut after, mut done) = (String::new(), 0);
             for (_, (span, text)) in edits {
                 if span.start < done {
@@ -153,7 +174,30 @@ impl View<'_> {
                 edits.len(),
             ));
         }
-        Ok(Renaming { server, old_name: found.name, files, left_alone })
+        mentions.dedup();
+        Ok(Renaming { server, old_name: found.name, files, moves, left_alone, mentions })
+    }
+
+    /// Where `name` looks like code, in a comment, a string or the body of a macro.
+    fn in_prose(&self, file: FileId, name: &str) -> Vec<Spot> {
+        let (source, facts) = (self.source(file), self.with_locals(file));
+        let is_code = |at: &usize| {
+            let (before, after) = (&source.text[..*at], &source.text[at + name.len()..]);
+            let quotes = ['`', '"', '\''];
+            before.ends_with('.')
+                || before.ends_with("::")
+                || after.starts_with('(')
+                || before.ends_with(quotes) && after.starts_with(quotes)
+        };
+        let is_text = |at: &u32| {
+            facts.as_ref().is_some_and(|own| {
+                let in_macro =
+                    own.enclosing(*at).is_some_and(|id| own.symbol(id).kind == Kind::Macro);
+                own.symbol_at(*at).is_none() && (in_macro || own.use_at(*at).is_none())
+            })
+        };
+        let places = whole_words(&source.text, name).filter(is_code).map(|at| at as u32);
+        places.filter(is_text).map(|at| Spot { file, at }).collect()
     }
 
     /// `None` unless it inserts, or replaces text that has the old name.

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use deskgate_api::visible_line;
-use deskgate_files::{ChangeSet, text};
+use deskgate_files::{Change, ChangeSet, State, text};
 
 use super::{
     editing::commit_and_check,
+    file_move::moving,
     prelude::*,
     targeting::{located, summary, targeted},
 };
@@ -45,6 +46,11 @@ impl Tool for CodeRename {
         let target = located(planner, self.target())?;
         let renaming = planner.with_code(|view| view.rename(&target, &self.new_name))?;
         let (mut set, mut details) = (ChangeSet::default(), String::new());
+        for (from, to) in &renaming.moves {
+            let moved = moving(planner, from, to)?;
+            set.changes.extend(moved.set.changes);
+            _ = write!(details, "\n{}", visible_line(&moved.done));
+        }
         for (index, (path, seen, after, places)) in renaming.files.iter().enumerate() {
             let at = planner.changing(path)?;
             let before = planner.file(&at)?;
@@ -53,7 +59,15 @@ impl Tool for CodeRename {
                 bail!(Stale, "{path} changed meanwhile, so nothing was renamed. Try again.");
             };
             let after = text.rewrite(after, path)?;
-            set.put(at, before, Some(after), None);
+            let is_removal = |own: &Change| own.at.place == at.place && own.after.is_none();
+            let moved =
+                (!renaming.moves.is_empty()).then(|| set.changes.iter().position(is_removal));
+            match moved.flatten().map(|removal| set.changes.remove(removal - 1)) {
+                Some(Change { at, after: old, .. }) => {
+                    set.put(at, None, Some(after), old.as_ref().and_then(State::rights).cloned())
+                }
+                None => set.put(at, before, Some(after), None),
+            }
             if index < SHOWN {
                 _ = write!(details, "\n{} ({places})", visible_line(path));
             }
@@ -62,11 +76,14 @@ impl Tool for CodeRename {
             _ = write!(details, "\nand {} more", renaming.files.len() - SHOWN);
         }
         _ = write!(details, "\n[exact, from {}", renaming.server);
-        if !renaming.left_alone.is_empty() {
-            let places = &renaming.left_alone[..renaming.left_alone.len().min(SHOWN)];
-            _ = write!(details, "; the old name is still used at {}", places.join(", "));
-            let more = renaming.left_alone.len() - places.len();
-            details.extend((more > 0).then(|| format!(" and {more} more")));
+        for (title, all, most) in [
+            ("the old name is still used", &renaming.left_alone, SHOWN),
+            ("comments, strings or macros have the old name", &renaming.mentions, SHOWN / 5),
+        ] {
+            let (places, more) = all.split_at(all.len().min(most));
+            details
+                .extend((!all.is_empty()).then(|| format!("; {title} at {}", places.join(", "))));
+            details.extend((!more.is_empty()).then(|| format!(" and {} more", more.len())));
         }
         let heading = format!(
             "Renamed {} to {} in {}",

@@ -20,8 +20,8 @@ pub struct FileMove {
 
 #[derive(Serialize, Deserialize)]
 pub struct Work {
-    set: ChangeSet,
-    done: String,
+    pub(super) set: ChangeSet,
+    pub(super) done: String,
 }
 
 impl Tool for FileMove {
@@ -38,57 +38,7 @@ impl Tool for FileMove {
     }
 
     fn plan(self, planner: &mut Planner<'_>) -> Result<Work> {
-        let (from, removals) = planner.removing(&self.from)?;
-        let to = planner.changing_entry(&self.to)?;
-        let root = planner.root()?;
-        // Where case does not count, a name in another case leads to the source itself.
-        let name = Path::new(&to.shown).file_name().filter(|_| to.place == from.place);
-        let respelled = name
-            .map(|name| root.place_of(&root.absolute(&to.place).with_file_name(name)))
-            .filter(|place| root.is_miscased(place));
-        let is_respelled = respelled.is_some();
-        let to = respelled.map_or(to, Located::of);
-        let shown = &to.shown;
-        match root.metadata(&to.place) {
-            _ if is_respelled => {}
-            _ if to.place == from.place => {
-                bail!(Exists, "{shown} is where it is now. Give another path.")
-            }
-            Ok(found) if found.is_dir() => {
-                bail!(
-                    Exists,
-                    "{shown} is a folder that exists. Give the whole new path, with the name."
-                )
-            }
-            Ok(_) => bail!(Exists, "{shown} exists. Give another path, or delete that first."),
-            Err(_) if self.to.ends_with('/') && root.folder(&from.place).is_err() => {
-                bail!(
-                    InvalidPath,
-                    "{shown} names a folder. Give the whole new path, with the name."
-                )
-            }
-            Err(_) => {}
-        }
-        if to.place.as_path().starts_with(from.place.as_path()) {
-            bail!(InvalidPath, "A folder cannot move into itself. Choose a path outside it.");
-        }
-        let mut changes = Vec::new();
-        for removal in removals {
-            let at = to.join(
-                removal
-                    .at
-                    .place
-                    .as_path()
-                    .strip_prefix(from.place.as_path())
-                    .unwrap_or("".as_ref()),
-            );
-            planner.declare_write(&at)?;
-            changes.extend([Change { at, before: None, after: removal.before.clone() }, removal]);
-        }
-        Ok(Work {
-            set: ChangeSet::of(changes),
-            done: format!("Moved {} to {}", from.shown, to.shown),
-        })
+        moving(planner, &self.from, &self.to)
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
@@ -105,4 +55,48 @@ impl Tool for FileMove {
         let id = commit(run, set)?;
         Ok(format!("{done} ({id}){}", from.map_or_default(|from| still_there(run, &from))).into())
     }
+}
+
+/// Its changes come in pairs: a new entry, then the removal of the old one.
+pub(super) fn moving(planner: &mut Planner<'_>, from: &str, to: &str) -> Result<Work> {
+    let (from, removals) = planner.removing(from)?;
+    let (names_folder, to) = (to.ends_with('/'), planner.changing_entry(to)?);
+    let root = planner.root()?;
+    // Where case does not count, a name in another case leads to the source itself.
+    let name = Path::new(&to.shown).file_name().filter(|_| to.place == from.place);
+    let respelled = name
+        .map(|name| root.place_of(&root.absolute(&to.place).with_file_name(name)))
+        .filter(|place| root.is_miscased(place));
+    let is_respelled = respelled.is_some();
+    let to = respelled.map_or(to, Located::of);
+    let shown = &to.shown;
+    match root.metadata(&to.place) {
+        _ if is_respelled => {}
+        _ if to.place == from.place => {
+            bail!(Exists, "{shown} is where it is now. Give another path.")
+        }
+        Ok(found) if found.is_dir() => {
+            bail!(
+                Exists,
+                "{shown} is a folder that exists. Give the whole new path, with the name."
+            )
+        }
+        Ok(_) => bail!(Exists, "{shown} exists. Give another path, or delete that first."),
+        Err(_) if names_folder && root.folder(&from.place).is_err() => {
+            bail!(InvalidPath, "{shown} names a folder. Give the whole new path, with the name.")
+        }
+        Err(_) => {}
+    }
+    if to.place.as_path().starts_with(from.place.as_path()) {
+        bail!(InvalidPath, "A folder cannot move into itself. Choose a path outside it.");
+    }
+    let mut changes = Vec::new();
+    for removal in removals {
+        let at = to.join(
+            removal.at.place.as_path().strip_prefix(from.place.as_path()).unwrap_or("".as_ref()),
+        );
+        planner.declare_write(&at)?;
+        changes.extend([Change { at, before: None, after: removal.before.clone() }, removal]);
+    }
+    Ok(Work { set: ChangeSet::of(changes), done: format!("Moved {} to {}", from.shown, to.shown) })
 }
