@@ -352,3 +352,14 @@ test("a named secret stays out of the log through grants, plans and undo", async
   assert.doesNotMatch(log, /hidden/);
   assert.match(log, /may no longer run exactly `TOKEN=\*\*\* touch a`.*may connect to example.test/);
 });
+
+test("a card has all that is written, and the start of what is deleted", async (t) => {
+  const bundle = `start${"x".repeat(100_000)}end`;
+  const world = await World.create(t, { files: { "old.js": bundle } });
+  const client = await world.stdio();
+  await client.ask("file_delete", { path: "old.js" });
+  await client.ask("file_write", { path: "new.js", content: bundle });
+  const [deleted, written] = (await world.cli("approvals")).map(({ previews }) => previews[0].hunks);
+  assert.match(deleted, /-startx{1,2100}\n\\ Another .* too long to show/);
+  assert.ok(written.includes(bundle));
+});

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seeded } from "./support/trees.mjs";
-import { isAlive, startShell, until, World } from "./support/world.mjs";
+import { isAlive, program, startShell, until, World } from "./support/world.mjs";
 
 const filesBelow = (folder) =>
   fs
@@ -181,3 +181,38 @@ for (const end of ["stop", "crash"])
     assert.deepEqual([state, (await world.run("jobs", "show", id)).stdout], ["interrupted", "begun\n"]);
     assert.match(await client.call("shell_status", { id }), /^interrupted: /);
   });
+
+test("a server whose terminal closes stops in good order", async (t) => {
+  const world = await World.create(t, { mode: "full" });
+  const terminal = world.spawn(["-qfc", `exec ${program("deskgate")} serve`, "/dev/null"], ["script"]);
+  const { pid } = await world.running();
+  const { call } = await world.http();
+  await call("execute_shell", { command: "touch begun; sleep 300", wait_seconds: 0 });
+  await until(() => world.exists("begun"));
+  const sockets = () => fs.readdirSync(world.data).filter((name) => fs.statSync(`${world.data}/${name}`).isSocket());
+  assert.equal(sockets().length, 2);
+  terminal.kill("SIGKILL");
+  await until(() => !isAlive(pid));
+  assert.deepEqual(sockets(), []);
+});
+
+test("a suspended server is named, and answers once it is resumed", async (t) => {
+  const world = await World.create(t);
+  const { pid } = await world.serve();
+  process.kill(pid, "SIGSTOP");
+  const { stderr } = await world.run("project", "list").finally(() => process.kill(pid, "SIGCONT"));
+  assert.match(stderr, new RegExp(`pid ${pid}.*does not answer`));
+  assert.equal((await world.cli("status")).pid, pid);
+});
+
+test("doctor notices that the program to start at sign-in has moved", async (t) => {
+  const world = await World.create(t);
+  fs.mkdirSync(`${world.top}/installed`);
+  fs.copyFileSync(program("deskgate"), `${world.top}/installed/deskgate`);
+  world.write({ "../installed/deskgate-desktop": "" });
+  await world.spawn(["autostart", "on"], [`${world.top}/installed/deskgate`]).exited;
+  const complaint = async () => /sign-in names (.*), which is gone/.exec((await world.run("doctor")).stdout)?.[1];
+  assert.equal(await complaint(), undefined);
+  fs.rmSync(`${world.top}/installed`, { recursive: true });
+  assert.equal(await complaint(), `${world.top}/installed/deskgate-desktop`);
+});

@@ -293,3 +293,11 @@ test("a picture comes with what overflows and what is too faint", async (t) => {
   assert.doesNotMatch(await call("snapshot", { picture: false }), /Contrast/);
   assert.match(await act("resize", undefined, { viewport: { width: 375, height: 700 } }), /to 708 px with <div#wide>/);
 });
+
+test("a snapshot says once that the flaws which it named have gone", async (t) => {
+  const { act } = await open(t, { "/": '<!doctype html><div style="width: 700px">Wide</div>' });
+  const resize = (width) => act("resize", undefined, { viewport: { width, height: 700 } });
+  assert.match(await resize(375), /overflows sideways/);
+  assert.match(await resize(900), /Now no overflow/);
+  assert.doesNotMatch(await resize(1000), /overflow/);
+});

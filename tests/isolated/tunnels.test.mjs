@@ -217,3 +217,21 @@ test("the desktop program leaves a server alone when its display does not answer
   assert.match(desktop.output, /display cannot be used/);
   assert.equal((await world.cli("status")).pid, pid);
 });
+
+test("a tunnel is found on the shell's PATH, outlasts a pause, and leaves nothing after a crash", async (t) => {
+  const world = await create(t);
+  world.install("ngrok");
+  const daemon = `setsid sh -c 'echo $$ > "$HOME/daemon"; exec sleep 300' >/dev/null 2>&1 &`;
+  world.write({
+    "../bin/ngrok": world.read("../bin/ngrok").replace("\n", () => `\n${daemon}\n`),
+    "../home/.profile": `PATH="${world.top}/bin:$PATH"\n`,
+  });
+  Object.assign(world.env, { PATH: process.env.PATH, SHELL: "/bin/sh" });
+  await world.serve("--tunnel", "ngrok");
+  await world.up();
+  const pid = await until(() => world.exists("../home/daemon") && Number(world.read("../home/daemon")));
+  await world.cli("pause");
+  assert.ok(isAlive(pid) && isAlive(world.runs()[0].pid));
+  await world.crash();
+  await until(() => !isAlive(pid));
+});

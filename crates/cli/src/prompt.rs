@@ -85,7 +85,7 @@ fn offer(card: &Approval, lead: &str) {
     let grants = if card.grants.is_empty() { "" } else { ", h = for an hour, a = always" };
     let edits = if card.offers_all_edits { ", e = all edits for an hour" } else { "" };
     let prefix = if card.prefix_grants.is_empty() { "" } else { ", p = always, by prefix" };
-    print!("{lead}{once}{grants}{prefix}{edits}, n [REASON] = deny: ");
+    _ = write!(io::stdout(), "{lead}{once}{grants}{prefix}{edits}, n [REASON] = deny: ");
     _ = io::stdout().flush();
 }
 

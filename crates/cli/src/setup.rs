@@ -196,7 +196,7 @@ fn until_right(mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
 }
 
 fn line(question: &str) -> Result<String> {
-    print!("{question} ");
+    _ = write!(io::stdout(), "{question} ");
     _ = io::stdout().flush();
     match io::stdin().lines().next() {
         Some(answer) => Ok(answer.about("Standard input")?.trim().to_owned()),

@@ -255,7 +255,7 @@ impl Journal<'_> {
         let change = &self.changes[index];
         let (dir, name) = root.parent(&change.at.place)?;
         if State::is_folder(change.after.as_ref()) {
-            return dir.create_dir_all(name).and_then(|()| respell(root, &change.at.place));
+            return dir.create_dir_all(name).and_then(|()| self.respell(root, index));
         }
         let (stage, new, _) = self.spares(root, index)?;
         stage.rename(new, &dir, name)
@@ -264,6 +264,13 @@ impl Journal<'_> {
     /// Can be cut off and repeated. It leaves alone what somebody has changed since.
     fn roll_back(&self, root: &Root) -> io::Result<()> {
         let exists = |dir: &Dir, name: &str| dir.symlink_metadata(name).is_ok();
+        for (index, change) in self.changes.iter().enumerate() {
+            if let Ok((dir, name)) = root.parent(&change.at.place)
+                && exists(&dir, &self.between(index))
+            {
+                dir.rename(self.between(index), &dir, name)?;
+            }
+        }
         // Until all is set aside, nothing is put in place. A new name in another case still leads to the old file.
         let is_cleared = self.changes.iter().enumerate().all(|(index, change)| {
             change.before.is_none()
@@ -308,10 +315,29 @@ impl Journal<'_> {
             } else if !exists(&dir, &name) && exists(&stage, &old) {
                 stage.rename(old, &dir, name)?;
             } else if State::is_folder(change.before.as_ref()) && change.after.is_none() {
-                respell(root, &change.at.place)?;
+                self.respell(root, index)?;
             }
         }
         Ok(())
+    }
+
+    /// Gives a folder the case that its change has. It stays under its old name while it holds anything else.
+    fn respell(&self, root: &Root, index: usize) -> io::Result<()> {
+        let place = &self.changes[index].at.place;
+        let Some(real) = root.recased(place) else { return Ok(()) };
+        let ((dir, name), (_, real)) = (root.parent(place)?, root.parent(&real)?);
+        // It may be a folder above it that has another case.
+        if real == name {
+            return Ok(());
+        }
+        let between = self.between(index);
+        dir.rename(&real, &dir, &between)?;
+        dir.rename(&between, &dir, name).inspect_err(|_| _ = dir.rename(&between, &dir, real))
+    }
+
+    /// A folder's name between two cases. Some drives take a rename that changes only case for no change.
+    fn between(&self, index: usize) -> String {
+        format!(".deskgate-{}-{index}.case", self.id)
     }
 
     fn clean_up(&self, root: &Root, record: &Path) {
@@ -322,20 +348,6 @@ impl Journal<'_> {
         }
         _ = fs::remove_file(record);
     }
-}
-
-/// Gives a folder the case that `place` has. It stays under its old name while it holds anything else.
-fn respell(root: &Root, place: &Place) -> io::Result<()> {
-    let Some(real) = root.recased(place) else { return Ok(()) };
-    let ((dir, name), (_, real)) = (root.parent(place)?, root.parent(&real)?);
-    // It may be a folder above it that has another case.
-    if real == name {
-        return Ok(());
-    }
-    // Some drives take a rename that changes only case for no change.
-    let between = format!("{name}.{}", deskgate_platform::random_id("deskgate"));
-    dir.rename(&real, &dir, &between)?;
-    dir.rename(&between, &dir, name).inspect_err(|_| _ = dir.rename(&between, &dir, real))
 }
 
 fn holds(root: &Root, change: &Change, state: Option<&State>) -> bool {
@@ -371,6 +383,21 @@ fn flush_folder(folder: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_that_was_cut_off_between_two_cases_comes_back() {
+        let [top, data] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let root = Root::open(&top.path().canonicalize().unwrap(), data.path()).unwrap();
+        let before = Some(State::Folder { rights: crate::Rights::default() });
+        let changes = vec![Change { at: root.locate("docs").unwrap(), before, after: None }];
+        let stages = vec![Place::Inside(String::new())];
+        let journal =
+            Journal { id: "cut".into(), root: root.path().into(), changes: changes.into(), stages };
+        journal.save(&data.path().join("cut.open")).unwrap();
+        fs::create_dir_all(top.path().join(journal.between(0)).join("kept")).unwrap();
+        recover(data.path(), data.path());
+        assert!(top.path().join("docs/kept").exists());
+    }
 
     #[test]
     fn a_spare_that_has_gone_costs_no_other_file_its_old_content() {

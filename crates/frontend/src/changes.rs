@@ -46,7 +46,7 @@ pub(crate) fn changes(
     }
     if !new.is_empty() {
         parts.push("New or changed:".to_owned());
-        parts.extend(new.iter().take(MOST_CHANGES).map(|line| (*line).clone()));
+        parts.extend(nested(lines, &new[..new.len().min(MOST_CHANGES)]));
         let more = new.len().saturating_sub(MOST_CHANGES);
         parts.extend((more > 0).then(|| format!("[and {more} more: frontend_snapshot]")));
     }
@@ -70,6 +70,21 @@ pub(crate) fn changes(
         .join("\n")
 }
 
+/// The `chosen` lines, indented only below those of them that hold them.
+fn nested(lines: &[String], chosen: &[&String]) -> Vec<String> {
+    let (mut holders, mut shown) = (Vec::new(), Vec::new());
+    for line in lines {
+        let bare = line.trim_start();
+        let depth = line.len() - bare.len();
+        holders.retain(|outer| *outer < depth);
+        if chosen.contains(&line) {
+            shown.push(" ".repeat(holders.len()) + bare);
+            holders.push(depth);
+        }
+    }
+    shown
+}
+
 /// A line's id and its text.
 fn split(line: &str) -> (&str, &str) {
     line.trim_start().split_once(' ').unwrap_or((line, ""))
@@ -78,6 +93,14 @@ fn split(line: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_changed_element_stands_only_below_one_that_holds_it() {
+        let page = |lines: &str| lines.split('|').map(str::to_owned).collect();
+        let seen = (String::new(), page("e1 span 0|e2 main"));
+        let now: Vec<_> = page("e1 span 1|e2 main| e3 list|  e4 item");
+        assert_eq!(changes(&seen, "", &now, None), "New or changed:\ne1 span 1\ne3 list\n e4 item");
+    }
 
     #[test]
     fn many_elements_that_are_only_made_again_do_not_hide_a_new_one() {
@@ -89,7 +112,7 @@ mod tests {
             let seen = (String::new(), page(100, rows, "e1 dialog"));
             changes(&seen, "", &page(200, rows, "e2 alert"), None)
         };
-        assert_eq!(after(1), "New or changed:\n e200 row 0\ne2 alert\nGone: e100 e1");
+        assert_eq!(after(1), "New or changed:\ne200 row 0\ne2 alert\nGone: e100 e1");
         let many = after(30);
         assert!(many.starts_with("30 elements were made again"), "{many}");
         assert!(many.ends_with(".\nNew or changed:\ne2 alert\nGone: e1"), "{many}");

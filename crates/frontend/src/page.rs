@@ -42,6 +42,8 @@ pub struct Page {
     pub(crate) look: Option<String>,
     /// Whether the client has been told that something covers it.
     pub(crate) was_covered: bool,
+    /// Whether the client was told of a flaw, and not yet that it has gone.
+    pub(crate) had_remarks: bool,
     /// The last edit that was waited for.
     edited_at: Option<Instant>,
 }
@@ -108,6 +110,7 @@ impl Page {
             seen: Default::default(),
             look: None,
             was_covered: false,
+            had_remarks: false,
             edited_at: None,
         };
         let sent = [

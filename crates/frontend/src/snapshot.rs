@@ -84,6 +84,12 @@ impl Page {
             _ = write!(text, "\n[{how}: scroll, or narrow frontend_snapshot with element or text]");
         }
         tree.remarks.iter().for_each(|remark| _ = write!(text, "\n[{}]", visible_line(remark)));
+        let is_clear = tree.remarks.is_empty();
+        // Contrast is checked only with a picture.
+        if is_whole && is_same.is_some() && std::mem::take(&mut self.had_remarks) && is_clear {
+            text += "\n[Now no overflow, cover or low contrast is found in view]";
+        }
+        self.had_remarks |= !is_clear;
         if !has_settled {
             text += "\n[The page is still loading.]";
         }

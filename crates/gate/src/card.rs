@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use deskgate_api::{
-    Approval, FileDiff, Millis, Preview, Result, Rule, count, shorten, size, visible, visible_line,
+    Approval, Change, FileDiff, Millis, Preview, Result, Rule, count, shorten, size, visible,
+    visible_line,
 };
 use deskgate_changes::History;
 use deskgate_files::{ChangeSet, Root};
@@ -17,6 +18,8 @@ use crate::{
 
 /// The most diff text that one card carries.
 pub(crate) const DIFF_BYTES: usize = 2 << 20;
+/// Enough to know a deleted file by. More would bury the rest of the card.
+const DELETED_BYTES: usize = 2 << 10;
 const MOST_NOTES: usize = 12;
 
 /// What a tool adds to its card.
@@ -215,6 +218,9 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
 
 fn made_visible(preview: Preview, room: &mut usize) -> Preview {
     match preview {
+        Preview::Diff(diff) if diff.change == Change::Deleted => {
+            Preview::Diff(visible_diff(diff, &mut DELETED_BYTES.min(*room)))
+        }
         Preview::Diff(diff) => Preview::Diff(visible_diff(diff, room)),
         Preview::Picture(_) => preview,
         Preview::Input { command, text } => {

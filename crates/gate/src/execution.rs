@@ -7,7 +7,7 @@ use std::{
 
 use deskgate_api::{Picked, Project, Result, count, error, shorten, visible_line};
 use deskgate_changes::{History, Recorded};
-use deskgate_files::{Place, Root};
+use deskgate_files::{Change, Place, Root};
 use deskgate_policy::Permit;
 use deskgate_shell::{Ending, Job};
 use deskgate_store::Stage;
@@ -270,8 +270,10 @@ fn describe(action: &Action, recorded: &Recorded) -> String {
         [git] if Path::new(git).ends_with(".git") => list(&files),
         _ => format!("{}: {}", count(files.len(), "file"), list(&files)),
     };
+    let is_new = |own: &Change| own.before.is_none() && !History::is_git_data(&own.at.place);
+    let verb = if recorded.changes.iter().all(is_new) { "created" } else { "changed" };
     let changed = (!recorded.changes.is_empty())
-        .then(|| format!("[{} changed {what}]", action.checkpoint_id()));
+        .then(|| format!("[{} {verb} {what}]", action.checkpoint_id()));
     let lost =
         (!recorded.lost.is_empty()).then(|| format!("[Beyond undo: {}]", list(&recorded.lost)));
     changed.into_iter().chain(lost).collect::<Vec<_>>().join("\n")

@@ -11,7 +11,7 @@ use std::{
 use deskgate_api::{
     IoContext, Result, TunnelKind, TunnelState, bail, error, shorten, visible_line,
 };
-use deskgate_platform::{ProcessTree, Streams};
+use deskgate_platform::{JOB_VARIABLE, ProcessTree, Streams};
 use deskgate_store::Secrets;
 use tokio::{sync::mpsc, time::sleep};
 
@@ -59,7 +59,9 @@ impl Tunnel {
             injected: injected.as_deref(),
             scratch: self.data.join("tunnel.tmp"),
         };
-        let Launch { command, url, health } = programs::launch(program, inputs).await?;
+        let Launch { mut command, url, health } = programs::launch(program, inputs).await?;
+        // The watchdog finds what it leaves behind by this. Without the data folder's tag, it is no job.
+        command.env(JOB_VARIABLE, format!(".{}.tunnel", std::process::id()));
         url.map(|url| self.publish(&url)).transpose()?;
         let spawn = || {
             let mut launch = deskgate_platform::Launch::inheriting(command.into_std());
