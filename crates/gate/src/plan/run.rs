@@ -227,10 +227,8 @@ impl Plan {
             }
             let mut own = merged.iter().fold(reply.text, |own, part| own.replace(part, &id));
             if merged.len() > 1 {
-                own = own.replace(
-                    &format!("[{id} changed"),
-                    &format!("[{id} covers the plan; this step changed"),
-                );
+                own =
+                    own.replace(&format!("[{id} "), &format!("[{id} covers the plan; this step "));
             }
             let mut end = own.floor_char_boundary(share.unwrap_or(usize::MAX));
             let is_cut = end < own.len();
