@@ -12,7 +12,7 @@ use super::{
     client::Client,
     corpus,
     stage::{Deskgate, Stage, scratch},
-    table::{Figure, Table, median},
+    table::{Figure, Table, in_turns, median},
 };
 use crate::shell::{command, output};
 
@@ -156,8 +156,7 @@ fn long_files() -> Result<Vec<(String, String)>> {
     Ok(files)
 }
 
-/// Adds a row for each transport, and gives the peer's time. The servers take turns, since the
-/// machine's speed changes by more than they differ. `call` is told whether it has the peer.
+/// Adds a row for each transport, and gives the peer's time. `call` is told whether it has the peer.
 fn take_turns(
     table: &mut Table,
     (work, beside, goal): (&str, &str, Option<f64>),
@@ -165,17 +164,11 @@ fn take_turns(
     mut call: impl FnMut(&mut Client, bool, usize) -> Result<Duration>,
 ) -> Result<Figure> {
     let [stdio, http] = deskgate.clients()?;
-    let mut all = [("", peer), stdio, http].map(|(name, client)| (name, client, Vec::new()));
-    for round in 0..ROUNDS {
-        for (index, (_, client, times)) in all.iter_mut().enumerate() {
-            times.push(median(TURN, |run| call(client, index == 0, round * TURN + run))?);
-        }
-    }
-    let [(_, theirs), ours @ ..] = all.map(|(name, _, mut times)| {
-        times.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (name, times[ROUNDS / 2])
-    });
-    for (transport, ours) in ours {
+    let mut all = [("", peer), stdio, http];
+    let [theirs, ours @ ..] = in_turns::<3>(ROUNDS, |index, round| {
+        median(TURN, |run| call(&mut all[index].1, index == 0, round * TURN + run))
+    })?;
+    for ((transport, _), ours) in all[1..].iter().zip(ours) {
         table.beats(&format!("{work}, {transport}"), ours, beside, theirs, goal);
     }
     Ok(theirs)
@@ -212,20 +205,18 @@ pub fn echo(stage: &Stage, table: &mut Table) -> Result<()> {
     table.within("`echo`, unconfined, HTTP", last, "bash alone", bash, None);
     drop(deskgate);
 
-    let bubblewrap = median(200, |_| {
-        let bare = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent /bin/bash -c";
-        let start = Instant::now();
-        output(command(bare).arg("echo 42")).map(|_| start.elapsed())
-    })?;
     let deskgate = Deskgate::new(&django, "project")?;
-    for (transport, mut client) in deskgate.clients()? {
-        let ours = time(
-            &mut client,
-            200,
-            "execute_shell",
-            json!({"command": "echo $((6 * 7))!"}),
-            "sandboxed",
-        )?;
+    let mut clients = deskgate.clients()?;
+    let echo = json!({"command": "echo $((6 * 7))!"});
+    let [ours @ .., bubblewrap] = in_turns::<3>(ROUNDS, |index, _| match clients.get_mut(index) {
+        Some((_, client)) => time(client, 50, "execute_shell", echo.clone(), "sandboxed"),
+        None => median(50, |_| {
+            let bare = "bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent /bin/bash -c";
+            let start = Instant::now();
+            output(command(bare).arg("echo 42")).map(|_| start.elapsed())
+        }),
+    })?;
+    for ((transport, _), ours) in clients.iter().zip(ours) {
         let work = format!("`echo`, sandboxed, with checkpoint, Django, {transport}");
         table.within(&work, ours, "bubblewrap alone", bubblewrap, Some(3.0 * bubblewrap.0));
     }

@@ -1,6 +1,9 @@
 //! The rows for text search, beside ripgrep.
 
-use std::{path::Path, time::Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use serde_json::json;
@@ -9,7 +12,7 @@ use super::{
     calls::time,
     corpus,
     stage::{Deskgate, Stage},
-    table::{Figure, Table, median},
+    table::{Figure, Table, in_turns, median},
 };
 use crate::shell::{command, output};
 
@@ -48,15 +51,15 @@ pub fn rows(_: &Stage, table: &mut Table) -> Result<()> {
 
 /// One scan of the project.
 pub fn ripgrep(project: &Path, query: &str) -> Result<Figure> {
-    median(5, |_| {
-        let start = Instant::now();
-        output(
-            command("rg --smart-case --line-number --regexp")
-                .args([query, "."])
-                .current_dir(project),
-        )
-        .map(|_| start.elapsed())
-    })
+    median(5, |_| scan(project, query))
+}
+
+fn scan(project: &Path, query: &str) -> Result<Duration> {
+    let start = Instant::now();
+    output(
+        command("rg --smart-case --line-number --regexp").args([query, "."]).current_dir(project),
+    )?;
+    Ok(start.elapsed())
 }
 
 fn on(
@@ -69,11 +72,14 @@ fn on(
     let theirs = queries.iter().map(|query| ripgrep(project, query)).collect::<Result<Vec<_>>>()?;
     let arguments = |index: usize| json!({"query": queries[index], "regex": index == 1});
     let cold = |deskgate: &Deskgate| Ok(deskgate.stdio()?.call("text_search", arguments(0))?.time);
-    let first = median(5, |_| cold(&Deskgate::new(project, "ask")?))?;
+    let [first, beside] = in_turns(9, |index, _| match index {
+        0 => cold(&Deskgate::new(project, "ask")?).map(Figure::from),
+        _ => scan(project, queries[0]).map(Figure::from),
+    })?;
     let deskgate = Deskgate::new(project, "ask")?;
     cold(&deskgate)?;
     let work = format!("First search, with no file list or index, {name}");
-    table.beats(&work, first, "ripgrep", theirs[0], has_goals.then_some(1.0));
+    table.beats(&work, first, "ripgrep", beside, has_goals.then_some(1.0));
     deskgate.wait_until_idle()?;
     for (transport, mut client) in
         deskgate.clients()?.into_iter().take(if has_goals { 2 } else { 1 })

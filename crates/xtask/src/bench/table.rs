@@ -81,3 +81,21 @@ pub fn median(runs: usize, mut time: impl FnMut(usize) -> Result<Duration>) -> R
     times.sort();
     Ok(times[runs / 2].into())
 }
+
+/// For each of `N` that are compared, the median of its turns. They take turns, since the machine's
+/// speed changes by more than they differ. `turn` is told whose it is, and the round.
+pub fn in_turns<const N: usize>(
+    rounds: usize,
+    mut turn: impl FnMut(usize, usize) -> Result<Figure>,
+) -> Result<[Figure; N]> {
+    let mut all = [(); N].map(|()| Vec::new());
+    for round in 0..rounds {
+        for (index, times) in all.iter_mut().enumerate() {
+            times.push(turn(index, round)?);
+        }
+    }
+    Ok(all.map(|mut times| {
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        times[rounds / 2]
+    }))
+}
