@@ -145,7 +145,7 @@ test("a card that has just moved takes no click", async (t) => {
   }).observe(document.body, { subtree: true, childList: true })`);
   const client = await world.stdio();
   const id = await client.ask("execute_shell", { command: "true" });
-  await until(() => window.script("return document.querySelector('[data-tried] .primary:enabled')"));
+  await until(() => window.script("return document.querySelector('[data-tried] .primary:not([aria-disabled])')"));
   assert.equal((await world.card()).id, id);
   await window.act('//button[.="Allow once"]', "value", { text: "\uE007" });
   assert.match(await client.call("action_status", { id }), /^exit 0/);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { addDesktop, findWindow, Window } from "./support/window.mjs";
+import { addDesktop, findWindow, Window, xdotool } from "./support/window.mjs";
 import { idIn, isAlive, program, until, World } from "./support/world.mjs";
 
 test("the owner registers a folder, sets its mode, saves a grant and revokes it", async (t) => {
@@ -104,4 +104,58 @@ test("a second launch leaves the first in charge", async (t) => {
   assert.equal((await world.spawn([], [program("deskgate-desktop")]).exited)[0], 0);
   assert.ok(isAlive(first.pid));
   assert.equal((await world.cli("status")).pid, first.pid);
+});
+
+test("a launch that fails says why in a dialog", async (t) => {
+  const world = await World.create(t, { files: { "../data/deskgate.db": "damaged ".repeat(999) }, mode: null });
+  await addDesktop(world);
+  const desktop = world.spawn([], [program("deskgate-desktop")]);
+  await until(() => findWindow(world, "Deskgate cannot start"));
+  assert.match(desktop.output, /deskgate.db in the data folder is damaged/);
+  await until(() => {
+    const dialog = findWindow(world, "Deskgate cannot start");
+    if (dialog) xdotool(world, "windowfocus", dialog, "sleep", "0.3", "key", "Return", "sleep", "0.3");
+    return desktop.exitCode === 1;
+  });
+});
+
+test("keys pass through no mode, and a button that has just moved keeps its focus and takes no click", async (t) => {
+  const world = await World.create(t);
+  const window = await Window.open(world);
+  const client = await world.stdio();
+  const id = await client.ask("file_write", { path: "a", content: "a" });
+  await window.type("Reason", "not yet");
+  await window.click("Projects");
+  await window.act('//label[span="Mode"]/select', "value", { text: "\uE015\uE015p" });
+  await window.click("Approvals");
+  await window.sees("Allow once");
+  assert.equal(await window.script("return document.querySelector('.approval input').value"), "not yet");
+  assert.equal((await world.cli("project", "list"))[0].mode, "ask");
+
+  const clickWhileHeld = (label) =>
+    window.send("POST", "/execute/async", {
+      args: [],
+      script: `const button = [...document.querySelectorAll("button")].find((own) => own.innerText === "${label}");
+        button.focus();
+        dispatchEvent(new Event("resize"));
+        setTimeout(() => { button.click(); arguments[0](document.activeElement === button); });`,
+    });
+  assert.ok(await clickWhileHeld("Allow once"));
+  assert.match(await client.call("action_status", { id, wait_seconds: 1 }), /^pending/);
+  await window.click("Allow once");
+  assert.match(await client.call("action_status", { id }), /^Created/);
+
+  await window.click("History");
+  await window.click("Review");
+  await window.sees("Undo everything");
+  await window.script(`new MutationObserver(() => (window.wasHeld ||= Boolean(document.querySelector(".primary[aria-disabled]"))))
+    .observe(document.body, { subtree: true, attributes: true })`);
+  await until(() => window.script("return !(window.wasHeld = Boolean(document.querySelector('[aria-disabled]')))"));
+  await world.cli("project", "set", "app", "--mode", "edit");
+  await client.call("file_write", { path: "b", content: "b" });
+  await until(() => window.script("return window.wasHeld"));
+  assert.ok(await clickWhileHeld("Undo"));
+  assert.match(await client.call("file_read", { path: "a" }), /1\ta/);
+  await window.click("Undo");
+  await until(() => !world.exists("a"));
 });

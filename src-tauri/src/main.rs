@@ -9,7 +9,10 @@ mod tray;
 mod watcher;
 mod window;
 
-use std::{process, thread};
+use std::{
+    io::{self, IsTerminal},
+    process, thread,
+};
 
 use clap::Parser;
 use deskgate_api::{IoContext, Program, Result, ServerRequest, Status};
@@ -38,16 +41,21 @@ fn main() -> process::ExitCode {
     {
         return code;
     }
-    run(&Args::parse()).map_or_else(
-        |error| {
-            eprintln!("{error}");
-            process::ExitCode::FAILURE
-        },
-        |()| process::ExitCode::SUCCESS,
-    )
+    let (args, mut app) = (Args::parse(), None);
+    let Err(error) = run(&args, &mut app) else { return process::ExitCode::SUCCESS };
+    eprintln!("{error}");
+    // From a launcher or at sign-in, nobody sees that.
+    if !args.attach
+        && !io::stderr().is_terminal()
+        && let Ok(app) = app.unwrap_or_else(window::connect)
+    {
+        window::report_failure(app, error.message);
+    }
+    process::ExitCode::FAILURE
 }
 
-fn run(args: &Args) -> Result<()> {
+/// The display can be connected to only once, so after a failure the connection is left in `app`.
+fn run(args: &Args, app: &mut Option<Result<tauri::App, String>>) -> Result<()> {
     let data = args
         .data
         .as_deref()
@@ -63,15 +71,16 @@ fn run(args: &Args) -> Result<()> {
         }
     }
     // This can fail, so it comes before a server is taken over.
-    let app = window::connect();
+    let can_show = app.insert(window::connect()).is_ok();
     // A server that hands over may exit before its reply is out.
-    if let Some((mut link, _)) = link.filter(|_| !args.attach && app.is_ok())
+    if let Some((mut link, _)) = link.filter(|_| !args.attach && can_show)
         && link.ask(ServerRequest::HandOver).unwrap_or(true)
     {
         link.wait_for_exit(&data)?;
     }
     let server = if args.attach { None } else { Server::start(&data, Program::Desktop)? };
-    let app = match app {
+    let hosts = server.is_some();
+    let app = match app.take().unwrap_or_else(window::connect) {
         Ok(app) => app,
         Err(cause) => {
             eprintln!("{cause}, so no window opens. `deskgate approvals` shows what waits.");
@@ -79,7 +88,6 @@ fn run(args: &Args) -> Result<()> {
             return Ok(());
         }
     };
-    let hosts = server.is_some();
     if let Some(server) = server {
         thread::spawn(|| {
             server.wait();

@@ -13,6 +13,7 @@ use deskgate_server::Link;
 use tauri::{
     App, AppHandle, Manager, RunEvent, Url, UserAttentionType, WebviewUrl, WebviewWindowBuilder,
 };
+use tauri_plugin_dialog::{DialogExt, MessageDialogKind};
 
 use crate::{
     assets::Assets,
@@ -81,6 +82,16 @@ pub fn run(app: App, backend: Backend, hosts: bool, opens: bool, news: mpsc::Rec
         RunEvent::Reopen { .. } => _ = show(app, Wish::Focus),
         RunEvent::Exit if hosts => stop(app),
         _ => {}
+    });
+}
+
+/// Ends the process once the owner has read it.
+pub fn report_failure(app: App, cause: String) {
+    app.run(move |app, event| {
+        if let RunEvent::Ready = event {
+            let dialog = app.dialog().message(&cause).title("Deskgate cannot start");
+            dialog.kind(MessageDialogKind::Error).show(|_| std::process::exit(1));
+        }
     });
 }
 

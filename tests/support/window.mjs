@@ -90,7 +90,8 @@ export class Window {
     return until(() => attempt().catch(() => false), `${action} on ${xpath}`);
   }
 
-  click = (label) => this.act(`//button[not(@disabled)][text()[normalize-space(.)="${label}"]]`, "click");
+  click = (label) =>
+    this.act(`//button[not(@disabled or @aria-disabled)][text()[normalize-space(.)="${label}"]]`, "click");
   fill = (label, text) =>
     this.act(`//label[span="${label}"]/input`, "value", { text: `${"\uE003".repeat(20)}${text}\uE007` });
   type = (label, text) => this.act(`//input[@aria-label="${label}"]`, "value", { text });

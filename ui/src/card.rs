@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use crate::{
     backend,
     diff::file_diff,
+    parts::held,
     state::{Page, State},
 };
 
@@ -31,7 +32,12 @@ pub fn card(approval: Approval) -> impl IntoView {
         ..
     } = approval;
     let state = State::get();
-    let (id, reason) = (StoredValue::new(id), RwSignal::new(String::new()));
+    let reason =
+        RwSignal::new(state.reasons.with_value(|all| all.get(&id).cloned().unwrap_or_default()));
+    let id = StoredValue::new(id);
+    let keep_reason = move |event| {
+        state.reasons.update_value(|all| _ = all.insert(id.get_value(), event_target_value(&event)))
+    };
     let (picks, chosen) = (!choices.is_empty(), RwSignal::new(Vec::new()));
     let allow =
         move |span| {
@@ -59,7 +65,7 @@ pub fn card(approval: Approval) -> impl IntoView {
             decision: Decision::Deny { reason: Some(reason.get()) },
         });
     };
-    let is_held = move || !state.is_settled() || picks && chosen.with(Vec::is_empty);
+    let is_held = held(move || picks && chosen.with(Vec::is_empty));
     let time_left = move || {
         let seconds = ((expires_at - state.now.get()) / SECOND).max(0);
         format!("{}:{:02} left", seconds / 60, seconds % 60)
@@ -80,7 +86,7 @@ pub fn card(approval: Approval) -> impl IntoView {
         )
     }));
     let offer = move |(words, spans): (String, Vec<(&'static str, Span)>)| {
-        let button = |(label, span)| view! { <button disabled=is_held on:click=move |_| allow(span)>{label}</button> };
+        let button = |(label, span)| view! { <button aria-disabled=is_held on:click=move |_| allow(span)>{label}</button> };
         view! { <div class="row offer"><p class="grow quiet">{words}</p>{spans.into_iter().map(button).collect_view()}</div> }
     };
     let is_ticked = move || state.ticked.with(|ticked| ticked.contains(&id.get_value()));
@@ -97,7 +103,7 @@ pub fn card(approval: Approval) -> impl IntoView {
     view! {
         <article class="card approval" class:ticked=is_ticked data-id=id.get_value() aria-label=title.clone()>
             <div class="row top">
-                {move || can_tick().then(|| view! { <input type="checkbox" aria-label=label.clone() prop:checked=is_ticked disabled=move || !state.is_settled() on:change=tick /> })}
+                {move || can_tick().then(|| view! { <input type="checkbox" aria-label=label.clone() prop:checked=is_ticked aria-disabled=held(|| false) on:change=tick /> })}
                 <div class="grow">
                     <p class="quiet"><b>{client.clone()}</b>" asks"{project.map(|project| view! { " in "<b>{project}</b> })}</p>
                     <h2>{title.clone()}</h2>
@@ -110,11 +116,11 @@ pub fn card(approval: Approval) -> impl IntoView {
             {undo.map(|undo| view! { <p class=if undo.contains("cannot") { "note" } else { "fact" }>{Page::History.icon()}{undo.clone()}</p> })}
             {picks.then(|| file_ticks(choices, chosen))}
             <form class="row" on:submit=deny>
-                <button class="primary" type="button" disabled=is_held on:click=move |_| allow(Span::Once)>
+                <button class="primary" type="button" aria-disabled=is_held on:click=move |_| allow(Span::Once)>
                     {if needs_folder { "Choose folder and allow" } else { "Allow once" }}
                 </button>
-                <button class="danger" type="submit" disabled=move || !state.is_settled()>"Deny"</button>
-                <input class="grow" type="text" aria-label="Reason" placeholder="If you deny it: a reason for the client (optional)" bind:value=reason />
+                <button class="danger" type="submit" aria-disabled=held(|| false)>"Deny"</button>
+                <input class="grow" type="text" aria-label="Reason" placeholder="If you deny it: a reason for the client (optional)" bind:value=reason on:input=keep_reason />
             </form>
             {offers.into_iter().map(offer).collect_view()}
         </article>

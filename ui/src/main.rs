@@ -28,7 +28,12 @@ fn App() -> impl IntoView {
     // The click that brings the window forward lands on whatever is there.
     window_event_listener(leptos::ev::focus, move |_| state.unsettle());
     window_event_listener(leptos::ev::resize, move |_| state.unsettle());
-    Effect::new(move || state.page.with(|_| state.unsettle()));
+    Effect::new(move |earlier: Option<Page>| {
+        state.unsettle();
+        let page = state.page.get();
+        earlier.filter(|earlier| *earlier != page).inspect(|_| state.failure.set(None));
+        page
+    });
     Effect::new(move || {
         let theme = state.settings.with(|settings| Some(settings.as_ref()?.theme.to_string()));
         document()
@@ -64,7 +69,7 @@ fn App() -> impl IntoView {
                 {move || if paused() { "Resume access" } else { "Pause all access" }}
             </button>
         </nav>
-        <main on:submit:capture=move |_| state.failure.set(None)>
+        <main on:click:capture=parts::hold_back on:submit:capture=move |_| state.failure.set(None)>
             <div class="page">
                 <Show when=paused>
                     <p class="note" role="status">"All access is paused. Every call is refused until you resume."</p>

@@ -80,6 +80,24 @@ pub fn is_single(click: &MouseEvent) -> bool {
     click.detail() < 2
 }
 
+/// For `aria-disabled`, on a control that may just have moved under the pointer. Unlike one that is
+/// `disabled`, it keeps the focus.
+pub fn held(
+    also: impl Fn() -> bool + Send + Copy,
+) -> impl Fn() -> Option<&'static str> + Send + Copy {
+    let state = State::get();
+    move || (!state.is_settled() || also()).then_some("true")
+}
+
+/// Keeps a click from reaching a control that is [`held`].
+pub fn hold_back(click: MouseEvent) {
+    let control = event_target::<web_sys::Element>(&click).closest("[aria-disabled]");
+    if control.is_ok_and(|control| control.is_some()) {
+        click.prevent_default();
+        click.stop_propagation();
+    }
+}
+
 /// A labelled field that reports its text when the owner leaves it or presses Enter.
 pub fn field(
     label: &'static str,
@@ -109,6 +127,14 @@ where
     V: IntoView + 'static,
     E: IntoView + 'static,
 {
+    let state = State::get();
+    Effect::new(move |earlier: Option<Vec<K>>| {
+        let keys: Vec<_> = items.with(|items| items.iter().flatten().map(key).collect());
+        if earlier.as_ref() != Some(&keys) {
+            state.unsettle();
+        }
+        keys
+    });
     let is_empty = Memo::new(move |_| items.with(|items| items.as_ref().map(Vec::is_empty)));
     view! {
         {move || is_empty.get().is_none().then(loading)}
@@ -136,10 +162,22 @@ where
             .filter(|value| value.to_string() == name)
             .for_each(|value| choose(*value));
     };
+    // On a closed list, these would save each value that they pass.
+    let only_open = |key: KeyboardEvent| {
+        let name = key.key();
+        let steps = name.starts_with("Arrow")
+            || name.starts_with("Page")
+            || matches!(&*name, "Home" | "End");
+        if steps && !key.alt_key()
+            || name.trim().chars().count() == 1 && !key.ctrl_key() && !key.meta_key()
+        {
+            key.prevent_default();
+        }
+    };
     view! {
         <label class="field">
             <span class="quiet">{label}</span>
-            <select on:change=changed>{T::VARIANTS.iter().map(option).collect_view()}</select>
+            <select on:change=changed on:keydown=only_open>{T::VARIANTS.iter().map(option).collect_view()}</select>
         </label>
     }
 }

@@ -1,6 +1,6 @@
 //! What the window knows of the server, kept current as the server changes.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use deskgate_api::{
     Approval, Client, Connection, Consent, GrantView, Millis, OwnerRequest, Project, Request,
@@ -11,7 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::backend;
 
-/// How long after the queue has changed a click could still have been aimed at something else.
+/// How long after a list has changed a click could still have been aimed at something else.
 const SETTLING: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -63,6 +63,8 @@ pub struct State {
     pub settings: Loaded<Settings>,
     /// The requests that are ticked, to be decided together.
     pub ticked: RwSignal<Vec<String>>,
+    /// What has been typed on each card, which outlasts a visit to another page.
+    pub reasons: StoredValue<HashMap<String, String>>,
     pub failure: RwSignal<Option<String>>,
     /// Makes each control show what is saved, in place of a value that was not.
     pub reset: Trigger,
@@ -85,6 +87,7 @@ impl State {
             grants: RwSignal::default(),
             settings: RwSignal::default(),
             ticked: RwSignal::default(),
+            reasons: StoredValue::default(),
             failure: RwSignal::default(),
             reset: Trigger::new(),
             now: RwSignal::new(js_sys::Date::now() as Millis),

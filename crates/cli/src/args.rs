@@ -299,7 +299,7 @@ pub enum ProjectCommand {
         #[arg(long, value_name = "URL")]
         dev_url: Option<String>,
     },
-    /// Forget a project and its grants. Its files stay
+    /// Forget a project, its grants and its undo history. Its files stay
     Remove { project: String },
 }
 

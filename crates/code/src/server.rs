@@ -2,6 +2,7 @@
 
 mod ask;
 mod documents;
+mod moves;
 mod new_name;
 mod rename;
 mod rust_analyzer;
@@ -21,6 +22,7 @@ pub use documents::News;
 use lsp_server::{Message, Notification, Request, Response};
 use parking_lot::{Condvar, Mutex};
 pub use rename::Renaming;
+use rust_analyzer::Trouble;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -35,6 +37,7 @@ const RETRIABLE: [i32; 3] = [-32800, -32801, -32802];
 pub struct Server {
     pub name: String,
     root: PathBuf,
+    options: Value,
     /// Sending never blocks, even if the server has stopped reading.
     outbox: mpsc::Sender<Message>,
     state: Mutex<State>,
@@ -49,7 +52,7 @@ struct State {
     /// What it is still loading.
     loading: HashSet<String>,
     /// What it could not load.
-    trouble: Option<&'static str>,
+    trouble: Option<Trouble>,
     has_ended: bool,
     last_id: i32,
     /// `None` while the reply is awaited.
@@ -85,6 +88,7 @@ impl Server {
         let server = Arc::new(Self {
             name,
             root,
+            options,
             outbox,
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -97,7 +101,7 @@ impl Server {
             "window": {"workDoneProgress": true},
             "experimental": {"serverStatusNotification": true},
         });
-        let params = json!({"processId": null, "rootUri": top, "workspaceFolders": [{"uri": top, "name": "project"}], "initializationOptions": options, "capabilities": capabilities});
+        let params = json!({"processId": null, "rootUri": top, "workspaceFolders": [{"uri": top, "name": "project"}], "initializationOptions": server.options, "capabilities": capabilities});
         _ = server
             .outbox
             .send(Request::new(INITIALIZE.into(), "initialize".to_owned(), params).into());
@@ -105,7 +109,7 @@ impl Server {
         thread::spawn(move || {
             let mut output = BufReader::new(output);
             while let Ok(Some(message)) = Message::read(&mut output) {
-                listener.receive(message, &options);
+                listener.receive(message);
                 listener.changed.notify_all();
             }
             listener.state.lock().has_ended = true;
@@ -123,14 +127,14 @@ impl Server {
     }
 
     pub fn trouble(&self) -> Option<&'static str> {
-        self.state.lock().trouble
+        self.state.lock().trouble.map(|trouble| trouble.cause)
     }
 
     pub fn idle_for(&self) -> Duration {
         self.state.lock().used_at.elapsed()
     }
 
-    fn receive(&self, message: Message, options: &Value) {
+    fn receive(&self, message: Message) {
         let mut state = self.state.lock();
         match message {
             Message::Response(Response { id, response_result: result, .. })
@@ -152,8 +156,8 @@ impl Server {
             // Nothing else that it asks for is done, an edit least of all.
             Message::Request(Request { id, method, params }) => {
                 let settings = |item: &Value| match item["section"].as_str().unwrap_or_default() {
-                    own if own == self.name => options.clone(),
-                    section => options[section].clone(),
+                    own if own == self.name => self.options.clone(),
+                    section => self.options[section].clone(),
                 };
                 let result = match &*method {
                     "workspace/configuration" => {
@@ -167,7 +171,7 @@ impl Server {
             Message::Notification(Notification { method, mut params }) => match &*method {
                 "experimental/serverStatus" if params["quiescent"] == true => {
                     state.loading.clear();
-                    state.trouble = rust_analyzer::trouble(&params);
+                    state.trouble = Trouble::of(&params);
                 }
                 "experimental/serverStatus" => _ = state.loading.insert(String::new()),
                 "$/progress" if params["value"]["kind"] == "end" => {
@@ -200,7 +204,7 @@ impl Server {
             deadline,
         );
         match state.is_ready() {
-            true => state.trouble.map_or(Ok(()), |trouble| Err(trouble.to_owned())),
+            true => state.trouble.map_or(Ok(()), |trouble| Err(trouble.cause.to_owned())),
             false if state.has_ended => Err(ENDED.to_owned()),
             false => Err("is still loading".to_owned()),
         }

@@ -3,6 +3,7 @@
 //! They run the project's build scripts and plugins. So they get a command's sandbox with the project
 //! read-only, and neither they nor their interpreters come from the project.
 
+mod cargo;
 mod ignored;
 
 use std::{
@@ -18,13 +19,13 @@ use std::{
 use deskgate_api::{Commands, IoContext, LanguageServers, Mode, Project, Result};
 use deskgate_code::Server;
 use deskgate_files::Root;
-use deskgate_index::{Entry, FileList};
+use deskgate_index::Entry;
 use deskgate_platform::{JOB_VARIABLE, Launch, ProcessTree, Streams};
 use deskgate_shell::installed;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use self::ignored::Ignored;
+use self::{cargo::Cargo, ignored::Ignored};
 use crate::{
     confine::{Reach, watch::inode},
     core::Core,
@@ -37,7 +38,6 @@ const IDLE: Duration = Duration::from_secs(10 * 60);
 const RETRY: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const MEMORY: u64 = 8 << 30;
-const MOST_WORKSPACES: usize = 10;
 
 const ABSENT: &str = "is not installed";
 const NO_SERVER: &str = "is not TypeScript 7 or later from npm";
@@ -65,6 +65,7 @@ struct Started {
     at: Instant,
     /// As the server last heard of it.
     ignored: Ignored,
+    cargo: Option<Cargo>,
 }
 
 /// The secret files that a server's sandbox hides.
@@ -83,6 +84,13 @@ impl Workspace {
         deskgate_sandbox::refresh_caches(sandbox_store);
         let now = Ignored::now(root, &self.files.lock());
         self.servers.0.lock().retain(|_, started| {
+            if started
+                .cargo
+                .as_ref()
+                .is_some_and(|own| *own != Cargo::now(root.path(), &self.files.lock()))
+            {
+                return false;
+            }
             let Some(news) = now.news_since(&started.ignored) else { return false };
             if !news.is_empty() && started.server.is_ready() {
                 started.server.tell(&news);
@@ -114,12 +122,14 @@ impl Core {
             self.choose(project, &commands).ok_or("no language server is set up for such files")?;
         let command = command.map_err(|reason| format!("{name} {reason}"))?;
         let ignored = Ignored::now(root, &workspace.files.lock());
+        let cargo =
+            (name == "rust-analyzer").then(|| Cargo::now(root.path(), &workspace.files.lock()));
         let server = self
-            .launch(project, root, name, command)
+            .launch(project, root, name, command, cargo.as_ref())
             .map_err(|error| format!("{name} did not start: {}", error.message))?;
         running.insert(
             name.to_owned(),
-            Started { server: server.clone(), at: Instant::now(), ignored },
+            Started { server: server.clone(), at: Instant::now(), ignored, cargo },
         );
         self.log_owner("language server", Some(&project.name), &format!("started {name}"));
         Ok(server)
@@ -218,6 +228,7 @@ impl Core {
         root: &Root,
         name: &str,
         mut command: Command,
+        cargo: Option<&Cargo>,
     ) -> Result<Arc<Server>> {
         let (is_confined, store) =
             (deskgate_sandbox::state(&self.data).works(), self.sandbox_store(&project.id));
@@ -229,8 +240,7 @@ impl Core {
         } else {
             store.join("tmp")
         };
-        let workspace = self.workspaces.get(&project.id);
-        let options = options(name, &command, root.path(), &temp, &workspace.files)?;
+        let options = options(name, &command, root.path(), &temp, cargo)?;
         let hidden = self.hidden_secrets(project, root);
         let (mut launch, held) = if is_confined {
             let mut confinement = self.confinement(
@@ -354,27 +364,16 @@ fn is_language_server(tsc: &Command) -> bool {
     major() >= Some(7)
 }
 
-/// Each `Cargo.toml` that has none above it. Left to itself, rust-analyzer looks one folder deep.
-fn top_manifests(project: &Path, files: &FileList) -> Vec<PathBuf> {
-    let listed = files.entries().filter(|entry| !entry.ignored);
-    let manifests =
-        listed.map(|entry| Path::new(&*entry.path)).filter(|path| path.ends_with("Cargo.toml"));
-    let folders: BTreeSet<_> = manifests.filter_map(Path::parent).collect();
-    let is_top = |folder: &&&Path| !folder.ancestors().skip(1).any(|above| folders.contains(above));
-    let tops = folders.iter().filter(is_top).take(MOST_WORKSPACES);
-    tops.map(|folder| project.join(folder).join("Cargo.toml")).collect()
-}
-
 fn options(
     name: &str,
     command: &Command,
     project: &Path,
     temp: &Path,
-    files: &Mutex<FileList>,
+    cargo: Option<&Cargo>,
 ) -> Result<Value> {
     Ok(match name {
         "rust-analyzer" => {
-            let linked = top_manifests(project, &files.lock());
+            let linked = cargo.map(|cargo| &cargo.manifests);
             json!({"cargo": {"targetDir": temp.join("rust-analyzer")}, "checkOnSave": false, "linkedProjects": linked})
         }
         // It would otherwise run npm, to download types for the project's packages.

@@ -120,10 +120,14 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
             || [ran.project, "/usr/", "/bin/"].iter().any(|top| word.starts_with(top));
         word.starts_with("../") || word.starts_with('/') && !is_shown
     };
-    let unfound = ran
+    let mut unfound = ran
         .output
         .lines()
-        .filter_map(|line| line.trim_end().strip_suffix(": command not found")?.rsplit(' ').next());
+        .filter_map(|line| line.trim_end().strip_suffix(": command not found")?.rsplit(' ').next())
+        .take(3);
+    let in_project = |name| {
+        [".venv/bin", "venv/bin", "node_modules/.bin"].map(|folder| format!("{folder}/{name}"))
+    };
     let inside =
         ran.refused.paths.iter().filter_map(|path| path.strip_prefix(ran.project).ok()?.to_str());
     let paths = visible_line(&inside.collect::<Vec<_>>().join(", "));
@@ -144,7 +148,10 @@ pub fn hint(ran: Ran<'_>) -> Option<String> {
         || says_of(MISSING, &|word| (ran.is_secret)(word) && (ran.exists)(word))
     {
         "It cannot read or remove secret files. Ask for one with outside_paths."
-    } else if unfound.take(3).any(ran.is_installed) {
+    } else if let Some(path) = unfound.clone().flat_map(in_project).find(|path| (ran.exists)(path))
+    {
+        return Some(format!("[That is not on the PATH. The project has {}]", visible_line(&path)));
+    } else if unfound.any(ran.is_installed) {
         "That program is on the owner's PATH. If it is a link to a folder out of sight, ask for that folder with outside_paths."
     } else if let Some((_, advice)) = SIGNS.iter().find(|(signs, _)| says(signs)) {
         match *advice == NO_NETWORK && ran.refused.has_proxy {
@@ -172,7 +179,7 @@ mod tests {
             refused: &Refusals::default(),
             project: "/p",
             is_secret: |path| path.ends_with(".env"),
-            exists: &|path| path == ".env",
+            exists: &|path| [".env", ".venv/bin/pytest"].contains(&path),
             is_installed: &|name| name == "linked",
         })
         .unwrap_or_default()
@@ -185,6 +192,7 @@ mod tests {
         assert!(advice("error: unable to unlink old '.vscode/a'", false).contains("half done"));
         assert!(advice("node: .env: not found", true).contains("secret"));
         assert!(advice("bash: line 1: linked: command not found", true).contains("link"));
+        assert!(advice("bash: pytest: command not found", true).contains(".venv/bin/pytest"));
         let settings = advice("error: could not lock config file .git/config", false);
         assert!(settings.contains(".git/config") && !settings.contains("undo"));
         for output in [

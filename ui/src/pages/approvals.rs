@@ -7,7 +7,7 @@ use super::welcome::welcome;
 use crate::{
     backend,
     card::card,
-    parts::{heading, list},
+    parts::{heading, held, list},
     state::State,
 };
 
@@ -60,13 +60,13 @@ fn together() -> impl IntoView {
             Ok(())
         });
     };
-    let is_held = move || !state.is_settled() || ticked.with(Vec::is_empty);
+    let is_held = held(move || ticked.with(Vec::is_empty));
     view! {
         <div class="row bar" role="group" aria-label="Decide several">
-            <button disabled=move || !state.is_settled() on:click=move |_| state.ticked.set(tickable())>"Select all"</button>
+            <button aria-disabled=held(|| false) on:click=move |_| state.ticked.set(tickable())>"Select all"</button>
             <span class="grow quiet">{move || format!("{} selected", ticked.with(Vec::len))}</span>
-            <button class="primary" disabled=is_held on:click=move |_| decide(Decision::allow(Span::Once))>"Allow selected"</button>
-            <button class="danger" disabled=is_held on:click=move |_| decide(Decision::Deny { reason: None })>"Deny selected"</button>
+            <button class="primary" aria-disabled=is_held on:click=move |_| decide(Decision::allow(Span::Once))>"Allow selected"</button>
+            <button class="danger" aria-disabled=is_held on:click=move |_| decide(Decision::Deny { reason: None })>"Deny selected"</button>
         </div>
     }
 }

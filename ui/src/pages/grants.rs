@@ -4,7 +4,7 @@ use deskgate_api::{GrantView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{empty, heading, is_single, list, moment},
+    parts::{empty, heading, held, is_single, list, moment},
     state::State,
 };
 
@@ -42,7 +42,7 @@ fn grant(grant: GrantView) -> impl IntoView {
                     <h2>{format!("{client} may {allows}")}</h2>
                     <p class="quiet">{format!("In {project}. ")}{term}</p>
                 </div>
-                <button class="danger" on:click=revoke>"Revoke"</button>
+                <button class="danger" aria-disabled=held(|| false) on:click=revoke>"Revoke"</button>
             </div>
         </section>
     }

@@ -7,7 +7,7 @@ use crate::{
     backend,
     card::file_ticks,
     diff::file_diff,
-    parts::{confirmed, empty, heading, list, moment},
+    parts::{confirmed, empty, heading, held, list, moment},
     state::{State, load},
 };
 
@@ -73,7 +73,7 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
             {diffs.into_iter().map(file_diff).collect_view()}
             {(overlapped || choices.len() > 1).then(|| file_ticks(choices, chosen))}
             <div class="row">
-                <button class="primary" disabled=move || chosen.with(Vec::is_empty) && files != 0 on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
+                <button class="primary" aria-disabled=held(move || chosen.with(Vec::is_empty) && files != 0) on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
                     "Undo"
                 </button>
                 {confirmed("Undo everything from here on", "Undo this and all later changes", move || undo(true, UndoChoice::IfCertain))}

@@ -6,7 +6,7 @@ use deskgate_api::{JobOutput, JobView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{current, empty, heading, is_single, list, sandbox},
+    parts::{current, empty, heading, held, is_single, list, sandbox},
     state::{State, load},
 };
 
@@ -83,7 +83,7 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
                     {move || if is_open.get() { "Hide output" } else { "Show output" }}
                 </button>
                 <Show when=move || now.get().running>
-                    <button class="danger" on:click=stop>"Stop"</button>
+                    <button class="danger" aria-disabled=held(|| false) on:click=stop>"Stop"</button>
                 </Show>
             </div>
             <Show when=move || is_open.get()>

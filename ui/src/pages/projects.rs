@@ -95,7 +95,7 @@ fn project(project: Project) -> impl IntoView {
                     <h2>{move || now.get().name}</h2>
                     <code class="quiet">{project.path.display().to_string()}</code>
                 </div>
-                {confirmed("Remove", "Remove, and keep its files", remove)}
+                {confirmed("Remove", "Remove, with its history. Its files stay", remove)}
             </div>
             <div class="row fields">
                 {choice("Mode", move || now.get().mode, mode, choose)}

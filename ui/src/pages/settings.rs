@@ -93,6 +93,7 @@ fn limits() -> impl IntoView {
             move || shown().to_string(),
             "",
             move |text| match text.trim().parse::<u32>() {
+                Ok(0) if unit > 1 => state.refuse(format!("{label}: enter 1 or more.")),
                 Ok(number) => state.set(name, number.saturating_mul(unit)),
                 Err(_) => state.refuse(format!("{label}: enter a whole number.")),
             },

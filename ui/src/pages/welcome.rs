@@ -45,7 +45,10 @@ fn latest() -> Loaded<Vec<Activity>> {
 }
 
 fn confirmation(last: &Activity) -> impl IntoView + use<> {
-    view! { <p class="fact good" role="status">{Page::Connect.icon()}{format!("It works: {} last called at {}.", last.actor, moment(last.at))}</p> }
+    let is_current = State::get()
+        .clients
+        .with(|all| all.iter().flatten().any(|own| own.name == last.actor && !own.revoked));
+    is_current.then(|| view! { <p class="fact good" role="status">{Page::Connect.icon()}{format!("It works: {} last called at {}.", last.actor, moment(last.at))}</p> })
 }
 
 fn steps(has_project: bool) -> impl IntoView {

@@ -120,7 +120,9 @@ impl View<'_> {
             let (mut checked, mut unlinked, mut inactive) = (Vec::new(), Vec::new(), Vec::new());
             for (&file, list) in files.iter().zip(&lists) {
                 let all = || list.as_array().into_iter().flatten();
-                if all().any(|found| found["code"] == "unlinked-file") {
+                if server.passes_over(self.path(file))
+                    || all().any(|found| found["code"] == "unlinked-file")
+                {
                     unlinked.push(self.path(file).to_owned());
                     continue;
                 }
@@ -132,7 +134,7 @@ impl View<'_> {
                 checked.push((file, problems));
             }
             for (title, places) in [
-                ("in no crate that is built", unlinked),
+                ("in no crate that is loaded", unlinked),
                 ("left out, since cfg turns it off", inactive),
             ] {
                 places.first().inspect(|_| self.note(listed(title, &places, 5).trim().to_owned()));
@@ -157,12 +159,22 @@ impl View<'_> {
                 server.await_start(deadline);
                 let news = documents.catch_up(&server, self);
                 documents.open(&server, self, file);
-                server.reload(&news, is_only_way, deadline);
+                server.reload(self, &news, is_only_way, deadline);
+                // It can find that a macro has changed while it loads.
+                if is_only_way && server.wait_until_ready(deadline).is_err() {
+                    server.reload(self, &[], false, deadline);
+                }
             } else {
                 documents.catch_up(&server, self);
             }
             server.wait_until_ready(if is_only_way { deadline } else { now })?;
-            work(&mut Asking { server: &server, view: self, documents: &mut documents, deadline })
+            let answer = work(&mut Asking {
+                server: &server,
+                view: self,
+                documents: &mut documents,
+                deadline,
+            })?;
+            server.trouble().map_or(Ok(answer), |cause| Err(cause.to_owned()))
         };
         exchange().map_err(|reason| format!("{} {reason}", server.name))
     }

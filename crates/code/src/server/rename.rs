@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range};
 use deskgate_api::{Result, bail, error, visible_line};
 use serde_json::{Value, json};
 
-use super::{Spot, ask::MOST_SHOWN, path_of};
+use super::{Spot, ask::MOST_SHOWN};
 use crate::{
     Target, View,
     facts::Kind,
@@ -75,9 +75,7 @@ impl View<'_> {
         let changes = reply["documentChanges"].as_array().into_iter().flatten();
         let (moves, listed): (Vec<_>, Vec<_>) =
             changes.partition(|change| change["kind"] == "rename");
-        let inside = |uri| self.root.relative(&path_of(uri)?);
-        let moves = moves.into_iter().map(|own| inside(&own["oldUri"]).zip(inside(&own["newUri"])));
-        let moves = moves.collect::<Option<_>>().ok_or_else(beyond)?;
+        let moves = self.moves(&moves, found.defs.first(), &found.name)?;
         let listed = listed
             .into_iter()
             .map(|change| (change["textDocument"]["uri"].clone(), &change["edits"]));
@@ -151,7 +149,7 @@ impl View<'_> {
             let (path, source) = (self.path(edits[0].0), self.source(edits[0].0));
             let places: Vec<_> = edits.iter().map(|(_, (span, _))| span.start).collect();
             self.check_scopes(edits[0].0, &places, found.defs.first(), new_name)?;
-            if found.defs.first().is_some_and(|def| def.kind != Kind::Local) {
+            if found.defs.first().is_none_or(|def| def.kind != Kind::Local) {
                 let all = self.in_prose(edits[0].0, &found.name).into_iter();
                 let left = all.filter(|spot| !is_touched(spot.file, spot.at));
                 mentions.extend(left.map(|spot| self.location(spot)));
@@ -186,7 +184,9 @@ impl View<'_> {
             let quotes = ['`', '"', '\''];
             before.ends_with('.')
                 || before.ends_with("::")
-                || after.starts_with('(')
+                || after.starts_with(['(', '/'])
+                || after.starts_with(".rs")
+                || before.ends_with('{') && after.starts_with(['}', ':'])
                 || before.ends_with(quotes) && after.starts_with(quotes)
         };
         let is_text = |at: &u32| {

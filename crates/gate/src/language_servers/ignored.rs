@@ -28,12 +28,9 @@ impl Ignored {
             .filter(|entry| entry.kind == Kind::File && Language::of(&entry.path).is_some())
             .map(|entry| root.path().join(&*entry.path));
         let installs = ignored.iter().flat_map(|entry| signs_of_installs(root, entry));
-        // rust-analyzer can go on missing a lock file that has come.
-        let locks = files.entries().filter(|entry| entry.path.ends_with("Cargo.lock"));
-        let locks = locks.map(|entry| (PathBuf::from(&*entry.path), SystemTime::UNIX_EPOCH));
         Self {
             sources: sources.filter_map(timed).collect(),
-            installs: installs.filter_map(timed).chain(locks).collect(),
+            installs: installs.filter_map(timed).collect(),
         }
     }
 

@@ -3,7 +3,7 @@
 use deskgate_index::within;
 use serde_json::Value;
 
-use super::python_checks::python;
+use super::python_checks::{environment, python};
 
 const TASKS: [&str; 5] = ["test", "lint", "typecheck", "check", "build"];
 
@@ -35,7 +35,10 @@ const ASIDE: &str =
 const MOST_PARTS: usize = 12;
 
 /// A recipe that starts with one of these works only where that is installed.
-const RUNNERS: &[&str] = &["uv", "poetry", "pipenv", "pdm", "hatch", "tox", "docker"];
+const RUNNERS: &[&str] =
+    &["uv", "poetry", "pipenv", "pdm", "hatch", "tox", "docker", "ruff", "mypy", "black", "flake8"];
+/// A recipe that starts with one of these would miss the project's own Python environment.
+const PYTHONS: &[&str] = &["python", "python3", "pytest"];
 
 pub(crate) struct Check {
     pub command: String,
@@ -178,7 +181,10 @@ fn in_folder(
                     .and_then(|recipe| {
                         recipe.trim_start_matches([' ', '\t', '@']).split(' ').next()
                     })
-                    .is_none_or(|program| !RUNNERS.contains(&program) || is_installed(program))
+                    .is_none_or(|program| match PYTHONS.contains(&program) {
+                        true => is_installed(program) && environment(read).is_none(),
+                        false => !RUNNERS.contains(&program) || is_installed(program),
+                    })
         };
         checks.extend(TASKS.iter().filter(defined).map(|task| format!("{runner} {task}")));
     }
@@ -304,6 +310,9 @@ mod tests {
                 (("pyproject.toml", "[tool.ruff]"), ("Makefile", "lint:\n\t@uv run x\n"));
             check(&[settings, recipes, (".venv/pyvenv.cfg", ""), (program, "")])
         };
+        let recipe =
+            [("Makefile", "test:\n\tpython3 t.py\n"), ("python3", ""), (".venv/pyvenv.cfg", "")];
+        assert_eq!([check(&recipe[..2]), check(&recipe)], ["make test", ""]);
         assert_eq!(with("other"), "");
         assert_eq!(with("uv"), "make lint");
         assert_eq!(with("ruff"), "ruff check");

@@ -9,6 +9,11 @@ const SAMPLE: usize = 24;
 const IN_A_FOLDER: usize = 3;
 const MOST_STARTS: usize = 4;
 
+/// The folder of the project's own virtual environment.
+pub(super) fn environment(read: &dyn Fn(&str) -> Option<String>) -> Option<&'static str> {
+    [".venv", "venv"].into_iter().find(|name| read(&format!("{name}/pyvenv.cfg")).is_some())
+}
+
 pub(super) fn python(
     files: &[&str],
     read: &dyn Fn(&str) -> Option<String>,
@@ -17,7 +22,7 @@ pub(super) fn python(
     let has = |name: &str| files.contains(&name);
     let settings: String =
         ["pyproject.toml", "setup.cfg", "tox.ini"].into_iter().filter_map(read).collect();
-    let own = [".venv", "venv"].iter().find(|name| read(&format!("{name}/pyvenv.cfg")).is_some());
+    let own = environment(read);
     let (scripts, usual, ending) =
         if cfg!(windows) { ("Scripts", "python", ".exe") } else { ("bin", "python3", "") };
     let python = own.map_or(usual.to_owned(), |folder| format!("{folder}/{scripts}/python"));

@@ -1,6 +1,6 @@
 //! `code_rename`
 
-use std::fmt::Write;
+use std::{fmt::Write, path::Path};
 
 use deskgate_api::visible_line;
 use deskgate_files::{Change, ChangeSet, State, text};
@@ -59,10 +59,12 @@ impl Tool for CodeRename {
                 bail!(Stale, "{path} changed meanwhile, so nothing was renamed. Try again.");
             };
             let after = text.rewrite(after, path)?;
-            let is_removal = |own: &Change| own.at.place == at.place && own.after.is_none();
-            let moved =
-                (!renaming.moves.is_empty()).then(|| set.changes.iter().position(is_removal));
-            match moved.flatten().map(|removal| set.changes.remove(removal - 1)) {
+            let target = renaming.moves.iter().find_map(|(from, to)| {
+                Some(Path::new(to).join(Path::new(path).strip_prefix(from).ok()?))
+            });
+            let is_target = |own: &mut Change| Some(own.at.place.as_path()) == target.as_deref();
+            let moved = target.as_ref().and_then(|_| set.changes.extract_if(.., is_target).next());
+            match moved {
                 Some(Change { at, after: old, .. }) => {
                     set.put(at, None, Some(after), old.as_ref().and_then(State::rights).cloned())
                 }

@@ -57,7 +57,6 @@ impl Tool for FileMove {
     }
 }
 
-/// Its changes come in pairs: a new entry, then the removal of the old one.
 pub(super) fn moving(planner: &mut Planner<'_>, from: &str, to: &str) -> Result<Work> {
     let (from, removals) = planner.removing(from)?;
     let (names_folder, to) = (to.ends_with('/'), planner.changing_entry(to)?);

@@ -50,7 +50,9 @@ impl Tool for ProjectManage {
             Action::Add if name.is_empty() => "Add a project".to_owned(),
             Action::Add => format!("Add a project called {name}"),
             Action::Rename => format!("Rename the project {name} to {new_name}"),
-            Action::Remove => format!("Remove the project {name} from Deskgate"),
+            Action::Remove => {
+                format!("Remove the project {name} from Deskgate, with its undo history")
+            }
         }
     }
 
