@@ -28,10 +28,14 @@ fn App() -> impl IntoView {
     // The click that brings the window forward lands on whatever is there.
     window_event_listener(leptos::ev::focus, move |_| state.unsettle());
     window_event_listener(leptos::ev::resize, move |_| state.unsettle());
+    let frame = NodeRef::<leptos::html::Main>::new();
     Effect::new(move |earlier: Option<Page>| {
         state.unsettle();
         let page = state.page.get();
-        earlier.filter(|earlier| *earlier != page).inspect(|_| state.failure.set(None));
+        if earlier.is_some_and(|earlier| earlier != page) {
+            state.failure.set(None);
+            frame.get_untracked().inspect(|frame| frame.set_scroll_top(0));
+        }
         page
     });
     Effect::new(move || {
@@ -69,7 +73,7 @@ fn App() -> impl IntoView {
                 {move || if paused() { "Resume access" } else { "Pause all access" }}
             </button>
         </nav>
-        <main on:click:capture=parts::hold_back on:submit:capture=move |_| state.failure.set(None)>
+        <main node_ref=frame on:click:capture=parts::hold_back on:submit:capture=move |_| state.failure.set(None)>
             <div class="page">
                 <Show when=paused>
                     <p class="note" role="status">"All access is paused. Every call is refused until you resume."</p>

@@ -162,15 +162,13 @@ where
             .filter(|value| value.to_string() == name)
             .for_each(|value| choose(*value));
     };
-    // On a closed list, these would save each value that they pass.
+    // On a closed list, these would save each value that they pass. Space opens it.
     let only_open = |key: KeyboardEvent| {
         let name = key.key();
         let steps = name.starts_with("Arrow")
             || name.starts_with("Page")
             || matches!(&*name, "Home" | "End");
-        if steps && !key.alt_key()
-            || name.trim().chars().count() == 1 && !key.ctrl_key() && !key.meta_key()
-        {
+        if steps || name.trim().chars().count() == 1 && !key.ctrl_key() && !key.meta_key() {
             key.prevent_default();
         }
     };
