@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { seeded } from "./support/trees.mjs";
 import { World } from "./support/world.mjs";
 
 async function start(t, files) {
@@ -116,4 +117,37 @@ test("a repository with SHA-256 is like any other", async (t) => {
   assert.match(await call("execute_shell", { command: "cat test.pem; mv a b" }), /\nfixture/);
   assert.match(await call("show_changes"), /^b \(added, the same as the deleted a/m);
   assert.match(await call("git_history"), /Start/);
+});
+
+test("blame agrees with git across merges, renames and changes of every shape", async (t) => {
+  const [random, line] = [
+    seeded(7),
+    (
+      (made) => () =>
+        `line ${made++}\n`
+    )(0),
+  ];
+  const { world, history } = await start(t, { f0: Array.from({ length: 90 }, line).join("") });
+  let name = "f0";
+  const change = (from) => {
+    const lines = world.read(name).split(/(?<=\n)/);
+    lines.splice(from + random(25), random(3), ...Array.from({ length: random(4) }, line));
+    world.write({ [name]: lines.join("") });
+    world.commit("Change");
+  };
+  for (let round = 1; round <= 12; round++) {
+    world.git("checkout", "-qB", "side");
+    change(0);
+    world.git("checkout", "-q", "main");
+    if (round % 4 === 0) {
+      world.git("mv", name, `f${round}`);
+      name = `f${round}`;
+    }
+    change(45);
+    world.git("merge", "-q", "--no-edit", "side");
+    const theirs = world.git("blame", "-sl", "--root", name).match(/^\w{10}/gm);
+    const blocks = (await history({ action: "blame", path: name, max_results: 500 })).split(/\n(?=\w{10} )/).slice(1);
+    const ours = blocks.flatMap((block) => block.split("\n").slice(1).fill(block.slice(0, 10)));
+    assert.deepEqual(ours, theirs);
+  }
 });

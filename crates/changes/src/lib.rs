@@ -4,6 +4,7 @@
 //! monitor, so nothing in a repository's configuration can start a program through it.
 
 mod ancestry;
+mod blame;
 mod changed;
 mod controls;
 mod generated;

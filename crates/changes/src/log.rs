@@ -7,18 +7,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskgate_api::{Result, bail, error, limits::PAGE_BYTES, shorten};
+use deskgate_api::{
+    Result, bail, error,
+    limits::{PAGE_BYTES, PAGE_LINES},
+    shorten,
+};
 use deskgate_files::{Place, Root, text};
-use git2::{BlameOptions, Commit, DiffFile, DiffOptions, Oid};
+use git2::{Commit, DiffFile, DiffOptions, Oid};
 
 use crate::{
-    ancestry::{Ancestry, entry},
+    ancestry::Ancestry,
+    blame::blame,
     page::{Versions, render},
     repository::{Repo, unreadable},
 };
 
 /// A log of a path that seldom changes gives a cursor after this long.
 const WALK_TIME: Duration = Duration::from_secs(5);
+const BLAME_TIME: Duration = Duration::from_secs(15);
 
 /// A path of the project in its repository, as of one commit.
 pub struct Subject<'a> {
@@ -132,13 +138,10 @@ impl<'a> Subject<'a> {
             .ok()
             .and_then(|commit| commit.tree().ok()?.get_path(path).ok());
         let entry = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob));
-        let bytes = self.repo.blob(
-            entry
-                .ok_or_else(|| {
-                    error!(NotFound, "Blame needs the path of a file that is in that commit.")
-                })?
-                .id(),
-        )?;
+        let blob = entry.map(|entry| entry.id()).ok_or_else(|| {
+            error!(NotFound, "Blame needs the path of a file that is in that commit.")
+        })?;
+        let bytes = self.repo.blob(blob)?;
         let content =
             text::decode(&bytes).ok_or_else(|| error!(Encoding, "That is a binary file."))?.content;
         let total = content.lines().count();
@@ -149,13 +152,13 @@ impl<'a> Subject<'a> {
             );
         }
         let last = total.min(first.saturating_add(most - 1));
-        let mut options = BlameOptions::new();
-        let blame = git
-            .blame_file(
-                path,
-                Some(options.newest_commit(self.commit).min_line(first).max_line(last)),
-            )
-            .map_err(unreadable)?;
+        let last = last.min(first + PAGE_LINES);
+        let blamed = blame(
+            &self.repo,
+            (self.commit, path, blob),
+            first..=last,
+            Instant::now() + BLAME_TIME,
+        )?;
         let (mut page, mut previous) =
             (format!("As committed, lines from {first} of {total}"), None);
         for (number, line) in (1..).zip(content.lines()).skip(first - 1) {
@@ -163,36 +166,16 @@ impl<'a> Subject<'a> {
                 _ = write!(page, "\n[more: start_line={number}]");
                 break;
             }
-            let hunk = blame.get_line(number);
-            let id = hunk.as_ref().map(|hunk| hunk.final_commit_id());
-            if let Some(commit) =
-                id.filter(|_| id != previous).and_then(|id| git.find_commit(id).ok())
-            {
-                self.check_parents(
-                    &commit,
-                    hunk.as_ref().and_then(|hunk| hunk.path()).unwrap_or(path),
-                )?;
-                _ = write!(page, "\n{}", one_line(&commit));
+            let id = blamed.get(&number);
+            if previous.replace(id) != Some(id) {
+                let commit = id.map(|id| git.find_commit(*id)).transpose().map_err(unreadable)?;
+                let late =
+                    "[Time ran out for these older lines. Use git blame through execute_shell]";
+                _ = write!(page, "\n{}", commit.as_ref().map_or(late.to_owned(), one_line));
             }
-            previous = id;
             _ = write!(page, "\n{number}\t{}", shorten(line, 500));
         }
         Ok(page + self.shallow_note())
-    }
-
-    /// Where an earlier version is missing, libgit2 gives all of its lines to the next one.
-    fn check_parents(&self, commit: &Commit<'_>, path: &Path) -> Result<()> {
-        let objects = self.repo.git.odb().map_err(unreadable)?;
-        for parent in commit.parents() {
-            if entry(&parent, path).map_err(unreadable)?.is_some_and(|(id, _)| !objects.exists(id))
-            {
-                bail!(
-                    Unavailable,
-                    "This clone lacks earlier versions of the file. Use git blame through execute_shell, which can fetch them."
-                );
-            }
-        }
-        Ok(())
     }
 
     fn shallow_note(&self) -> &str {
