@@ -363,3 +363,31 @@ test("a card has all that is written, and the start of what is deleted", async (
   assert.match(deleted, /-startx{1,2100}\n\\ Another .* too long to show/);
   assert.ok(written.includes(bundle));
 });
+
+test("what was half typed on a terminal for one request does not answer the next", async (t) => {
+  const world = await World.create(t);
+  const terminal = world.spawn(["-qfc", `${program("deskgate")} serve`, "/dev/null"], ["script"]);
+  await world.running();
+  const client = await world.stdio();
+  const first = await client.ask("file_write", { path: "a", content: "a" });
+  const second = await client.ask("execute_shell", append);
+  await until(() => terminal.output.includes(first));
+  terminal.stdin.write("a");
+  await world.cli("deny", first);
+  await until(() => terminal.output.includes(second));
+  await client.call("action_status", { id: second, wait_seconds: 1 });
+  terminal.stdin.write("\n");
+  await until(() => terminal.output.includes("Answer again"));
+  assert.deepEqual([await world.cli("grants"), world.exists("count")], [[], false]);
+  terminal.stdin.write("y\n");
+  await until(() => world.exists("count"));
+});
+
+test("a card says so when it cannot show all that would be written", async (t) => {
+  const world = await World.create(t);
+  const client = await world.stdio();
+  for (const lines of [10, 100_000])
+    await client.ask("file_write", { path: "a", content: `${"x".repeat(30)}\n`.repeat(lines) });
+  const warned = (await world.cli("approvals")).map(({ notes }) => notes.some((note) => note.includes("not shown")));
+  assert.deepEqual(warned, [false, true]);
+});

@@ -219,3 +219,16 @@ test("undoing everything names the owner's own work first, and a double click co
   await window.click("Yes, these too");
   await until(() => world.read("mine") === "old" && !world.exists("first"));
 });
+
+test("projects that are unticked at once are all taken from a client", async (t) => {
+  const world = await World.create(t, { files: { "../b/a": "", "../c/a": "" } });
+  for (const name of ["b", "c"]) await world.cli("project", "add", world.path(`../${name}`));
+  await world.cli("client", "add", "web");
+  await world.cli("client", "set", "web", "--projects", "app,b,c");
+  const window = await Window.open(world);
+  await window.click("Clients");
+  await window.sees("Sees");
+  await window.script(`for (const label of document.querySelectorAll("[aria-label=Sees] label"))
+    if (["b", "c"].includes(label.innerText.trim())) label.click()`);
+  await until(async () => (await world.cli("client", "list"))[0].projects.length === 1);
+});

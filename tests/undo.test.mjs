@@ -352,3 +352,54 @@ test("the latest change is the edit, and not the job that began before it", asyn
   world.write({ "dev.log": "" });
   assert.match(await client.call("changes_undo"), /^Undid .*file_write/);
 });
+
+async function withRepository(t) {
+  const world = await World.create(t, { files: { a: "1\n" }, mode: "full" });
+  world.commit();
+  const { call } = await world.stdio();
+  const git = "git -c user.name=Test -c user.email=test@example.com";
+  const run = async (command) => idIn(await call("execute_shell", { command: command.replaceAll("git", git) }), "chk");
+  const undo = (id) => world.run("undo", id, "--all").then(({ stdout, stderr }) => stdout + stderr);
+  return { world, run, undo, subjects: () => world.git("log", "--format=%s").trim().split("\n") };
+}
+
+test("after the owner's git gc, a commit is undone whole or not at all", async (t) => {
+  const { world, run, undo, subjects } = await withRepository(t);
+  const loose = await run("echo 2 > a; git commit -qam Second");
+  world.git("gc", "-q");
+  assert.match(await undo(loose), /^Undid/);
+  assert.deepEqual([subjects(), world.git("status", "-s")], [["Start"], ""]);
+  world.git("gc", "-q");
+  const packed = await run("echo 3 > a; git commit -qam Third");
+  world.git("gc", "-q");
+  assert.match(await undo(packed), /^conflict: Git has packed/);
+  assert.deepEqual([subjects(), world.read("a")], [["Third", "Start"], "3\n"]);
+});
+
+test("what was purged from git comes back only with the undo of the command that purged it", async (t) => {
+  const { world, run, undo, subjects } = await withRepository(t);
+  const purge = [
+    ["reflog", "expire", "--expire=now", "--all"],
+    ["gc", "-q", "--prune=now"],
+  ];
+  const leak = (password) => {
+    world.write({ password });
+    world.commit("Leak");
+    const id = world.git("rev-parse", "HEAD:password").trim();
+    return () => world.git("cat-file", "--batch-all-objects", "--batch-check").includes(id);
+  };
+  const hasFirst = leak("first");
+  const reset = await run("git reset -q --hard HEAD~");
+  for (const words of purge) world.git(...words);
+  assert.match(await undo(reset), /^conflict: Git has since been made to forget/);
+  assert.match(await undo(await run("git branch spare")), /^Undid/);
+  assert.ok(!hasFirst());
+
+  const hasSecond = leak("second");
+  const purged = await run(`git reset -q --hard HEAD~; ${purge.map((words) => `git ${words.join(" ")}`).join("; ")}`);
+  assert.match(await undo(await run("git tag spare")), /^Undid/);
+  assert.ok(!hasSecond());
+  assert.match(await undo(purged), /^Undid/);
+  assert.deepEqual([hasFirst(), hasSecond(), subjects()], [false, true, ["Leak", "Start"]]);
+  world.git("fsck");
+});

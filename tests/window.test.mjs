@@ -123,7 +123,9 @@ test("keys pass through no mode, and a button that has just moved keeps its focu
   const world = await World.create(t);
   const window = await Window.open(world);
   const client = await world.stdio();
-  const id = await client.ask("file_write", { path: "a", content: "a" });
+  const id = await client.ask("file_write", { path: "a", content: "\na" });
+  await window.sees("Allow once");
+  assert.ok(await window.script("return document.querySelector('.diff .added').offsetHeight > 10"));
   await window.type("Reason", "not yet");
   await window.click("Projects");
   await window.act('//label[span="Mode"]/select', "value", { text: "\uE015\uE015p" });
@@ -155,7 +157,7 @@ test("keys pass through no mode, and a button that has just moved keeps its focu
   await client.call("file_write", { path: "b", content: "b" });
   await until(() => window.script("return window.wasHeld"));
   assert.ok(await clickWhileHeld("Undo"));
-  assert.match(await client.call("file_read", { path: "a" }), /1\ta/);
+  assert.match(await client.call("file_read", { path: "a" }), /2\ta/);
   await window.click("Undo");
   await until(() => !world.exists("a"));
 });

@@ -14,6 +14,19 @@ pub fn sign_in() -> impl IntoView {
     let state = State::get();
     let entered = RwSignal::new(None::<Consent>);
     let any_waits = Memo::new(move |_| state.sign_ins() > 0);
+    // It may have been decided elsewhere, or have expired.
+    Effect::new(move |earlier: Option<Option<String>>| {
+        let id = entered.with(|own| Some(own.as_ref()?.id.clone()));
+        let now = state.now.get();
+        let waits = state.consents.with(|all| {
+            all.iter().flatten().any(|own| Some(&own.id) == id.as_ref() && now < own.expires_at)
+        });
+        // One among very many is listed only once its code has been entered.
+        if !waits && id.is_some() && earlier.flatten() == id {
+            entered.set(None);
+        }
+        id.filter(|_| waits)
+    });
     move || match entered.get() {
         _ if !any_waits.get() => ().into_any(),
         Some(consent) => terms(consent, entered).into_any(),
@@ -58,6 +71,7 @@ fn terms(consent: Consent, entered: RwSignal<Option<Consent>>) -> impl IntoView 
                 .iter()
                 .copied()
                 .filter(|scope| !consent.new_scopes.contains(scope))
+                .chain(consent.kept_scopes.clone())
                 .collect::<Vec<_>>(),
         ),
         RwSignal::new(consent.projects.clone()),

@@ -47,8 +47,7 @@ pub fn file_diff(diff: FileDiff) -> impl IntoView {
             <div class="row">
                 <code class="grow">{diff.path.clone()}</code>
                 <span class="quiet">{change}</span>
-                <span class="good">{format!("+{}", diff.added)}</span>
-                <span class="bad">{format!("−{}", diff.removed)}</span>
+                {(diff.added + diff.removed > 0).then(|| view! { <span class="good">{format!("+{}", diff.added)}</span><span class="bad">{format!("−{}", diff.removed)}</span> })}
             </div>
             <div class="diff" tabindex="0" role="group" aria-label=format!("Changes to {}", diff.path) on:scroll=scrolled>
                 <For each=move || 0..parts.get() key=|part| *part children=move |index| view! { <div class="part">{part(index)}</div> } />

@@ -33,7 +33,6 @@ fn App() -> impl IntoView {
         state.unsettle();
         let page = state.page.get();
         if earlier.is_some_and(|earlier| earlier != page) {
-            state.failure.set(None);
             frame.get_untracked().inspect(|frame| frame.set_scroll_top(0));
         }
         page
@@ -92,6 +91,8 @@ fn tab(state: State, page: Page) -> impl IntoView {
             class="tab"
             title=page.to_string()
             aria-current=move || (state.page.get() == page).then_some("page")
+            // This comes before a field is left, which can raise a new error.
+            on:mousedown=move |_| state.failure.set(None)
             on:click=move |_| state.page.set(page)
         >
             {page.icon()}

@@ -9,7 +9,7 @@ use leptos::{
 };
 use strum::VariantArray;
 
-use crate::state::{Loaded, State};
+use crate::state::{Loaded, SETTLING, State};
 
 pub fn heading(title: &'static str, lead: &'static str) -> impl IntoView {
     view! {
@@ -89,6 +89,20 @@ pub fn held(
     move || (!state.is_settled() || also()).then_some("true")
 }
 
+/// Whether an item has only just come to its place in a list.
+pub fn has_just_moved<T: Send + Sync + 'static>(
+    items: Loaded<Vec<T>>,
+    is_own: impl Fn(&T) -> bool + Send + Sync + 'static,
+) -> impl Fn() -> bool + Send + Copy {
+    let place = Memo::new(move |_| items.with(|all| all.iter().flatten().position(&is_own)));
+    let rested_at = RwSignal::new(None);
+    Effect::new(move || {
+        let now = place.get();
+        set_timeout(move || _ = rested_at.try_set(now), SETTLING);
+    });
+    move || place.get().is_none_or(|now| rested_at.get() != Some(now))
+}
+
 /// Keeps a click from reaching a control that is [`held`].
 pub fn hold_back(click: MouseEvent) {
     let control = event_target::<web_sys::Element>(&click).closest("[aria-disabled]");
@@ -127,14 +141,6 @@ where
     V: IntoView + 'static,
     E: IntoView + 'static,
 {
-    let state = State::get();
-    Effect::new(move |earlier: Option<Vec<K>>| {
-        let keys: Vec<_> = items.with(|items| items.iter().flatten().map(key).collect());
-        if earlier.as_ref() != Some(&keys) {
-            state.unsettle();
-        }
-        keys
-    });
     let is_empty = Memo::new(move |_| items.with(|items| items.as_ref().map(Vec::is_empty)));
     view! {
         {move || is_empty.get().is_none().then(loading)}

@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use crate::backend;
 
 /// How long after a list has changed a click could still have been aimed at something else.
-const SETTLING: Duration = Duration::from_millis(400);
+pub const SETTLING: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Page {

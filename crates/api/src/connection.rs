@@ -40,6 +40,8 @@ pub struct Consent {
     pub scopes: Vec<Scope>,
     /// Those of its scopes that the known client does not have now.
     pub new_scopes: Vec<Scope>,
+    /// Those that the known client has, and does not ask for this time.
+    pub kept_scopes: Vec<Scope>,
     pub projects: ProjectChoice,
     pub tools: ToolSet,
     pub expires_at: Millis,
@@ -88,6 +90,10 @@ impl Consent {
         } else {
             format!(" It asks for more than you gave it: to {}.", more.join(", "))
         };
+        let kept: Vec<_> = self.kept_scopes.iter().map(|scope| scope.meaning()).collect();
+        let kept =
+            (!kept.is_empty()).then(|| format!(" You have also let it {}.", kept.join(", ")));
+        let more = more + &kept.unwrap_or_default();
         let known = self
             .known_as
             .as_ref()

@@ -6,6 +6,7 @@
 
 mod absorb;
 mod edit;
+mod git_data;
 mod objects;
 mod pass;
 mod preview;

@@ -114,3 +114,43 @@ fn only_an_undo_may_cost_a_group_its_access() {
     assert_eq!(write("chk_3", 0o640, vec!["chk_2".into()]), (Ok(()), "chk_3".into()));
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
 }
+
+#[test]
+fn pruning_leaves_a_running_commands_checkpoint() {
+    let project = Project::new();
+    let (root, mut history) = (&project.root, project.history());
+    project.write("first");
+    history.begin(root, "chk_job", origin()).unwrap();
+    project.write("halfway");
+    history.end(Ok(root), "chk_job", true).unwrap();
+    let mut set = ChangeSet::default();
+    set.put(root.locate("other").unwrap(), None, Some("other".into()), None);
+    history.apply(root, "chk_edit", origin(), set).unwrap();
+    history.prune(now() + 1, 0).unwrap();
+    project.write("last");
+    history.end(Ok(root), "chk_job", false).unwrap();
+    let undo = history.plan_undo(root, &Selection { id: Some("chk_job"), ..LATEST }).unwrap();
+    history.undo(root, "chk_undo", origin(), undo).unwrap();
+    assert_eq!(fs::read_to_string(root.path().join("f")).unwrap(), "first");
+}
+
+#[test]
+fn neither_a_wrong_date_nor_a_large_outside_change_costs_an_undo() {
+    let project = Project::new();
+    let (root, mut history) = (&project.root, project.history());
+    let large = root.path().join("large");
+    fs::write(&large, format!("{:?}", Vec::from_iter(0..50_000))).unwrap();
+    history.take_baseline(root).unwrap();
+    project.edit(&mut history, "chk_0", "0");
+    fs::remove_file(large).unwrap();
+    history.begin_review(root, "client").unwrap();
+    (1..4).for_each(|own| project.edit(&mut history, &format!("chk_{own}"), &own.to_string()));
+    drop(history);
+    let db =
+        rusqlite::Connection::open(History::folder(&project.data, "p").join("history.db")).unwrap();
+    db.execute("UPDATE checkpoints SET at = 0 WHERE id = 'chk_2'", []).unwrap();
+    db.close().unwrap();
+    let history = project.history();
+    history.prune(1, 10_000).unwrap();
+    assert_eq!(history.latest(None, 9).unwrap().len(), 4);
+}

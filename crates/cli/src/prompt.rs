@@ -46,8 +46,13 @@ pub fn start(link: Link, mut watcher: Link) {
 
 fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
     let mut shown = None::<(Approval, Instant)>;
+    // What was half typed for a card that has gone is still in the terminal's line.
+    let mut may_be_stale = false;
     for event in inbox {
-        if let (Event::Typed(line), Some((card, since))) = (event, &shown) {
+        let is_stale = matches!(event, Event::Typed(_)) && std::mem::take(&mut may_be_stale);
+        if let Some((card, _)) = shown.as_ref().filter(|_| is_stale) {
+            offer(card, "That may have been meant for an earlier request. Answer again.\n");
+        } else if let (Event::Typed(line), Some((card, since))) = (event, &shown) {
             let decided = decision(card, line.trim())
                 .filter(|_| since.elapsed() > READING_TIME)
                 .map(|decision| {
@@ -71,6 +76,7 @@ fn converse(mut link: Link, inbox: mpsc::Receiver<Event>) -> Result<()> {
         if shown.take_if(|(card, _)| next.as_ref().is_none_or(|next| next.id != card.id)).is_some()
         {
             show::say!("\nThat request was decided elsewhere, or has expired.");
+            may_be_stale = true;
         }
         if let Some(card) = next.filter(|_| shown.is_none()) {
             offer(&card, &format!("\n{}", show::approval(&card)));

@@ -126,7 +126,7 @@ pub fn consent_terms(consent: &Consent) -> String {
 
 pub fn connected(consent: Consent, terms: Terms) -> String {
     let consent = Consent {
-        scopes: terms.scopes.unwrap_or(consent.scopes),
+        scopes: terms.scopes.unwrap_or([&consent.scopes[..], &consent.kept_scopes].concat()),
         projects: terms.projects.unwrap_or(consent.projects),
         ..consent
     };

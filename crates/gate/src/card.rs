@@ -78,6 +78,12 @@ pub(crate) fn draw(
         Ok(work) => work.show(&mut shown),
         Err(error) => shown.notes.push(format!("This cannot be carried out, and nothing will change. Allowing it only tells the client: {error}")),
     }
+    if is_cut(&shown.previews) {
+        shown.notes.insert(
+            0,
+            "This is over 2 MiB, so some of what it would write is not shown.".to_owned(),
+        );
+    }
     let mut room = DIFF_BYTES;
     let card = Approval {
         id: action.id.clone(),
@@ -109,6 +115,14 @@ pub(crate) fn draw(
         expires_at: standing.now + lifetime,
     };
     (card, Offered { exact: rules, by_prefix })
+}
+
+fn is_cut(previews: &[Preview]) -> bool {
+    let mut total = 0;
+    diffs(previews).any(|diff| {
+        total += diff.hunks.len();
+        total > DIFF_BYTES && diff.change != Change::Deleted
+    })
 }
 
 pub(crate) fn notes(effects: &[Effect]) -> Vec<String> {
@@ -152,12 +166,15 @@ fn title(effects: &[Effect]) -> Option<String> {
 
 /// The paths and the added and removed lines of a card's diffs.
 pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> {
-    let diffs = previews.iter().filter_map(|preview| match preview {
+    diffs(previews).flat_map(|diff| {
+        diff.hunks.lines().filter(|line| !line.starts_with([' ', '@'])).chain([&*diff.path])
+    })
+}
+
+fn diffs(previews: &[Preview]) -> impl Iterator<Item = &FileDiff> {
+    previews.iter().filter_map(|preview| match preview {
         Preview::Diff(diff) => Some(diff),
         Preview::Command { .. } | Preview::Input { .. } | Preview::Picture(_) => None,
-    });
-    diffs.flat_map(|diff| {
-        diff.hunks.lines().filter(|line| !line.starts_with([' ', '@'])).chain([&*diff.path])
     })
 }
 

@@ -139,7 +139,7 @@ impl Core {
         if works { found } else { Vec::new() }
     }
 
-    fn process_groups(&self, project_id: &str) -> Vec<u32> {
+    pub fn process_groups(&self, project_id: &str) -> Vec<u32> {
         let actions = self.actions.all().into_iter();
         let own = actions.filter(|action| action.project_id.as_deref() == Some(project_id));
         own.filter_map(|action| action.live_job()?.sandboxed_group()).collect()

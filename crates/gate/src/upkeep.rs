@@ -131,7 +131,7 @@ fn prune(core: &Core, all: bool) -> Result<()> {
     prune_histories(core, oldest, kept, all);
     core.prune_screenshots(oldest);
     prune_indexes(core, kept);
-    prune_sandboxes(core, kept);
+    prune_sandboxes(core, kept, all);
     let running: Vec<_> =
         core.actions.all().iter().map(|action| core.job_log(&action.job_id())).collect();
     let logs = fs::read_dir(core.data.join("jobs")).into_iter().flatten().flatten();
@@ -213,8 +213,9 @@ fn prune_indexes(core: &Core, kept: Duration) {
     }
 }
 
-/// The temporary folder and the caches of a project go when it has not been used for `kept`.
-fn prune_sandboxes(core: &Core, kept: Duration) {
+/// The temporary folder and the caches of a project go when it has not been used for `kept`. With
+/// `all`, so does what has lain that long in the temporary folder of one that has no job.
+fn prune_sandboxes(core: &Core, kept: Duration, all: bool) {
     for folder in fs::read_dir(core.sandbox_store("")).into_iter().flatten().flatten() {
         let id = folder.file_name().to_string_lossy().into_owned();
         let (marker, is_in_use) =
@@ -225,7 +226,23 @@ fn prune_sandboxes(core: &Core, kept: Duration) {
         } else if is_in_use || !marker.exists() {
             _ = fs::write(marker, "\n");
         }
+        let temp = folder.path().join("tmp");
+        if all && core.process_groups(&id).is_empty() && !temp.is_symlink() {
+            let entries = fs::read_dir(temp).into_iter().flatten().flatten();
+            for path in entries.filter(|entry| is_untouched(entry, kept)).map(|entry| entry.path())
+            {
+                _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+            }
+        }
     }
+}
+
+/// With all that is below it. Links are not followed.
+fn is_untouched(entry: &fs::DirEntry, age: Duration) -> bool {
+    let Ok(found) = entry.metadata() else { return false };
+    let below = || fs::read_dir(entry.path()).into_iter().flatten().flatten();
+    found.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() > age)
+        && (!found.is_dir() || below().all(|inner| is_untouched(&inner, age)))
 }
 
 fn is_older(path: &Path, age: Duration) -> bool {

@@ -153,3 +153,19 @@ async fn a_flood_of_sign_ins_shows_few_and_locks_nobody_out() {
     assert_eq!(again, ConsentState::Waiting { code: code.clone(), ticket });
     assert!(world.allow(code.to_lowercase()));
 }
+
+#[tokio::test]
+async fn a_second_sign_in_shows_the_scopes_that_it_does_not_ask_for_and_can_end_them() {
+    let world = World::new();
+    let sign_in = |scopes: Option<Vec<Scope>>| {
+        let (code, _) = world.start();
+        let shown = world.owner.handle(OwnerRequest::FindConsent { code: code.clone() }).unwrap();
+        let terms = Some(Terms { scopes, ..Terms::default() });
+        world.owner.handle(OwnerRequest::DecideConsent { code, terms }).unwrap();
+        (shown["kept_scopes"].to_string(), world.owner.clients()[0].scopes.clone())
+    };
+    let (both, kept) = (vec![Scope::Read, Scope::Commands], r#"["commands"]"#.to_owned());
+    assert_eq!(sign_in(Some(both.clone())), ("[]".into(), both.clone()));
+    assert_eq!(sign_in(None), (kept.clone(), both));
+    assert_eq!(sign_in(Some(vec![Scope::Read])), (kept, vec![Scope::Read]));
+}

@@ -31,14 +31,19 @@ fn client(client: Client) -> AnyView {
     }
     let (state, id) = (State::get(), StoredValue::new(client.id.clone()));
     let now = current(state.clients, client.clone(), |client| &client.id);
-    let set = move |change| state.send(OwnerRequest::SetClient { client: id.get_value(), change });
-    // The next tick starts from this list, also before the server has answered.
-    let set_scopes = move |scopes: Vec<Scope>| {
+    let set = move |change: ClientChange| {
+        // The next tick starts from these lists, also before the server has answered.
         state.clients.update(|all| {
-            let own = all.iter_mut().flatten().filter(|own| own.id == id.get_value());
-            own.for_each(|own| own.scopes.clone_from(&scopes));
+            for own in all.iter_mut().flatten().filter(|own| own.id == id.get_value()) {
+                change.scopes.iter().for_each(|scopes| own.scopes.clone_from(scopes));
+                match &change.projects {
+                    Some(ProjectChoice::Named(ids)) => own.projects = Some(ids.clone()),
+                    Some(ProjectChoice::All) => own.projects = None,
+                    None => {}
+                }
+            }
         });
-        set(ClientChange { scopes: Some(scopes), ..Default::default() });
+        state.send(OwnerRequest::SetClient { client: id.get_value(), change });
     };
     let projects = move || now.get().projects.map_or(ProjectChoice::All, ProjectChoice::Named);
     view! {
@@ -51,9 +56,9 @@ fn client(client: Client) -> AnyView {
                 {tool_choice(move || now.get().tools, move |tools| set(ClientChange { tools: Some(tools), ..Default::default() }))}
                 {confirmed("Revoke", "Cut it off", move || state.send(OwnerRequest::RevokeClient { client: id.get_value() }))}
             </div>
-            {scope_ticks(move || now.get().scopes, set_scopes)}
+            {scope_ticks(move || now.get().scopes, move |scopes| set(ClientChange { scopes: Some(scopes), ..Default::default() }))}
             {project_ticks(projects, move |projects| set(ClientChange { projects: Some(projects), ..Default::default() }))}
-            {tick("Its user may decide its requests in the app itself, once each.".into(), move || now.get().relays, move |relays| {
+            {tick("Its user may decide its requests in the app itself, once each. This gives it all tools.".into(), move || now.get().relays, move |relays| {
                 set(ClientChange { relays: Some(relays), ..Default::default() });
             })}
         </section>

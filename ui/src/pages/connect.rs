@@ -74,11 +74,12 @@ fn tunnel_form(saved: Option<TunnelConfig>) -> impl IntoView {
             target: given(guide.target, target),
             remote_port: saved.remote_port,
         };
-        state.send(ServerRequest::SetTunnel {
-            config: Some(config),
-            credential: given(guide.credential, credential).filter(|text| !text.is_empty()),
+        let secret = given(guide.credential, credential).filter(|text| !text.is_empty());
+        let request = ServerRequest::SetTunnel { config: Some(config), credential: secret };
+        state.attempt(async move {
+            let answer = backend::ask::<serde::de::IgnoredAny>(request).await;
+            answer.map(|_| _ = credential.try_set(String::new()))
         });
-        credential.set(String::new());
     };
     let input = |field: Option<Field>, kind: &'static str, value: RwSignal<String>| {
         field.map(|Field { label, .. }| view! { <input type=kind aria-label=label placeholder=label autocomplete="off" bind:value=value /> })
@@ -92,12 +93,17 @@ fn tunnel_form(saved: Option<TunnelConfig>) -> impl IntoView {
             {input(guide.credential, "password", credential)}
         }
     };
+    // One vendor's key must not go to another.
+    let choose = move |chosen| {
+        [public_url, target, credential].iter().for_each(|field| field.set(String::new()));
+        kind.set(chosen);
+    };
     let turn_off = move |_| state.send(ServerRequest::SetTunnel { config: None, credential: None });
     view! {
         <details open=!is_on>
             <summary>{if is_on { "Change the tunnel" } else { "ChatGPT reaches this computer through a tunnel. Choose one:" }}</summary>
             <form class="stack" on:submit=start>
-                {choice("Tunnel", move || kind.get(), |kind| kind.guide().title, move |chosen| kind.set(chosen))}
+                {choice("Tunnel", move || kind.get(), |kind| kind.guide().title, choose)}
                 {fields}
                 <div class="row">
                     <button class="primary" type="submit">"Start the tunnel"</button>

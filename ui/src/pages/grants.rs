@@ -4,7 +4,7 @@ use deskgate_api::{GrantView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{empty, heading, held, is_single, list, moment},
+    parts::{empty, has_just_moved, heading, held, is_single, list, moment},
     state::State,
 };
 
@@ -25,6 +25,8 @@ pub fn Grants() -> impl IntoView {
 fn grant(grant: GrantView) -> impl IntoView {
     let GrantView { id, client, project, allows, expires_at, .. } = grant;
     let state = State::get();
+    let own_id = id.clone();
+    let is_held = held(has_just_moved(state.grants, move |own| own.id == own_id));
     let term = move || match expires_at {
         None => "Until you revoke it".to_owned(),
         Some(end) if end <= state.now.get() => "Expired".to_owned(),
@@ -42,7 +44,7 @@ fn grant(grant: GrantView) -> impl IntoView {
                     <h2>{format!("{client} may {allows}")}</h2>
                     <p class="quiet">{format!("In {project}. ")}{term}</p>
                 </div>
-                <button class="danger" aria-disabled=held(|| false) on:click=revoke>"Revoke"</button>
+                <button class="danger" aria-disabled=is_held on:click=revoke>"Revoke"</button>
             </div>
         </section>
     }

@@ -45,7 +45,7 @@ pub fn handoff(id: StoredValue<String>) -> impl IntoView {
         <details>
             <summary>"Context for a chat with no tools"</summary>
             <form class="row" on:submit=prepare>
-                <input class="grow" type="text" aria-label="Topic" placeholder="Names or words that the task is about" bind:value=query />
+                <input class="grow" type="text" aria-label="Topic" placeholder="Names or words that the task is about" bind:value=query on:input=move |_| bundle.set(None) />
                 <button type="submit">"Prepare"</button>
                 {move || bundle.get().map(ready)}
             </form>
@@ -67,7 +67,7 @@ fn plan(id: StoredValue<String>, now: Handoff) -> impl IntoView {
     };
     view! {
         <details open={now.state == PlanState::Waiting}>
-            <summary>{format!("A client's plan ({})", now.state)}</summary>
+            <summary>{format!("A client's plan ({}, {})", now.state, count(now.plan.lines().count(), "line"))}</summary>
             <div class="stack">
                 {(!now.cause.is_empty()).then(|| view! { <p class="note">{now.cause.clone()}</p> })}
                 <div class="block"><pre class="plan" tabindex="0">{now.plan}</pre></div>

@@ -7,8 +7,8 @@ use crate::{
     backend,
     card::file_ticks,
     diff::file_diff,
-    parts::{confirmed, empty, heading, held, list, moment},
-    state::{State, load},
+    parts::{confirmed, empty, has_just_moved, heading, held, list, moment},
+    state::{Loaded, State, load},
 };
 
 const SHOWN: u32 = 200;
@@ -28,11 +28,11 @@ pub fn History() -> impl IntoView {
     };
     view! {
         <div class="row">{heading("History", lead)}</div>
-        {list(checkpoints, |checkpoint| (checkpoint.id.clone(), checkpoint.files, checkpoint.undone), checkpoint, none)}
+        {list(checkpoints, |checkpoint| (checkpoint.id.clone(), checkpoint.files, checkpoint.undone), move |own| checkpoint(own, checkpoints), none)}
     }
 }
 
-fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
+fn checkpoint(checkpoint: CheckpointView, all: Loaded<Vec<CheckpointView>>) -> impl IntoView {
     let CheckpointView { id, at, project, actor, tool, summary, files, overlapped, undone } =
         checkpoint;
     let (state, id, detail) = (State::get(), StoredValue::new(id), RwSignal::new(None));
@@ -44,6 +44,8 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
     };
     let opened = move |CheckpointDetail { choices, diffs }| {
         let chosen = RwSignal::new(if overlapped { Vec::new() } else { choices.clone() });
+        let own_id = id.get_value();
+        let has_moved = has_just_moved(all, move |own| own.id == own_id);
         let doubt = RwSignal::new(None);
         let undo = move |and_later, choice| {
             let request =
@@ -73,7 +75,7 @@ fn checkpoint(checkpoint: CheckpointView) -> impl IntoView {
             {diffs.into_iter().map(file_diff).collect_view()}
             {(overlapped || choices.len() > 1).then(|| file_ticks(choices, chosen))}
             <div class="row">
-                <button class="primary" aria-disabled=held(move || chosen.with(Vec::is_empty) && files != 0) on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
+                <button class="primary" aria-disabled=held(move || has_moved() || chosen.with(Vec::is_empty) && files != 0) on:click=move |_| undo(false, UndoChoice::Only(chosen.get()))>
                     "Undo"
                 </button>
                 {confirmed("Undo everything from here on", "Undo this and all later changes", move || undo(true, UndoChoice::IfCertain))}

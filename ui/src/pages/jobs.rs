@@ -6,7 +6,7 @@ use deskgate_api::{JobOutput, JobView, OwnerRequest};
 use leptos::prelude::*;
 
 use crate::{
-    parts::{current, empty, heading, held, is_single, list, sandbox},
+    parts::{current, empty, has_just_moved, heading, held, is_single, list, sandbox},
     state::{State, load},
 };
 
@@ -42,6 +42,8 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
     let now = current(jobs, first, |job| &job.id);
     let (is_open, output) = (RwSignal::new(running), RwSignal::new(None::<JobOutput>));
     let frame = NodeRef::<leptos::html::Div>::new();
+    let is_held =
+        held(has_just_moved(jobs, move |own| id.try_with_value(|id| own.id == *id) == Some(true)));
     let stop = move |click| {
         if is_single(&click) {
             state.send(OwnerRequest::StopJob { id: id.get_value() });
@@ -83,7 +85,7 @@ fn job(first: JobView, jobs: RwSignal<Option<Vec<JobView>>>, tick: Trigger) -> i
                     {move || if is_open.get() { "Hide output" } else { "Show output" }}
                 </button>
                 <Show when=move || now.get().running>
-                    <button class="danger" aria-disabled=held(|| false) on:click=stop>"Stop"</button>
+                    <button class="danger" aria-disabled=is_held on:click=stop>"Stop"</button>
                 </Show>
             </div>
             <Show when=move || is_open.get()>

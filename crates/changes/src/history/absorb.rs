@@ -236,7 +236,10 @@ impl History {
             .map(|(path, entry)| (path.to_string(), entry.as_ref().map_or(Cover::Unlisted, cover)))
             .collect();
         let edited = self.edited.drain().map(|path| {
-            let cover = files.get(&path.as_str().into()).map_or(Cover::Unlisted, cover);
+            let cover = match Self::is_git_data(&Place::from_text(&path)) {
+                true => Cover::UpTo(KEPT_BYTES as u64),
+                false => files.get(&path.as_str().into()).map_or(Cover::Unlisted, cover),
+            };
             (path, cover)
         });
         paths.extend(edited);
@@ -246,7 +249,7 @@ impl History {
             let (stored, rest): (Vec<_>, Vec<_>) = chosen(list, dirty)
                 .into_iter()
                 .partition(|(path, _)| objects::is_stored_object(path));
-            if Objects::of(&self.folder, folder).keep(&stored, all) {
+            if Objects::of(&self.folder, folder).keep(&stored, all, !self.windows.is_empty()) {
                 robbed.push(folder.clone());
             }
             let rest = rest.into_iter().filter(|(path, _)| !objects::is_incidental(path));

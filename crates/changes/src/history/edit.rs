@@ -43,8 +43,7 @@ impl History {
         }
         self.edited_at = Some(began);
         let places = set.changes.iter().map(|change| &change.at.place);
-        let listed =
-            places.filter(|own| matches!(own, Place::Inside(_)) && !Self::is_git_data(own));
+        let listed = places.filter(|own| matches!(own, Place::Inside(_)) || Self::is_git_data(own));
         self.edited.extend(listed.filter(|_| has_baseline).map(Place::text));
         // The files are changed now, whatever comes of this. If it fails, they later look changed from outside.
         let has_new = set.note_new_rights(root);

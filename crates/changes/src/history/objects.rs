@@ -18,7 +18,7 @@ use deskgate_platform::sha256_hex;
 use super::{History, tables::Tables};
 
 /// The name, in a git folder, of the stand-in change that says that objects were lost.
-const LOSS: &str = "lost objects";
+pub(super) const LOSS: &str = "lost objects";
 /// Lists the git folder that a folder of kept objects belongs to.
 const SOURCE: &str = "source";
 
@@ -110,9 +110,14 @@ impl Objects {
         &self.git
     }
 
-    /// Keeps the objects that are there, and tells whether any has gone. A missing one is marked, so
-    /// that it counts once.
-    pub fn keep(&self, objects: &[(Arc<str>, Option<Entry>)], are_all: bool) -> bool {
+    /// Keeps the objects that are there, and tells whether any has gone. One that has gone stays
+    /// only if a command `may_have_removed` it: what the owner purges must not come back.
+    pub fn keep(
+        &self,
+        objects: &[(Arc<str>, Option<Entry>)],
+        are_all: bool,
+        may_have_removed: bool,
+    ) -> bool {
         let is_object = |path: &str| {
             !path.contains("tmp_") && !path.contains("objects/info/") && !path.ends_with(".lock")
         };
@@ -136,10 +141,14 @@ impl Objects {
         let gone = candidates.iter().filter(|path| {
             !present.contains(path.as_path()) && self.kept.join("live").join(path).is_file()
         });
-        gone.filter(|path| self.retire(path).is_ok()).count() > 0
+        let let_go = |path: &Path| match may_have_removed {
+            true => self.retire(path),
+            false => fs::remove_file(self.kept.join("live").join(path)),
+        };
+        gone.filter(|path| let_go(path).is_ok()).count() > 0
     }
 
-    /// Puts back every kept object that the repository lacks. A spare object does no harm.
+    /// Puts back every kept object that the repository lacks.
     pub fn restore(&self) -> io::Result<()> {
         for kept in ["live", "gone"].map(|part| self.kept.join(part)) {
             // A pack counts from the moment that its index is there.
@@ -153,8 +162,16 @@ impl Objects {
         Ok(())
     }
 
+    /// Where those that have left `objects`, a folder in the git folder, are kept.
+    pub fn gone_from(&self, objects: &Path) -> Option<PathBuf> {
+        Some(self.kept.join("gone").join(objects.strip_prefix(&self.git).ok()?))
+    }
+
     /// Lets go of objects that left the repository before `oldest`.
     pub fn prune(&self, oldest: std::time::SystemTime) {
+        if !self.git.exists() {
+            self.keep(&[], true, true);
+        }
         let gone = self.kept.join("gone");
         let is_old = |path: &PathBuf| {
             // The move into this folder is the last change that Unix notes for the file itself.

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use deskgate_api::{Millis, Result};
+use deskgate_api::{Error, Millis, Result};
+use deskgate_platform::now;
 use deskgate_store::failure;
 
 use super::{History, objects::Objects};
@@ -12,31 +13,44 @@ pub(super) const PRUNED_THROUGH: &str = "pruned_through";
 
 impl History {
     /// Drops checkpoints from before `oldest`, then more until the contents that only they need come
-    /// to `most_bytes`. The latest one always stays.
+    /// to `most_bytes`. The latest one that can be undone stays, and so do those of running commands.
     pub fn prune(&self, oldest: Millis, most_bytes: i64) -> Result<()> {
         Objects::all(&self.folder).iter().for_each(|objects| {
             objects.prune(UNIX_EPOCH + Duration::from_millis(oldest.max(0) as u64))
         });
         let tables = self.tables();
-        let surplus = "SELECT sum(length(data)) FROM blobs WHERE hash NOT IN
-                       (SELECT state ->> 'sha256' FROM baseline WHERE state ->> 'sha256' IS NOT NULL)";
-        let mut through =
-            tables.number("SELECT max(number) FROM checkpoints WHERE at < ?", [oldest])?;
-        loop {
-            let last = tables.last_number()?;
-            if let Some(through) = through.map(|through| through.min(last - 1)) {
-                self.drop_through(through)?;
+        let running = self.find_all(self.windows.iter().map(|window| &window.id))?;
+        let staying = running.into_iter().chain(self.latest(None, 1)?).map(|own| own.number).min();
+        let staying = staying.unwrap_or(tables.last_number()?);
+        // One that was made while the clock was wrong takes no later date with it.
+        let recent = "SELECT min(number) FROM checkpoints WHERE at BETWEEN ? AND ?";
+        let recent =
+            tables.number(recent, [oldest, now()])?.map_or(staying, |own| own.min(staying));
+        let old = "SELECT max(number) FROM checkpoints WHERE at < ? AND number < ?";
+        if let Some(through) = tables.number(old, [oldest, recent])? {
+            self.drop_through(through)?;
+        }
+        let surplus =
+            format!("SELECT sum(length(data)) FROM blobs WHERE {}", unneeded_by("number >= ?1"));
+        let is_over =
+            || Ok::<_, Error>(tables.number(&surplus, [staying])?.unwrap_or(0) > most_bytes);
+        // What only a review of outside changes would show is worth less than an undo.
+        for needing in ["TRUE", "number IN (SELECT number FROM checkpoints WHERE origin != 'null')"]
+        {
+            if is_over()? {
+                tables.run(&format!("DELETE FROM blobs WHERE {}", unneeded_by(needing)), [])?;
             }
-            let first = tables.number("SELECT min(number) FROM checkpoints", [])?.unwrap_or(last);
-            if first == last || tables.number(surplus, [])?.unwrap_or(0) <= most_bytes {
-                break;
-            }
-            through = Some(first + (last - first) / 4);
+        }
+        while is_over()?
+            && let Some(first) =
+                tables.number("SELECT min(number) FROM checkpoints WHERE number < ?", [staying])?
+        {
+            self.drop_through(first + (staying - first) / 4)?;
         }
         let [free, all] = ["freelist_count", "page_count"]
             .map(|name| tables.number(&format!("PRAGMA {name}"), []).ok().flatten().unwrap_or(0));
         if free > 16 * 1024 && free > all / 2 {
-            self.db.execute_batch("VACUUM").map_err(failure)?;
+            self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").map_err(failure)?;
         }
         Ok(())
     }
@@ -45,14 +59,18 @@ impl History {
         self.write(|tables| {
             tables.run("DELETE FROM checkpoints WHERE number <= ?", [number])?;
             tables.set_mark(PRUNED_THROUGH, number)?;
-            tables.run(
-                "DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM (
-                     SELECT state ->> 'sha256' AS hash FROM baseline
-                     UNION SELECT before ->> 'sha256' FROM changes
-                     UNION SELECT after ->> 'sha256' FROM changes
-                 ) WHERE hash IS NOT NULL)",
-                [],
-            )
+            tables.run(&format!("DELETE FROM blobs WHERE {}", unneeded_by("TRUE")), [])
         })
     }
+}
+
+/// The condition for blobs that neither the baseline needs, nor the changes that meet `changes`.
+fn unneeded_by(changes: &str) -> String {
+    format!(
+        "hash NOT IN (SELECT hash FROM (
+             SELECT state ->> 'sha256' AS hash FROM baseline
+             UNION SELECT before ->> 'sha256' FROM changes WHERE {changes}
+             UNION SELECT after ->> 'sha256' FROM changes WHERE {changes}
+         ) WHERE hash IS NOT NULL)"
+    )
 }

@@ -41,37 +41,6 @@ pub struct Undo {
 }
 
 impl History {
-    /// Refs and the staging area only make sense on the branch that they were changed on.
-    fn check_branch(&mut self, root: &Root, first: i64, own: &[&Change]) -> Result<()> {
-        let git_folders = own
-            .iter()
-            .map(|change| &change.at.place)
-            .filter(|place| Self::is_git_data(place) && place.as_path().ends_with("index"));
-        let heads: Vec<_> =
-            git_folders.map(|index| index.as_path().with_file_name("HEAD")).collect();
-        if heads.is_empty() {
-            return Ok(());
-        }
-        self.absorb(root)?;
-        let is_any_head = |change: &Change| change.at.place.as_path().ends_with("HEAD");
-        let mut all = self.tables().changes_from(first)?;
-        all.retain(is_any_head);
-        for head in heads {
-            let is_head = |change: &Change| change.at.place.as_path() == head;
-            let moves: Vec<_> = all.iter().filter(|change| is_head(change)).collect();
-            let has_moved = moves.first().zip(moves.last()).is_some_and(|(first, last)| {
-                !State::same_content(first.before.as_ref(), last.after.as_ref())
-            });
-            if has_moved && !own.iter().any(|change| is_head(change)) {
-                bail!(
-                    Conflict,
-                    "Another branch has been checked out since, so nothing was changed. Switch back first."
-                );
-            }
-        }
-        Ok(())
-    }
-
     pub fn plan_undo(&mut self, root: &Root, selection: &Selection<'_>) -> Result<Undo> {
         self.absorb_if_in_use(root)?;
         let Selection { id, and_later, client_id, .. } = *selection;
@@ -137,28 +106,29 @@ impl History {
                 shorten(name, 200)
             );
         }
-        self.check_branch(
-            root,
-            first.number,
-            &Vec::from_iter(paths.iter().map(|(change, _)| change)),
-        )?;
-        let touched = |objects: &Objects| {
-            paths.iter().any(|(change, _)| {
-                root.absolute(&change.at.place).starts_with(objects.git_folder())
-            })
-        };
-        let git_folders = Objects::all(&self.folder)
-            .into_iter()
-            .filter(touched)
-            .map(|objects| objects.git_folder().to_owned())
-            .collect();
+        let own: Vec<_> = paths.iter().map(|(change, _)| change).collect();
+        if own.iter().any(|change| Self::is_git_data(&change.at.place)) {
+            self.absorb(root)?;
+        }
+        self.check_branch(first.number, &own)?;
+        let git_folders = self.robbed(root, first.number, &own)?;
         let has_loss = paths.iter().any(|(change, _)| objects::is_loss(change));
 
         let places: HashSet<_> = paths.iter().map(|(change, _)| change.at.place.clone()).collect();
         let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
-        for (Change { at, mut before, after }, broken) in
-            paths.into_iter().filter(|(change, _)| !objects::is_loss(change))
-        {
+        for (change, broken) in paths.into_iter().filter(|(change, _)| !objects::is_loss(change)) {
+            let is_packed = !broken && self.is_packed(root, &change);
+            let Change { at, mut before, after } = change;
+            if is_packed && before.is_none() {
+                bail!(
+                    Conflict,
+                    "Git has packed {} since, so nothing was changed. Take that back with git itself.",
+                    at.shown
+                );
+            } else if is_packed {
+                changes.push(Change { at, before: None, after: before });
+                continue;
+            }
             let Ok(found) = root.snapshot(&at.place) else {
                 conflicts.push(at.shown);
                 continue;
@@ -218,6 +188,7 @@ impl History {
                 shorten(&conflicts.join(", "), 2000)
             );
         }
+        self.check_objects(root, &changes, &git_folders)?;
         let what = match first.origin.undoes.first() {
             Some(undone) => format!("{} (the undo of {undone})", first.id),
             None => format!(

@@ -177,21 +177,16 @@ pub(crate) fn decide(core: &Core, code: &str, terms: Option<Terms>) -> Result<()
             entry.answer = Some(Answer::Denied);
             return Ok(());
         };
-        let scopes = terms.scopes.unwrap_or(view.scopes);
+        let mut scopes = terms.scopes.unwrap_or([&view.scopes[..], &view.kept_scopes].concat());
         let client = core.configure(|config| {
             let mut client = match known(config, &entry.request) {
                 Some(known) => known.clone(),
                 None => Client {
                     oauth_id: Some(entry.request.oauth_id.clone()),
-                    scopes: Vec::new(),
                     ..clients::new(core, &free_name(config, &view.client), Route::Tunnel)?
                 },
             };
-            // What this sign-in did not ask about stays as it was.
-            client
-                .scopes
-                .retain(|scope| !entry.request.scopes.contains(scope) && !scopes.contains(scope));
-            client.scopes.extend(&scopes);
+            client.scopes.clone_from(&scopes);
             client.scopes.sort();
             client.projects =
                 clients::project_ids(config, &terms.projects.unwrap_or(view.projects))?;
@@ -203,6 +198,8 @@ pub(crate) fn decide(core: &Core, code: &str, terms: Option<Terms>) -> Result<()
             None,
             &format!("{} at {}", clients::describe(&client), view.returns_to),
         );
+        // Its earlier sign-ins have those, and this one did not ask for them.
+        scopes.retain(|scope| !view.kept_scopes.contains(scope));
         let session = Session {
             id: random_id("ses"),
             generation: 0,
@@ -275,6 +272,11 @@ impl Entry {
                 .iter()
                 .copied()
                 .filter(|scope| known.is_some_and(|client| !client.scopes.contains(scope)))
+                .collect(),
+            kept_scopes: known
+                .iter()
+                .flat_map(|client| client.scopes.iter().copied())
+                .filter(|scope| !self.request.scopes.contains(scope))
                 .collect(),
             projects: projects.map_or(ProjectChoice::All, ProjectChoice::Named),
             tools: known.map(|client| client.tools).unwrap_or_default(),

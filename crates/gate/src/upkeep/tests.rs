@@ -143,3 +143,15 @@ async fn a_history_goes_with_its_project_but_outlasts_a_lost_database() {
     world.wait(0);
     assert!(!unknown.exists());
 }
+
+#[tokio::test]
+async fn what_has_lain_long_in_the_jobs_temporary_folder_goes() {
+    let world = World::new(Mode::Edit);
+    let core = &world.client.core;
+    let temp = core.sandbox_store(&core.config().projects[0].id).join("tmp");
+    fs::create_dir_all(&temp).unwrap();
+    let [old, _] = ["old", "new"].map(|name| fs::File::create(temp.join(name)).unwrap());
+    old.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    world.wait(0);
+    assert_eq!(["old", "new"].map(|name| temp.join(name).exists()), [false, true]);
+}
