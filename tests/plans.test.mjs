@@ -59,7 +59,7 @@ test("an edit, its test and the review are one card and one checkpoint", async (
   );
   await world.cli("approve", id);
   const reply = await client.call("action_status", { id });
-  assert.match(reply, /^3 of 3 .*exit 0.*covers the plan; this step changed 1 file.*\+ {4}return 1/s);
+  assert.match(reply, /^3 of 3 .*exit 0.*covers the plan; this step created 1 file.*\+ {4}return 1/s);
   assert.deepEqual(
     (await world.cli("history")).map((own) => [own.id, own.files]),
     [[idIn(reply, "chk"), 2]],
