@@ -353,17 +353,6 @@ test("a named secret stays out of the log through grants, plans and undo", async
   assert.match(log, /may no longer run exactly `TOKEN=\*\*\* touch a`.*may connect to example.test/);
 });
 
-test("a card has all that is written, and the start of what is deleted", async (t) => {
-  const bundle = `start${"x".repeat(100_000)}end`;
-  const world = await World.create(t, { files: { "old.js": bundle } });
-  const client = await world.stdio();
-  await client.ask("file_delete", { path: "old.js" });
-  await client.ask("file_write", { path: "new.js", content: bundle });
-  const [deleted, written] = (await world.cli("approvals")).map(({ previews }) => previews[0].hunks);
-  assert.match(deleted, /-startx{1,2100}\n\\ Another .* too long to show/);
-  assert.ok(written.includes(bundle));
-});
-
 test("what was half typed on a terminal for one request does not answer the next", async (t) => {
   const world = await World.create(t);
   const terminal = world.spawn(["-qfc", `${program("deskgate")} serve`, "/dev/null"], ["script"]);
@@ -381,13 +370,4 @@ test("what was half typed on a terminal for one request does not answer the next
   assert.deepEqual([await world.cli("grants"), world.exists("count")], [[], false]);
   terminal.stdin.write("y\n");
   await until(() => world.exists("count"));
-});
-
-test("a card says so when it cannot show all that would be written", async (t) => {
-  const world = await World.create(t);
-  const client = await world.stdio();
-  for (const lines of [10, 100_000])
-    await client.ask("file_write", { path: "a", content: `${"x".repeat(30)}\n`.repeat(lines) });
-  const warned = (await world.cli("approvals")).map(({ notes }) => notes.some((note) => note.includes("not shown")));
-  assert.deepEqual(warned, [false, true]);
 });

@@ -87,7 +87,7 @@ impl fmt::Display for Rule {
             Rule::Edit { path } if path.is_empty() => "edit any ordinary file".to_owned(),
             Rule::Edit { path } => format!("edit ordinary files at or below {path}"),
             Rule::ReadSecret { path } => format!("read the secret file {path}"),
-            Rule::ReadOutside { folder } => format!("read any ordinary file in {folder}"),
+            Rule::ReadOutside { folder } => format!("read any ordinary file in or below {folder}"),
             Rule::Command { command, shell, cwd, sandboxed, .. } => {
                 let how = if *sandboxed { "in the sandbox" } else { "unconfined" };
                 format!("run exactly `{command}` with {shell} in {}, {how}", place(cwd))

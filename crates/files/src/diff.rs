@@ -26,8 +26,14 @@ pub fn diff(path: &str, before: Option<&[u8]>, after: Option<&[u8]>, endings: En
         FileDiff { path: path.to_owned(), change, added: 0, removed: 0, hunks: String::new() };
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     let (Some(old), Some(new)) = (text::decode(before), text::decode(after)) else {
+        // A shell runs a script that has a NUL in it.
+        let text = str::from_utf8(after).ok().filter(|_| endings == Endings::Shown);
         let [before, after] = [before, after].map(|bytes| size(bytes.len() as u64));
         diff.hunks = format!("\\ Binary file: {before} before, {after} after\n");
+        for line in text.into_iter().flat_map(|text| text.split_terminator('\n')) {
+            diff.added += 1;
+            _ = writeln!(diff.hunks, "+{line}");
+        }
         return diff;
     };
     let (old_lines, new_lines) = (old.lines(), new.lines());

@@ -82,6 +82,8 @@ struct Marks {
     freedom: Freedom,
     /// The ids of the grants that let it begin.
     grants: Vec<String>,
+    /// What its sandbox has beyond the project.
+    reach: Vec<Effect>,
     /// Its client has called it off, perhaps before it had a job.
     is_cancelled: bool,
     /// How far into its job's output a reply has gone.
@@ -201,6 +203,14 @@ impl Action {
     pub fn mark_allowed(&self, freedom: Freedom, grants: &[String]) {
         let mut marks = self.marks.lock();
         (marks.freedom, marks.grants) = (freedom, grants.to_vec());
+    }
+
+    pub fn mark_reach(&self, reach: Vec<Effect>) {
+        self.marks.lock().reach = reach;
+    }
+
+    pub fn reach(&self) -> Vec<Effect> {
+        self.marks.lock().reach.clone()
     }
 
     pub fn rests_on(&self, grant_id: &str) -> bool {

@@ -7,7 +7,7 @@ use deskgate_api::{
     visible_line,
 };
 use deskgate_changes::History;
-use deskgate_files::{ChangeSet, Root};
+use deskgate_files::{ChangeSet, Root, guard};
 use deskgate_policy::{Effect, Run, Standing, prefix_rules_for, rules_for};
 
 use crate::{
@@ -118,18 +118,21 @@ pub(crate) fn draw(
 }
 
 fn is_cut(previews: &[Preview]) -> bool {
-    let mut total = 0;
-    diffs(previews).any(|diff| {
-        total += diff.hunks.len();
-        total > DIFF_BYTES && diff.change != Change::Deleted
-    })
+    let written = diffs(previews).filter(|diff| diff.change != Change::Deleted);
+    written.map(|diff| diff.hunks.len()).sum::<usize>() >= DIFF_BYTES
 }
 
 pub(crate) fn notes(effects: &[Effect]) -> Vec<String> {
     let written: HashSet<_> = effects.iter().filter_map(Effect::written).collect();
     let mut notes: Vec<_> = effects.iter().filter_map(|effect| note(effect, &written)).collect();
-    // A command's reach is told in full.
-    if notes.len() > MOST_NOTES && !effects.iter().any(|effect| matches!(effect, Effect::Run(_))) {
+    // Nothing else on the card names what would be read, or a command's reach.
+    let is_told_here = |effect: &Effect| match effect {
+        Effect::Read { path, secret: true } | Effect::ReadOutside { path, .. } => {
+            !written.contains(path)
+        }
+        other => matches!(other, Effect::Run(_)),
+    };
+    if notes.len() > MOST_NOTES && !effects.iter().any(is_told_here) {
         let more = format!("The like holds for {} more.", notes.len() - MOST_NOTES);
         notes.splice(MOST_NOTES.., [more]);
     }
@@ -171,7 +174,7 @@ pub(crate) fn changed_lines(previews: &[Preview]) -> impl Iterator<Item = &str> 
     })
 }
 
-fn diffs(previews: &[Preview]) -> impl Iterator<Item = &FileDiff> {
+pub(crate) fn diffs(previews: &[Preview]) -> impl Iterator<Item = &FileDiff> {
     previews.iter().filter_map(|preview| match preview {
         Preview::Diff(diff) => Some(diff),
         Preview::Command { .. } | Preview::Input { .. } | Preview::Picture(_) => None,
@@ -196,10 +199,10 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
         Effect::ReadOutside { path, .. } | Effect::WriteOutside { path, .. } => {
             format!("{path} is outside the project.")
         }
-        Effect::Write { path, protected: true, .. } => {
+        Effect::Write { path, protected: true, .. } if guard::is_protected(path) || !guard::is_secret(path) => {
             format!("Other programs run what is in {path}, with all of your access.")
         }
-        Effect::Write { path, secret: true, .. } => format!("{path} may hold secrets."),
+        Effect::Write { path, secret: true, .. } | Effect::Write { path, protected: true, .. } => format!("{path} may hold secrets."),
         Effect::Run(run) if run.sandboxed => {
             "It runs in the sandbox: it can change the project, and read the system and your toolchains. \
             Your other files, the project's secret files and the network are closed to it, except as said here.".to_owned()
@@ -236,7 +239,7 @@ fn note(effect: &Effect, written: &HashSet<&String>) -> Option<String> {
 fn made_visible(preview: Preview, room: &mut usize) -> Preview {
     match preview {
         Preview::Diff(diff) if diff.change == Change::Deleted => {
-            Preview::Diff(visible_diff(diff, &mut DELETED_BYTES.min(*room)))
+            Preview::Diff(visible_diff(diff, &mut { DELETED_BYTES }))
         }
         Preview::Diff(diff) => Preview::Diff(visible_diff(diff, room)),
         Preview::Picture(_) => preview,

@@ -14,6 +14,7 @@ use deskgate_api::{Commands, Mode, Project, Result, bail};
 use deskgate_changes::{GitSetting, git_controls, git_folder_of};
 use deskgate_files::{Root, guard};
 use deskgate_index::Kind;
+use deskgate_policy::Effect;
 use deskgate_sandbox::{Confinement, hosts::REGISTRIES};
 use guarded::Guarded;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,13 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
+    pub fn effects(&self) -> Vec<Effect> {
+        let hosts = self.hosts.iter().map(|host| Effect::Network { host: host.clone() });
+        let paths =
+            self.paths.iter().map(|path| Effect::Reach { path: path.display().to_string() });
+        hosts.chain(paths).collect()
+    }
+
     /// The paths of the project on which the guard is lifted.
     fn lifted(&self, top: &Path) -> Vec<PathBuf> {
         self.paths.iter().filter(|path| path.starts_with(top)).cloned().collect()

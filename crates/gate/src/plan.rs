@@ -4,7 +4,11 @@ mod found;
 mod receipt;
 mod run;
 
-use std::{collections::HashMap, path::Path, time::SystemTime};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    time::SystemTime,
+};
 
 use deskgate_api::{Code, Error, Preview, Result, Scope, bail, error, shorten};
 use deskgate_policy::Effect;
@@ -247,11 +251,36 @@ impl Plan {
         })
     }
 
+    /// For each step that makes changes, the earlier such steps that it does not come after.
+    fn passed(&self) -> Vec<Vec<&str>> {
+        let changes = |step: &Admitted| {
+            tools::find(&step.tool).is_ok_and(|tool| !tool.spec.nature.is_read_only())
+        };
+        let mut awaited = Vec::<HashSet<usize>>::new();
+        let passed = |step: &Admitted| {
+            let own: HashSet<_> = step
+                .after
+                .iter()
+                .flat_map(|index| awaited[*index].iter().chain([index]))
+                .copied()
+                .collect();
+            let earlier = (0..awaited.len()).filter(|index| changes(step) && !own.contains(index));
+            let ids = earlier
+                .map(|index| &self.steps[index])
+                .filter(|own| changes(own))
+                .map(|own| &*own.id)
+                .collect();
+            awaited.push(own);
+            ids
+        };
+        self.steps.iter().map(passed).collect()
+    }
+
     pub fn show(&self, card: &mut Showing<'_>) {
         // Each note is said once, with the steps that it holds for.
         let (mut undo, mut notes) = (Vec::new(), Vec::<(String, Vec<&str>)>::new());
         card.notes.clear();
-        for step in &self.steps {
+        for (step, passed) in self.steps.iter().zip(self.passed()) {
             let (Task::Planned(work, effects), Ok(tool)) = (&step.task, tools::find(&step.tool))
             else {
                 continue;
@@ -270,7 +299,18 @@ impl Plan {
                 }
             }
             let title = card.title.take().map(|title| title + ".");
-            for note in title.into_iter().chain(card::notes(effects)).chain(card.notes.drain(..)) {
+            let order = (!passed.is_empty()).then(|| {
+                format!(
+                    "It neither waits for step {} nor needs that to succeed.",
+                    passed.join(", step ")
+                )
+            });
+            for note in title
+                .into_iter()
+                .chain(order)
+                .chain(card::notes(effects))
+                .chain(card.notes.drain(..))
+            {
                 match notes.iter_mut().find(|(said, _)| *said == note) {
                     Some((_, steps)) => steps.push(&step.id),
                     None => notes.push((note, vec![&step.id])),

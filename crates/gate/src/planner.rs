@@ -99,9 +99,9 @@ impl<'a> Planner<'a> {
     }
 
     /// Declares what the sandbox cannot hide from a command.
-    pub fn declare_set_aside(&mut self) -> Result<()> {
+    pub fn declare_set_aside(&mut self) -> Result<Vec<Effect>> {
         let effects = self.core.set_aside(&self.project()?.id, self.root()?);
-        effects.into_iter().try_for_each(|effect| self.declare(effect))
+        effects.iter().try_for_each(|effect| self.declare(effect.clone())).map(|()| effects)
     }
 
     /// Resolves a path that a sandboxed command wants to have opened.

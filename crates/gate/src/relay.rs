@@ -4,12 +4,15 @@
 use std::{sync::Arc, time::Duration};
 
 use deskgate_api::{Decision, Result, Span, bail, limits::DEFAULT_WAIT_SECONDS};
+use deskgate_changes::History;
+use deskgate_files::{Place, guard};
 use deskgate_platform::random_token;
 use deskgate_policy::Effect;
 
 use crate::{
     Reply, Requester,
     action::{Action, Pending},
+    card,
     core::Caller,
     queue,
     report::report,
@@ -49,13 +52,19 @@ pub(crate) fn ask(action: &Action, pending: &Pending) -> Result<Question> {
             effect,
             Effect::Read { secret: true, .. }
                 | Effect::ReadOutside { .. }
+                | Effect::WriteOutside { .. }
+                | Effect::Uncertain
                 | Effect::SetAside { .. }
                 | Effect::AddProject
                 | Effect::Screen { .. }
         )
     };
     let message = pending.card.in_words();
-    if pending.effects.iter().any(guarded) || message.len() > MOST_BYTES {
+    // An undo reads nothing, and its card can still show such a file.
+    let is_private =
+        |path: &str| guard::is_secret(path) || History::is_git_data(&Place::from_text(path));
+    let shows_private = card::diffs(&pending.card.previews).any(|diff| is_private(&diff.path));
+    if pending.effects.iter().any(guarded) || shows_private || message.len() > MOST_BYTES {
         bail!(
             Refused,
             "This request can be decided only in Deskgate itself. Tell the owner, then call action_status."

@@ -102,7 +102,7 @@ impl Reply {
 
     /// The word for the activity log.
     pub(crate) fn outcome(&self) -> &str {
-        self.code.as_deref().or(self.for_log.outcome).unwrap_or("ok")
+        self.for_log.outcome.or(self.code.as_deref()).unwrap_or("ok")
     }
 }
 

@@ -107,10 +107,7 @@ pub(crate) fn covers(rule: &Rule, run: &Run, step: &Segment) -> bool {
                     !run.sandboxed
                         && *cwd == run.cwd
                         && rest.iter().all(|word| !is_option(word) || options.contains(word))
-                        && rest
-                            .iter()
-                            .find(|word| !is_option(word))
-                            .is_none_or(|first| Some(first) == target.as_ref())
+                        && rest.iter().find(|word| !is_option(word)) == target.as_ref()
                 }
             })
         }

@@ -8,18 +8,20 @@ use deskgate_files::{Change, ChangeSet, Endings, Place, Root, State, diff, moves
 use super::History;
 
 impl History {
-    /// A diff for each file and link, until they come to `most` bytes. The rest only name the change.
+    /// A diff for each file and link, until they come to `most` bytes, and as many for those
+    /// that are deleted. The rest only name the change.
     pub fn diffs(&self, root: &Root, set: &ChangeSet, most: usize) -> Vec<FileDiff> {
-        let (mut room, sources) = (most, moves(&set.changes));
+        let (mut rooms, sources) = ([most; 2], moves(&set.changes));
         let targets: HashMap<_, _> = sources.iter().map(|(to, from)| (from, to)).collect();
         let show = |(index, change): (usize, &Change)| {
+            let room = &mut rooms[usize::from(change.after.is_none())];
             let source = sources.get(&index).map(|from| &set.changes[*from].at.place);
             let target = targets.get(&index).map(|to| &set.changes[**to].at.place);
             // A moved file's lines stand once, at its new name.
             let [before, after] =
                 [&change.before, &change.after].map(|state| match state.as_ref()? {
                     State::Folder { .. } => None,
-                    _ if room == 0 || target.is_some() => Some(Cow::default()),
+                    _ if *room == 0 || target.is_some() => Some(Cow::default()),
                     State::Link { target } => {
                         Some(format!("a link to {target}\n").into_bytes().into())
                     }
@@ -42,11 +44,14 @@ impl History {
                 target.map(|to| format!("Moved to {}", to.text())),
                 source.map(|from| format!("Moved from {}", from.text())),
                 rights,
-                (room == 0).then(|| "There is too much to show this file's lines too".to_owned()),
+                new.and_then(|new| new.mode)
+                    .filter(|mode| old.is_none() && mode & 0o111 != 0)
+                    .map(|_| "It can be run as a program".to_owned()),
+                (*room == 0).then(|| "There is too much to show this file's lines too".to_owned()),
             ];
             let notes = notes.iter().flatten().map(|note| format!("\\ {}\n", visible_line(note)));
             found.hunks.insert_str(0, &String::from_iter(notes));
-            room = room.saturating_sub(found.hunks.len());
+            *room = room.saturating_sub(found.hunks.len());
             found
         };
         set.changes

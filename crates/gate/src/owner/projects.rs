@@ -48,6 +48,7 @@ pub(crate) fn add(
 }
 
 pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Project> {
+    let former = find(&core.config(), name)?.name.clone();
     let project = core.configure(|config| {
         let old = find(config, name)?;
         let is_own = |port: &&u16| {
@@ -106,7 +107,8 @@ pub(crate) fn set(core: &Core, name: &str, change: ProjectChange) -> Result<Proj
         "{} mode{limit}, commands {}, ports {:?}, language servers {}",
         project.mode, project.commands, project.ports, project.language_servers
     );
-    core.log_owner("project set", Some(&project.name), &summary);
+    let renamed = (former != project.name).then(|| format!("renamed from {former}, "));
+    core.log_owner("project set", Some(&project.name), &(renamed.unwrap_or_default() + &summary));
     Ok(project)
 }
 

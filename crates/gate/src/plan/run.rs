@@ -319,6 +319,8 @@ impl Plan {
             let commands: Vec<_> = commands.map(|(action, _)| &*action.summary).collect();
             origin.summary =
                 format!("rolled back, but for: {}", shorten(&commands.join(", "), 280));
+        } else if has_failed {
+            origin.summary = format!("only part of: {}", origin.summary);
         }
         // The steps have run, so their results are due whatever comes of this.
         let merged =

@@ -36,9 +36,8 @@ impl Tool for ActionReview {
             Unavailable,
             "This connection cannot show a form. The owner decides in Deskgate; call action_status."
         );
-        Ok(Outcome::Reply(Reply {
-            question: Some(relay::ask(&action, &pending)?),
-            ..unasked.into()
-        }))
+        let mut reply = Reply { question: Some(relay::ask(&action, &pending)?), ..unasked.into() };
+        reply.for_log.outcome = Some("offered");
+        Ok(Outcome::Reply(reply))
     }
 }

@@ -72,6 +72,9 @@ pub struct Work {
     tty: bool,
     /// `None` is unconfined.
     sandbox: Option<Reach>,
+    /// The secret files that git held when it was planned.
+    #[serde(default)]
+    set_aside: Vec<Effect>,
 }
 
 impl ExecuteShell {
@@ -141,7 +144,8 @@ impl Tool for ExecuteShell {
         let sandboxed = run.sandboxed;
         planner.declare(Effect::Run(run))?;
         let sandbox = sandboxed.then(|| reach(planner, network, &outside_paths)).transpose()?;
-        Ok(Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox })
+        let set_aside = if sandboxed { planner.declare_set_aside()? } else { Vec::new() };
+        Ok(Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox, set_aside })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
@@ -160,7 +164,7 @@ impl Tool for ExecuteShell {
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
-        let Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox } = work;
+        let Work { command, shell, cwd, timeout_seconds, stdin, tty, sandbox, set_aside } = work;
         let (core, root) = (run.core, run.root()?);
         core.actions.reserve_job(run.action)?;
         // The folder may have become a link while the request waited.
@@ -179,6 +183,15 @@ impl Tool for ExecuteShell {
             );
         }
         let project = run.project()?;
+        if let Some(reach) = &sandbox {
+            if core.set_aside(&project.id, root).iter().any(|now| !set_aside.contains(now)) {
+                bail!(
+                    Stale,
+                    "A secret file has been staged or stashed since this was asked, so it did not run. Call it again."
+                );
+            }
+            run.action.mark_reach(reach.effects());
+        }
         let can_undo = run.history(|history, root| {
             history.begin(root, &run.action.checkpoint_id(), core.origin(run.action))
         })?;
@@ -232,7 +245,6 @@ fn reach(planner: &mut Planner<'_>, network: Option<Network>, paths: &[String]) 
     }
     let hosts = names.iter().map(|name| hosts::normal(name)).collect::<Result<Vec<_>>>()?;
     hosts.iter().try_for_each(|host| planner.declare(Effect::Network { host: host.clone() }))?;
-    planner.declare_set_aside()?;
     Ok(Reach {
         hosts,
         paths: paths.iter().map(|path| planner.reaching(path)).collect::<Result<_>>()?,

@@ -48,6 +48,7 @@ impl Tool for FileDelete {
     }
 
     fn show(set: &ChangeSet, card: &mut Showing<'_>) {
+        card.title = Some(format!("Delete {}", set.changes[0].at.place.text()));
         card.changes(set);
     }
 

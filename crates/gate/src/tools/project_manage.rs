@@ -29,9 +29,19 @@ enum Action {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    Add { name: Option<String> },
-    Rename { id: String, name: String },
-    Remove { id: String },
+    Add {
+        name: Option<String>,
+    },
+    /// `was` is the name that its card has.
+    Rename {
+        id: String,
+        was: Option<String>,
+        name: String,
+    },
+    Remove {
+        id: String,
+        was: Option<String>,
+    },
 }
 
 impl Tool for ProjectManage {
@@ -73,17 +83,23 @@ impl Tool for ProjectManage {
                 Work::Add { name: name.as_deref().map(check_name).transpose()? },
                 Effect::AddProject,
             ),
-            (Action::Rename, Some(name)) => {
-                (Work::Rename { id: id()?, name: check_name(&name)? }, Effect::ManageProjects)
-            }
+            (Action::Rename, Some(new_name)) => (
+                Work::Rename { id: id()?, name: check_name(&new_name)?, was: name },
+                Effect::ManageProjects,
+            ),
             (Action::Rename, None) => bail!(InvalidArgument, "rename needs new_name."),
-            (Action::Remove, _) => (Work::Remove { id: id()? }, Effect::ManageProjects),
+            (Action::Remove, _) => (Work::Remove { id: id()?, was: name }, Effect::ManageProjects),
         };
         planner.declare(effect).map(|()| work)
     }
 
     fn execute(work: Work, run: &Execution<'_>) -> Result<Outcome> {
         let core = run.core;
+        if let Work::Rename { id, was: Some(was), .. } | Work::Remove { id, was: Some(was) } = &work
+            && !projects::find(&core.config(), id)?.name.eq_ignore_ascii_case(was)
+        {
+            bail!(Stale, "That project has been renamed since this was asked. Call project_list.");
+        }
         let text = match work {
             Work::Add { name } => {
                 let folder = run
@@ -103,7 +119,7 @@ impl Tool for ProjectManage {
                 })?;
                 format!("Added {} in {} mode. Call project_open.", project.name, project.mode)
             }
-            Work::Rename { id, name } => {
+            Work::Rename { id, name, .. } => {
                 let project = projects::set(
                     core,
                     &id,
@@ -111,7 +127,7 @@ impl Tool for ProjectManage {
                 )?;
                 format!("The project is called {} now.", project.name)
             }
-            Work::Remove { id } => projects::remove(core, &id)
+            Work::Remove { id, .. } => projects::remove(core, &id)
                 .map(|()| "Removed. Its files are untouched.".to_owned())?,
         };
         Ok(text.into())

@@ -21,6 +21,9 @@ pub struct Work {
     id: String,
     text: String,
     command: String,
+    /// What the job has beyond its project.
+    #[serde(default)]
+    reach: Vec<Effect>,
 }
 
 impl Tool for ShellInput {
@@ -60,11 +63,17 @@ impl Tool for ShellInput {
         let sandboxed = job.progress().sandboxed;
         // What is typed can be any command, so it is decided like one, each time.
         planner.declare(Effect::Run(Run { has_input: true, sandboxed, ..Run::default() }))?;
-        Ok(Work { id: action.id.clone(), text, command: action.summary.clone() })
+        Ok(Work {
+            id: action.id.clone(),
+            text,
+            command: action.summary.clone(),
+            reach: action.reach(),
+        })
     }
 
     fn show(work: &Work, card: &mut Showing<'_>) {
         card.title = Some("Type into a running command".to_owned());
+        card.notes.extend(crate::card::notes(&work.reach));
         card.previews
             .push(Preview::Input { command: work.command.clone(), text: work.text.clone() });
     }
