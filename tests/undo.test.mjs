@@ -376,7 +376,7 @@ test("after the owner's git gc, a commit is undone whole or not at all", async (
   assert.deepEqual([subjects(), world.read("a")], [["Third", "Start"], "3\n"]);
 });
 
-test("what was purged from git comes back only with the undo of the command that purged it", async (t) => {
+test("what was purged from git comes back only with an undo that needs it", async (t) => {
   const { world, run, undo, subjects } = await withRepository(t);
   const purge = [
     ["reflog", "expire", "--expire=now", "--all"],
@@ -391,15 +391,41 @@ test("what was purged from git comes back only with the undo of the command that
   const hasFirst = leak("first");
   const reset = await run("git reset -q --hard HEAD~");
   for (const words of purge) world.git(...words);
-  assert.match(await undo(reset), /^conflict: Git has since been made to forget/);
   assert.match(await undo(await run("git branch spare")), /^Undid/);
   assert.ok(!hasFirst());
+  assert.match(await undo(reset), /^Undid/);
+  assert.deepEqual([hasFirst(), subjects()], [true, ["Leak", "Start"]]);
+  world.git("fsck");
 
   const hasSecond = leak("second");
   const purged = await run(`git reset -q --hard HEAD~; ${purge.map((words) => `git ${words.join(" ")}`).join("; ")}`);
   assert.match(await undo(await run("git tag spare")), /^Undid/);
   assert.ok(!hasSecond());
   assert.match(await undo(purged), /^Undid/);
-  assert.deepEqual([hasFirst(), hasSecond(), subjects()], [false, true, ["Leak", "Start"]]);
+  assert.deepEqual([hasSecond(), subjects()], [true, ["Leak", "Leak", "Start"]]);
   world.git("fsck");
+});
+
+test("an undo does not write over a branch that has been made again and packed", async (t) => {
+  const { world, run, undo } = await withRepository(t);
+  world.git("branch", "x");
+  const deleted = await run("git branch -D x");
+  world.commit("Second");
+  world.git("branch", "x");
+  world.git("gc", "-q");
+  assert.match(await undo(deleted), /^conflict: Git has packed or changed refs.heads.x/);
+
+  const packing = await run("echo 2 > a; git commit -qam Third; git gc -q");
+  world.commit("Fourth");
+  assert.match(await undo(packing), /^conflict: Git has packed or changed refs.heads.main/);
+});
+
+test("a repository that was deleted just before a crash comes back with its objects", async (t) => {
+  const { world, undo } = await withRepository(t);
+  await (await world.stdio()).call("execute_shell", { command: "rm -rf .git; touch gone; sleep 300", wait_seconds: 0 });
+  await until(() => world.exists("gone"));
+  await world.crash();
+  await world.serve();
+  assert.match(await undo((await world.cli("history"))[0].id), /^Undid/);
+  assert.equal(world.git("log", "--format=%s"), "Start\n");
 });

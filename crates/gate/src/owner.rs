@@ -234,7 +234,14 @@ impl Owner {
 
     pub fn approvals(&self) -> Vec<Approval> {
         queue::review(&self.0);
-        queue::waiting(&self.0).into_iter().map(|(_, pending)| pending.card.clone()).collect()
+        let config = self.0.config();
+        // The owner may have renamed its project since.
+        let name = |id: &str| Some(projects::find(&config, id).ok()?.name.clone());
+        let cards = queue::waiting(&self.0).into_iter().map(|(action, pending)| Approval {
+            project: action.project_id.as_deref().and_then(name),
+            ..pending.card.clone()
+        });
+        cards.collect()
     }
 
     pub fn pending_count(&self) -> usize {

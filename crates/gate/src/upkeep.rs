@@ -241,7 +241,9 @@ fn prune_sandboxes(core: &Core, kept: Duration, all: bool) {
 fn is_untouched(entry: &fs::DirEntry, age: Duration) -> bool {
     let Ok(found) = entry.metadata() else { return false };
     let below = || fs::read_dir(entry.path()).into_iter().flatten().flatten();
-    found.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() > age)
+    // A copy can keep its source's time.
+    let times = [found.modified(), found.created()].into_iter().flatten();
+    times.max().is_some_and(|at| at.elapsed().unwrap_or_default() > age)
         && (!found.is_dir() || below().all(|inner| is_untouched(&inner, age)))
 }
 

@@ -249,7 +249,7 @@ impl History {
             let (stored, rest): (Vec<_>, Vec<_>) = chosen(list, dirty)
                 .into_iter()
                 .partition(|(path, _)| objects::is_stored_object(path));
-            if Objects::of(&self.folder, folder).keep(&stored, all, !self.windows.is_empty()) {
+            if Objects::of(&self.folder, folder).keep(&stored, all) {
                 robbed.push(folder.clone());
             }
             let rest = rest.into_iter().filter(|(path, _)| !objects::is_incidental(path));

@@ -1,12 +1,13 @@
 //! What an undo has to know of git, to leave a repository whole.
 
 use std::{
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
 
-use deskgate_api::{Result, bail};
-use deskgate_files::{Change, Root, State};
+use deskgate_api::{Error, Result, bail, error};
+use deskgate_files::{Change, Place, Root, State};
 use git2::{Index, Oid, Repository};
 
 use super::{
@@ -47,14 +48,18 @@ impl History {
         Ok(())
     }
 
-    /// The git folders among those of `own` that a command has taken objects from, from checkpoint `first` on.
+    /// The git folders that get their lost objects back when `own`, from checkpoint `first` on, is
+    /// undone. The others do not, since what is kept of them includes what the owner has purged.
     pub(super) fn robbed(&self, root: &Root, first: i64, own: &[&Change]) -> Result<Vec<PathBuf>> {
         let by_command = "SELECT 1 FROM changes JOIN checkpoints USING (number) WHERE number >= ? AND path = ? AND origin != 'null'";
         let mut robbed = Vec::new();
         for git in Objects::all(&self.folder).iter().map(Objects::git_folder) {
             let loss = root.place_of(&git.join(LOSS)).text();
-            if own.iter().any(|change| root.absolute(&change.at.place).starts_with(git))
-                && self.tables().number(by_command, rusqlite::params![first, loss])?.is_some()
+            let mut inside =
+                own.iter().filter(|own| root.absolute(&own.at.place).starts_with(git)).peekable();
+            if inside.peek().is_some()
+                && (self.tables().number(by_command, rusqlite::params![first, loss])?.is_some()
+                    || inside.any(|change| self.may_lack_objects(root, change)))
             {
                 robbed.push(git.to_owned());
             }
@@ -62,36 +67,17 @@ impl History {
         Ok(robbed)
     }
 
-    /// Refuses to bring back a ref or a staging area that names an object which nobody has any more.
-    pub(super) fn check_objects(
-        &self,
-        root: &Root,
-        changes: &[Change],
-        robbed: &[PathBuf],
-    ) -> Result<()> {
-        for change in changes.iter().filter(|change| Self::is_git_data(&change.at.place)) {
-            let path = root.absolute(&change.at.place);
-            let hash = change.after.as_ref().and_then(State::hash);
-            let (Some(hash), Some(git)) = (hash, repository_of(&path)) else { continue };
-            let Ok(repository) = Repository::open_bare(git) else { continue };
-            let Ok(objects) = repository.odb() else { continue };
-            let gone = robbed
-                .iter()
-                .find_map(|own| Objects::of(&self.folder, own).gone_from(&git.join("objects")));
-            gone.inspect(|gone| _ = objects.add_disk_alternate(&gone.to_string_lossy()));
-            let named = self.named_objects(&repository, &path, &self.tables().blob(hash)?);
-            // A partial clone lacks objects by design.
-            let is_partial =
-                || fs::read_to_string(git.join("config")).is_ok_and(|own| own.contains("promisor"));
-            if named.iter().any(|id| !id.is_zero() && !objects.exists(*id)) && !is_partial() {
-                bail!(
-                    Conflict,
-                    "Git has since been made to forget what {} named, so nothing was changed. The owner can take back the other files.",
-                    change.at.shown
-                );
-            }
-        }
-        Ok(())
+    /// Whether the repository may lack what one of its files named before `change`.
+    fn may_lack_objects(&self, root: &Root, change: &Change) -> bool {
+        let Some(hash) = change.before.as_ref().and_then(State::hash) else { return false };
+        let path = root.absolute(&change.at.place);
+        let has_all = || {
+            let repository = Repository::open_bare(repository_of(&path)?).ok()?;
+            let named = self.named_objects(&repository, &path, &self.tables().blob(hash).ok()?);
+            let objects = repository.odb().ok()?;
+            Some(named.iter().all(|id| id.is_zero() || objects.exists(*id)))
+        };
+        path.ends_with("HEAD") && !path.exists() || has_all() != Some(true)
     }
 
     fn named_objects(&self, repository: &Repository, path: &Path, bytes: &[u8]) -> Vec<Oid> {
@@ -101,10 +87,7 @@ impl History {
                 .filter(|file| fs::write(file, bytes).is_ok())
                 .and_then(|file| Index::open_ext(file.path(), repository.object_format()).ok());
             let entries = index.iter().flat_map(Index::iter);
-            return entries
-                .filter(|own| own.mode != SUBMODULE && own.file_size > 0)
-                .map(|own| own.id)
-                .collect();
+            return entries.filter(|own| own.mode != SUBMODULE).map(|own| own.id).collect();
         }
         let names_commits = path.ends_with("HEAD")
             || path.ends_with("packed-refs")
@@ -119,21 +102,74 @@ impl History {
             .collect()
     }
 
-    /// Whether it is a ref whose file `git gc` has since moved, as it was, into `packed-refs`.
-    pub(super) fn is_packed(&self, root: &Root, change: &Change) -> bool {
-        let path = root.absolute(&change.at.place);
-        let is_packed = || {
-            let git = repository_of(&path)?;
-            let name = path.strip_prefix(git).ok().filter(|name| name.starts_with("refs"))?;
-            let id = self.tables().blob(change.after.as_ref()?.hash()?).ok()?;
-            let packed = fs::read_to_string(git.join("packed-refs")).ok()?;
-            let mut lines = packed.lines().filter_map(|line| line.split_once(' '));
-            Some(lines.any(|(own, called)| {
-                own.as_bytes() == id.trim_ascii() && Path::new(called) == name
-            }))
+    /// A ref has a file or a line in `packed-refs`, and `git gc` moves it there. This gives those of `own`
+    /// that were only moved, and refuses where comparing files would miss later work.
+    pub(super) fn packed_since(
+        &self,
+        root: &Root,
+        first: i64,
+        own: &[&Change],
+    ) -> Result<HashSet<Place>> {
+        let text = |state: &Option<State>| {
+            let bytes = state.as_ref().and_then(State::hash).map(|hash| self.tables().blob(hash));
+            Ok::<_, Error>(
+                String::from_utf8_lossy(&bytes.transpose()?.unwrap_or_default()).into_owned(),
+            )
         };
-        Self::is_git_data(&change.at.place) && !path.exists() && is_packed() == Some(true)
+        let places: HashSet<_> = own.iter().map(|change| &change.at.place).collect();
+        let (mut moved, mut packs) = (HashSet::new(), HashMap::new());
+        for Change { at, before, after } in
+            own.iter().filter(|own| Self::is_git_data(&own.at.place))
+        {
+            let path = root.absolute(&at.place);
+            let Some(git) = repository_of(&path) else { continue };
+            let file = git.join("packed-refs");
+            if path == file {
+                let [before, after] = [packed(&text(before)?), packed(&text(after)?)];
+                let mut changed = before
+                    .keys()
+                    .chain(after.keys())
+                    .filter(|name| before.get(*name) != after.get(*name));
+                let is_newer = |name: &&PathBuf| {
+                    git.join(name).is_file() && !places.contains(&root.place_of(&git.join(name)))
+                };
+                changed.find(is_newer).map_or(Ok(()), |name| Err(overtaken(name)))?;
+                continue;
+            }
+            let (name, place) = (path.strip_prefix(git).unwrap_or(&path), root.place_of(&file));
+            let is_changed = "SELECT 1 FROM changes WHERE number >= ? AND path = ?";
+            let now = packs
+                .entry(file.clone())
+                .or_insert_with(|| packed(&fs::read_to_string(&file).unwrap_or_default()));
+            if let Some(id) = now.get(name).filter(|_| !path.exists() && !places.contains(&place))
+                && self
+                    .tables()
+                    .number(is_changed, rusqlite::params![first, place.text()])?
+                    .is_some()
+            {
+                if before.is_none() || text(after)?.trim() != id {
+                    return Err(overtaken(name));
+                }
+                moved.insert(at.place.clone());
+            }
+        }
+        Ok(moved)
     }
+}
+
+/// Each ref of a `packed-refs`, with its id.
+fn packed(text: &str) -> HashMap<PathBuf, String> {
+    let lines =
+        text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' '));
+    lines.map(|(id, name)| (name.into(), id.to_owned())).collect()
+}
+
+fn overtaken(name: &Path) -> Error {
+    error!(
+        Conflict,
+        "Git has packed or changed {} since, so nothing was changed. Take that back with git itself.",
+        name.display()
+    )
 }
 
 /// The git folder that has the objects for one of git's files.

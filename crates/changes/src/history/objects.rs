@@ -110,14 +110,9 @@ impl Objects {
         &self.git
     }
 
-    /// Keeps the objects that are there, and tells whether any has gone. One that has gone stays
-    /// only if a command `may_have_removed` it: what the owner purges must not come back.
-    pub fn keep(
-        &self,
-        objects: &[(Arc<str>, Option<Entry>)],
-        are_all: bool,
-        may_have_removed: bool,
-    ) -> bool {
+    /// Keeps the objects that are there, and tells whether any has gone. A missing one is marked, so
+    /// that it counts once.
+    pub fn keep(&self, objects: &[(Arc<str>, Option<Entry>)], are_all: bool) -> bool {
         let is_object = |path: &str| {
             !path.contains("tmp_") && !path.contains("objects/info/") && !path.ends_with(".lock")
         };
@@ -141,11 +136,7 @@ impl Objects {
         let gone = candidates.iter().filter(|path| {
             !present.contains(path.as_path()) && self.kept.join("live").join(path).is_file()
         });
-        let let_go = |path: &Path| match may_have_removed {
-            true => self.retire(path),
-            false => fs::remove_file(self.kept.join("live").join(path)),
-        };
-        gone.filter(|path| let_go(path).is_ok()).count() > 0
+        gone.filter(|path| self.retire(path).is_ok()).count() > 0
     }
 
     /// Puts back every kept object that the repository lacks.
@@ -162,15 +153,10 @@ impl Objects {
         Ok(())
     }
 
-    /// Where those that have left `objects`, a folder in the git folder, are kept.
-    pub fn gone_from(&self, objects: &Path) -> Option<PathBuf> {
-        Some(self.kept.join("gone").join(objects.strip_prefix(&self.git).ok()?))
-    }
-
     /// Lets go of objects that left the repository before `oldest`.
     pub fn prune(&self, oldest: std::time::SystemTime) {
         if !self.git.exists() {
-            self.keep(&[], true, true);
+            self.keep(&[], true);
         }
         let gone = self.kept.join("gone");
         let is_old = |path: &PathBuf| {

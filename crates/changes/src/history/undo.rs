@@ -111,21 +111,16 @@ impl History {
             self.absorb(root)?;
         }
         self.check_branch(first.number, &own)?;
+        let packed = self.packed_since(root, first.number, &own)?;
         let git_folders = self.robbed(root, first.number, &own)?;
         let has_loss = paths.iter().any(|(change, _)| objects::is_loss(change));
 
         let places: HashSet<_> = paths.iter().map(|(change, _)| change.at.place.clone()).collect();
         let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
-        for (change, broken) in paths.into_iter().filter(|(change, _)| !objects::is_loss(change)) {
-            let is_packed = !broken && self.is_packed(root, &change);
-            let Change { at, mut before, after } = change;
-            if is_packed && before.is_none() {
-                bail!(
-                    Conflict,
-                    "Git has packed {} since, so nothing was changed. Take that back with git itself.",
-                    at.shown
-                );
-            } else if is_packed {
+        for (Change { at, mut before, after }, broken) in
+            paths.into_iter().filter(|(change, _)| !objects::is_loss(change))
+        {
+            if !broken && packed.contains(&at.place) {
                 changes.push(Change { at, before: None, after: before });
                 continue;
             }
@@ -188,7 +183,6 @@ impl History {
                 shorten(&conflicts.join(", "), 2000)
             );
         }
-        self.check_objects(root, &changes, &git_folders)?;
         let what = match first.origin.undoes.first() {
             Some(undone) => format!("{} (the undo of {undone})", first.id),
             None => format!(

@@ -150,8 +150,13 @@ async fn what_has_lain_long_in_the_jobs_temporary_folder_goes() {
     let core = &world.client.core;
     let temp = core.sandbox_store(&core.config().projects[0].id).join("tmp");
     fs::create_dir_all(&temp).unwrap();
-    let [old, _] = ["old", "new"].map(|name| fs::File::create(temp.join(name)).unwrap());
-    old.set_modified(SystemTime::UNIX_EPOCH).unwrap();
-    world.wait(0);
-    assert_eq!(["old", "new"].map(|name| temp.join(name).exists()), [false, true]);
+    fs::File::create(temp.join("copy")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let is_kept = |time| {
+        fs::write(temp.with_file_name("used"), "").unwrap();
+        core.workspaces.get(&core.config().projects[0].id);
+        prune_sandboxes(core, time, true);
+        assert!(temp.exists());
+        temp.join("copy").exists()
+    };
+    assert_eq!([Duration::from_secs(600), Duration::ZERO].map(is_kept), [true, false]);
 }
