@@ -182,6 +182,6 @@ test("a move or a deletion says when its folder stays for a file that came later
   };
   assert.match(await finish("file_move", { from: "a", to: "z" }, { "a/late": "" }), /Moved.*\n\[a stays/);
   const remove = (path, late) => finish("file_delete", { path, recursive: true }, late);
-  assert.match(await remove("b", { "b/late": "" }), /^Change b\/x: Deleted.*\n\[b stays/);
+  assert.match(await remove("b", { "b/late": "" }), /^Delete b: Deleted.*\n\[b stays/);
   assert.doesNotMatch(await remove("c", {}), /stays/);
 });

@@ -429,3 +429,25 @@ test("a repository that was deleted just before a crash comes back with its obje
   assert.match(await undo((await world.cli("history"))[0].id), /^Undid/);
   assert.equal(world.git("log", "--format=%s"), "Start\n");
 });
+
+test("an undo that waited allows for what git did meanwhile", async (t) => {
+  const { world, run, subjects } = await withRepository(t);
+  const client = await world.stdio();
+  const undoAfter = async (id, meanwhile) => {
+    await world.cli("project", "set", "app", "--mode", "ask");
+    const request = await client.ask("changes_undo", { id });
+    meanwhile();
+    await world.run("approve", request);
+    await world.cli("project", "set", "app", "--mode", "full");
+    return client.call("action_status", { id: request });
+  };
+  world.git("branch", "x", world.git("commit-tree", "-m", "Apart", "HEAD^{tree}").trim());
+  assert.match(await undoAfter(await run("git branch -D x"), () => world.git("prune")), /^Undid/);
+  assert.equal(world.git("log", "--format=%s", "x"), "Apart\n");
+
+  const commit = await run("git commit -qm Second --allow-empty");
+  world.git("gc", "-q");
+  const commitAndPack = () => [world.commit("Third"), world.git("gc", "-q")];
+  assert.match(await undoAfter(commit, commitAndPack), /^stale: /);
+  assert.deepEqual(subjects(), ["Third", "Second", "Start"]);
+});

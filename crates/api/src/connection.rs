@@ -83,6 +83,11 @@ named_enum! {
 }
 
 impl Consent {
+    /// What the client has afterwards, unless the owner picks others.
+    pub fn all_scopes(&self) -> Vec<Scope> {
+        [&self.scopes[..], &self.kept_scopes].concat()
+    }
+
     pub fn in_words(&self) -> String {
         let more: Vec<_> = self.new_scopes.iter().map(|scope| scope.meaning()).collect();
         let more = if more.is_empty() {

@@ -154,3 +154,21 @@ fn neither_a_wrong_date_nor_a_large_outside_change_costs_an_undo() {
     history.prune(1, 10_000).unwrap();
     assert_eq!(history.latest(None, 9).unwrap().len(), 4);
 }
+
+#[test]
+fn outside_changes_after_the_latest_edit_count_against_the_size() {
+    let project = Project::new();
+    let (root, mut history) = (&project.root, project.history());
+    let large = root.path().join("large");
+    fs::write(&large, format!("{:?}", Vec::from_iter(0..5000))).unwrap();
+    history.take_baseline(root).unwrap();
+    project.edit(&mut history, "chk_0", "0");
+    fs::write(&large, "small").unwrap();
+    history.begin_review(root, "client").unwrap();
+    let mut is_kept = |most_bytes| {
+        history.prune(0, most_bytes).unwrap();
+        let page = history.differences(root, &Since::Start, "large", None).unwrap().unwrap();
+        (!page.text.contains("no longer has"), history.latest(None, 9).unwrap().len())
+    };
+    assert_eq!([is_kept(i64::MAX), is_kept(1000)], [(true, 1), (false, 1)]);
+}

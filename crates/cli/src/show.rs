@@ -116,7 +116,7 @@ pub fn connection(connection: &Connection) -> String {
 /// It names neither the id nor the code, so that only someone with the browser's page goes on.
 pub fn consent(consent: &Consent) -> String {
     let advice = "If you started this, run `deskgate approve CODE` with the code that your browser shows; \
-        --scopes, --projects and --tools narrow it. If not, ignore it.";
+        --scopes, --projects and --tools set what it gets. If not, ignore it.";
     format!("{}\n  {advice}\n", consent_terms(consent))
 }
 
@@ -126,7 +126,7 @@ pub fn consent_terms(consent: &Consent) -> String {
 
 pub fn connected(consent: Consent, terms: Terms) -> String {
     let consent = Consent {
-        scopes: terms.scopes.unwrap_or([&consent.scopes[..], &consent.kept_scopes].concat()),
+        scopes: terms.scopes.unwrap_or_else(|| consent.all_scopes()),
         projects: terms.projects.unwrap_or(consent.projects),
         ..consent
     };

@@ -1,18 +1,19 @@
 //! What an undo has to know of git, to leave a repository whole.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
 
 use deskgate_api::{Error, Result, bail, error};
 use deskgate_files::{Change, Place, Root, State};
+use deskgate_platform::sha256_hex;
 use git2::{Index, Oid, Repository};
 
 use super::{
     History,
-    objects::{LOSS, Objects},
+    objects::{LOSS, Objects, read_index},
 };
 
 const SUBMODULE: u32 = 0o160000;
@@ -48,18 +49,14 @@ impl History {
         Ok(())
     }
 
-    /// The git folders that get their lost objects back when `own`, from checkpoint `first` on, is
-    /// undone. The others do not, since what is kept of them includes what the owner has purged.
+    /// The git folders among those of `own` that a command has taken objects from, from checkpoint `first` on.
     pub(super) fn robbed(&self, root: &Root, first: i64, own: &[&Change]) -> Result<Vec<PathBuf>> {
         let by_command = "SELECT 1 FROM changes JOIN checkpoints USING (number) WHERE number >= ? AND path = ? AND origin != 'null'";
         let mut robbed = Vec::new();
         for git in Objects::all(&self.folder).iter().map(Objects::git_folder) {
             let loss = root.place_of(&git.join(LOSS)).text();
-            let mut inside =
-                own.iter().filter(|own| root.absolute(&own.at.place).starts_with(git)).peekable();
-            if inside.peek().is_some()
-                && (self.tables().number(by_command, rusqlite::params![first, loss])?.is_some()
-                    || inside.any(|change| self.may_lack_objects(root, change)))
+            if own.iter().any(|change| root.absolute(&change.at.place).starts_with(git))
+                && self.tables().number(by_command, rusqlite::params![first, loss])?.is_some()
             {
                 robbed.push(git.to_owned());
             }
@@ -67,25 +64,32 @@ impl History {
         Ok(robbed)
     }
 
-    /// Whether the repository may lack what one of its files named before `change`.
-    fn may_lack_objects(&self, root: &Root, change: &Change) -> bool {
-        let Some(hash) = change.before.as_ref().and_then(State::hash) else { return false };
-        let path = root.absolute(&change.at.place);
-        let has_all = || {
-            let repository = Repository::open_bare(repository_of(&path)?).ok()?;
-            let named = self.named_objects(&repository, &path, &self.tables().blob(hash).ok()?);
-            let objects = repository.odb().ok()?;
-            Some(named.iter().all(|id| id.is_zero() || objects.exists(*id)))
+    /// The git folders that may lack an object which `changes` would name.
+    pub(super) fn lacking(&self, root: &Root, changes: &[Change]) -> Vec<PathBuf> {
+        let may_lack = |path: &Path, hash: &str| {
+            let has_all = || {
+                let repository = Repository::open_bare(repository_of(path)?).ok()?;
+                let named = self.named_objects(&repository, path, &self.tables().blob(hash).ok()?);
+                let objects = repository.odb().ok()?;
+                Some(named.iter().all(|id| id.is_zero() || objects.exists(*id)))
+            };
+            let is_repositorys = !path.iter().any(|name| name == "refs" || name == "worktrees");
+            path.ends_with("HEAD") && is_repositorys && !path.exists() || has_all() != Some(true)
         };
-        path.ends_with("HEAD") && !path.exists() || has_all() != Some(true)
+        let files = changes
+            .iter()
+            .filter_map(|own| Some((root.absolute(&own.at.place), own.after.as_ref()?.hash()?)));
+        let files: Vec<_> = files.collect();
+        let all = Objects::all(&self.folder).into_iter().map(|own| own.git_folder().to_owned());
+        all.filter(|git| {
+            files.iter().any(|(path, hash)| path.starts_with(git) && may_lack(path, hash))
+        })
+        .collect()
     }
 
     fn named_objects(&self, repository: &Repository, path: &Path, bytes: &[u8]) -> Vec<Oid> {
         if path.ends_with("index") {
-            let file = tempfile::NamedTempFile::new_in(&self.folder).ok();
-            let index = file
-                .filter(|file| fs::write(file, bytes).is_ok())
-                .and_then(|file| Index::open_ext(file.path(), repository.object_format()).ok());
+            let index = read_index(bytes, repository.object_format(), &self.folder);
             let entries = index.iter().flat_map(Index::iter);
             return entries.filter(|own| own.mode != SUBMODULE).map(|own| own.id).collect();
         }
@@ -155,6 +159,19 @@ impl History {
         }
         Ok(moved)
     }
+}
+
+/// The hash of each `packed-refs` that has a say about a file of `changes`.
+pub(super) fn packs_of(root: &Root, changes: &[Change]) -> Vec<String> {
+    let own = changes.iter().filter(|change| History::is_git_data(&change.at.place));
+    let folders: BTreeSet<_> = own
+        .filter_map(|change| Some(repository_of(&root.absolute(&change.at.place))?.to_owned()))
+        .collect();
+    folders
+        .iter()
+        .filter_map(|git| fs::read(git.join("packed-refs")).ok())
+        .map(sha256_hex)
+        .collect()
 }
 
 /// Each ref of a `packed-refs`, with its id.

@@ -14,6 +14,7 @@ use std::{
 use deskgate_files::{Change, Located, Place, Root, State};
 use deskgate_index::{Entry, Kind};
 use deskgate_platform::sha256_hex;
+use git2::{Index, ObjectFormat};
 
 use super::{History, tables::Tables};
 
@@ -57,6 +58,13 @@ pub(super) fn is_loss(change: &Change) -> bool {
     change.at.place.as_path().ends_with(LOSS) && History::is_git_data(&change.at.place)
 }
 
+/// libgit2 reads a staging area only from a file.
+pub(super) fn read_index(bytes: &[u8], format: ObjectFormat, scratch: &Path) -> Option<Index> {
+    let file = tempfile::NamedTempFile::new_in(scratch).ok()?;
+    fs::write(&file, bytes).ok()?;
+    Index::open_ext(file.path(), format).ok()
+}
+
 /// Whether `place` is a staging area that stages the same as it did. Even `git status` rewrites it.
 pub(super) fn same_staging(
     tables: &Tables<'_>,
@@ -66,9 +74,8 @@ pub(super) fn same_staging(
     scratch: &Path,
 ) -> bool {
     let staged = |bytes: &[u8]| {
-        let file = tempfile::NamedTempFile::new_in(scratch).ok()?;
-        fs::write(&file, bytes).ok()?;
-        let index = git2::Index::open(file.path()).ok()?;
+        let formats = [ObjectFormat::Sha1, ObjectFormat::Sha256];
+        let index = formats.into_iter().find_map(|format| read_index(bytes, format, scratch))?;
         Some(
             index
                 .iter()

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Checkpoint, History, Origin,
+    git_data::packs_of,
     objects::{self, Objects},
 };
 
@@ -34,6 +35,8 @@ pub struct Undo {
     pub set: ChangeSet,
     /// The git folders whose lost objects come back too.
     git_folders: Vec<PathBuf>,
+    /// How git's packed refs stood when it was planned.
+    packs: Option<Vec<String>>,
     /// Whether some of it may be other people's work, or the only copy of something.
     pub overlapped: bool,
     pub summary: String,
@@ -107,7 +110,7 @@ impl History {
             );
         }
         let own: Vec<_> = paths.iter().map(|(change, _)| change).collect();
-        if own.iter().any(|change| Self::is_git_data(&change.at.place)) {
+        if !self.is_in_use() && own.iter().any(|change| Self::is_git_data(&change.at.place)) {
             self.absorb(root)?;
         }
         self.check_branch(first.number, &own)?;
@@ -198,6 +201,7 @@ impl History {
             what
         };
         let undo = Undo {
+            packs: Some(packs_of(root, &changes)),
             set: ChangeSet::of(changes),
             git_folders,
             overlapped: chosen.iter().any(|checkpoint| checkpoint.overlapped),
@@ -209,8 +213,17 @@ impl History {
 
     /// Carries out an undo, as the checkpoint `id`.
     pub fn undo(&mut self, root: &Root, id: &str, origin: Origin, undo: Undo) -> Result<()> {
+        let now = packs_of(root, &undo.set.changes);
+        if undo.packs.is_some_and(|then| now.iter().any(|own| !then.contains(own))) {
+            bail!(
+                Stale,
+                "Git has packed its refs since this was planned, so nothing was changed. Ask again."
+            );
+        }
+        // No other gets its lost objects back, since those include what the owner has purged.
+        let folders = [undo.git_folders, self.lacking(root, &undo.set.changes)].concat();
         let restore = |history: &Self| {
-            let present = undo.git_folders.iter().filter(|git| git.is_dir());
+            let present = folders.iter().filter(|git| git.is_dir());
             present
                 .map(|git| Objects::of(&history.folder, git))
                 .try_for_each(|objects| objects.restore())

@@ -177,7 +177,8 @@ pub(crate) fn decide(core: &Core, code: &str, terms: Option<Terms>) -> Result<()
             entry.answer = Some(Answer::Denied);
             return Ok(());
         };
-        let mut scopes = terms.scopes.unwrap_or([&view.scopes[..], &view.kept_scopes].concat());
+        let has = terms.scopes.clone().unwrap_or_else(|| view.all_scopes());
+        let scopes = terms.scopes.unwrap_or(view.scopes);
         let client = core.configure(|config| {
             let mut client = match known(config, &entry.request) {
                 Some(known) => known.clone(),
@@ -186,7 +187,7 @@ pub(crate) fn decide(core: &Core, code: &str, terms: Option<Terms>) -> Result<()
                     ..clients::new(core, &free_name(config, &view.client), Route::Tunnel)?
                 },
             };
-            client.scopes.clone_from(&scopes);
+            client.scopes = has;
             client.scopes.sort();
             client.projects =
                 clients::project_ids(config, &terms.projects.unwrap_or(view.projects))?;
@@ -198,8 +199,6 @@ pub(crate) fn decide(core: &Core, code: &str, terms: Option<Terms>) -> Result<()
             None,
             &format!("{} at {}", clients::describe(&client), view.returns_to),
         );
-        // Its earlier sign-ins have those, and this one did not ask for them.
-        scopes.retain(|scope| !view.kept_scopes.contains(scope));
         let session = Session {
             id: random_id("ses"),
             generation: 0,

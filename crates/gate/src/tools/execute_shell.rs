@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use deskgate_api::{IoContext, Preview};
 use deskgate_files::Place;
-use deskgate_policy::{Effect, Run};
+use deskgate_policy::{Effect, Run, Verdict, decide};
 use deskgate_sandbox::hosts;
 use deskgate_shell::{Job, JobSpec, Shell};
 
@@ -184,10 +184,12 @@ impl Tool for ExecuteShell {
         }
         let project = run.project()?;
         if let Some(reach) = &sandbox {
-            if core.set_aside(&project.id, root).iter().any(|now| !set_aside.contains(now)) {
+            let mut held = core.set_aside(&project.id, root);
+            held.retain(|now| !set_aside.contains(now));
+            if !matches!(decide(run.caller.standing(core.now()), &held), Verdict::Allow(_)) {
                 bail!(
                     Stale,
-                    "A secret file has been staged or stashed since this was asked, so it did not run. Call it again."
+                    "Git may have staged or stashed a secret file since this was asked, so it did not run. Call it again."
                 );
             }
             run.action.mark_reach(reach.effects());
