@@ -261,3 +261,17 @@ test("files_of takes a step's number too", async (t) => {
   ];
   assert.match(await call("plan_run", { steps }), /^2 of 2 .*thread/s);
 });
+
+test("a plan's last step shows the edits that stay after a failure", async (t) => {
+  const world = await World.create(t, { files: { "src/deep/a": "old\n" }, mode: "project" });
+  const { call } = await world.stdio();
+  assert.match(await call("project_open"), /src\/ 1: deep\/a/);
+  const steps = [
+    { tool: "file_edit", arguments: { path: "src/deep/a", old_text: "old", new_text: "new" } },
+    { tool: "execute_shell", arguments: { command: "false" } },
+    { tool: "directory_list" },
+    { tool: "show_changes" },
+  ];
+  const reply = await call("plan_apply", { steps });
+  assert.match(reply, /^2 of 4 .*directory_list was skipped\n## 4 show_changes\n.*\+new/s);
+});

@@ -7,6 +7,8 @@ use deskgate_api::visible_line;
 const FOLDERS_SHOWN: usize = 25;
 const SUBFOLDERS_SHOWN: usize = 7;
 const TOP_FILES_SHOWN: usize = 30;
+/// A project of so few files has each named.
+const ALL_SHOWN: usize = 30;
 
 const LANGUAGES: &[(&str, &[&str])] = &[
     ("C", &["c", "h"]),
@@ -60,14 +62,20 @@ pub(super) fn outline(files: &[&str]) -> String {
     let others = folders.len().saturating_sub(FOLDERS_SHOWN);
     folders.truncate(FOLDERS_SHOWN);
     folders.sort_unstable_by_key(|(name, _)| *name);
-    let mut lines: Vec<_> =
-        folders.iter().map(|(name, inside)| folder_line(name, inside)).collect();
+    let mut lines: Vec<_> = folders
+        .iter()
+        .map(|(name, inside)| folder_line(name, inside, files.len() <= ALL_SHOWN))
+        .collect();
     lines.extend((others > 0).then(|| format!("and {others} smaller folders")));
     lines.push(list(top, TOP_FILES_SHOWN));
     lines.iter().map(|line| visible_line(line)).collect::<Vec<_>>().join("\n").trim_end().to_owned()
 }
 
-fn folder_line(name: &str, files: &[&str]) -> String {
+fn folder_line(name: &str, files: &[&str], is_whole: bool) -> String {
+    if is_whole {
+        let paths: Vec<_> = files.iter().map(|path| &path[name.len() + 1..]).collect();
+        return format!("{name}/ {}: {}", files.len(), paths.join(", "));
+    }
     let (subfolders, own) = contents(files, name.len() + 1);
     let subfolders = subfolders.iter().map(|(name, files)| format!("{name}/ {}", files.len()));
     format!("{name}/ {}: {}", files.len(), list(subfolders.chain(own).collect(), SUBFOLDERS_SHOWN))

@@ -74,7 +74,14 @@ impl Plan {
                     .after
                     .iter()
                     .all(|before| matches!(&results[*before], Some(Some(done)) if done.is_fine()));
-                may_run.then(|| {
+                // What stays after a failure is worth seeing.
+                let is_review = step.tool == "show_changes"
+                    && !self.rolls_back
+                    && self.steps.iter().zip(&results).any(|(own, done)| {
+                        tools::find(&own.tool).is_ok_and(|tool| tool.spec.nature == Nature::Edits)
+                            && matches!(done, Some(Some(done)) if done.is_fine())
+                    });
+                (may_run || is_review && *index + 1 == results.len()).then(|| {
                     contained(|| self.run_step(step, &results, run))
                         .unwrap_or_else(|error| Done { reply: error.into(), action: None })
                 })
