@@ -102,3 +102,22 @@ fn reshapes(path: &Path, news: News) -> bool {
     is_named(path, &["Cargo.toml", "Cargo.lock", ".cargo/config.toml"])
         || !matches!(news, News::Changed) && is_target()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn missing_sources_are_a_trouble_and_their_missing_crates_are_not() {
+        let cause = |message: &str| {
+            Trouble::of(&json!({"health": "warning", "message": message})).map(|own| own.cause)
+        };
+        assert!(cause("Workspace `a` has sysroot errors: none").unwrap().ends_with("rust-src"));
+        assert_eq!(
+            cause("Failed to read Cargo metadata with dependencies for sysroot of `a`"),
+            None
+        );
+    }
+}
