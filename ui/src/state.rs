@@ -1,6 +1,9 @@
 //! What the window knows of the server, kept current as the server changes.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
 
 use deskgate_api::{
     Approval, Client, Connection, Consent, GrantView, Millis, OwnerRequest, Project, Request,
@@ -71,6 +74,8 @@ pub struct State {
     pub now: RwSignal<Millis>,
     /// How many recent changes may have moved a card.
     moves: RwSignal<u32>,
+    /// The first is on its way.
+    unsent: StoredValue<VecDeque<OwnerRequest>>,
 }
 
 impl State {
@@ -92,6 +97,7 @@ impl State {
             reset: Trigger::new(),
             now: RwSignal::new(js_sys::Date::now() as Millis),
             moves: RwSignal::default(),
+            unsent: StoredValue::default(),
         };
         set_interval(move || state.now.set(js_sys::Date::now() as Millis), Duration::from_secs(1));
         state.keep_following();
@@ -171,15 +177,34 @@ impl State {
     /// Makes a request whose effect will show through the next revision.
     pub fn send(self, request: impl Into<Request> + 'static) {
         self.failure.set(None);
-        self.attempt(async move {
-            let answer = backend::ask::<IgnoredAny>(request).await;
-            if answer.is_err() {
-                // Their page shows a change before it is saved.
-                _ = load(self.clients, OwnerRequest::Clients).await;
-                self.reset.notify();
+        self.attempt(self.deliver(request.into()));
+    }
+
+    /// As [`Self::send`], but after the earlier such ones. Side by side, an older list could win.
+    pub fn send_in_order(self, request: OwnerRequest) {
+        self.failure.set(None);
+        self.unsent.update_value(|unsent| unsent.push_back(request));
+        if self.unsent.with_value(VecDeque::len) > 1 {
+            return;
+        }
+        spawn_local(async move {
+            while let Some(request) = self.unsent.with_value(|unsent| unsent.front().cloned()) {
+                if let Err(error) = self.deliver(request.into()).await {
+                    self.failure.set(Some(error.message));
+                }
+                self.unsent.update_value(|unsent| _ = unsent.pop_front());
             }
-            answer.map(drop)
         });
+    }
+
+    async fn deliver(self, request: Request) -> Result<()> {
+        let answer = backend::ask::<IgnoredAny>(request).await;
+        if answer.is_err() {
+            // Their page shows a change before it is saved.
+            _ = load(self.clients, OwnerRequest::Clients).await;
+            self.reset.notify();
+        }
+        answer.map(drop)
     }
 
     /// Shows why a value is not saved.

@@ -43,7 +43,7 @@ fn client(client: Client) -> AnyView {
                 }
             }
         });
-        state.send(OwnerRequest::SetClient { client: id.get_value(), change });
+        state.send_in_order(OwnerRequest::SetClient { client: id.get_value(), change });
     };
     let projects = move || now.get().projects.map_or(ProjectChoice::All, ProjectChoice::Named);
     view! {
